@@ -1,0 +1,1 @@
+//! The viewer: a window on Clankie's fleet.

@@ -1,0 +1,1 @@
+//! Clankie's service, CLI, console and commons.

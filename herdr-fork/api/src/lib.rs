@@ -1,0 +1,1 @@
+//! Types and an async client for herdr's socket protocol.

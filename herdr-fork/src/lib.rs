@@ -1,0 +1,1 @@
+//! The herdr fork's server, window and CLI.

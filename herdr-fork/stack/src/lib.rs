@@ -1,0 +1,1 @@
+//! Fetches the pinned herdr and applies, exports and rebases the patches.

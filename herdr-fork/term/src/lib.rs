@@ -1,0 +1,1 @@
+//! The PTY, terminal emulator and history of one pane.

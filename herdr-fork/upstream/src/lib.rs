@@ -1,0 +1,1 @@
+//! The pinned herdr with the patches applied.
