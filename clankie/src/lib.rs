@@ -1,1 +1,3 @@
 //! Clankie's service, CLI, console and commons.
+
+pub mod harness;
