@@ -1,0 +1,205 @@
+//! The client. It sets no timeouts, since some methods wait without one: wrap calls in your own.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::UnixStream;
+
+use crate::{
+    Event, MAX_REQUEST_BYTES, PaneId, Pong, ProcessInfo, Read, ReadFormat, ReadSource, Snapshot,
+    Subscription,
+};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// Nothing was sent.
+    #[error("cannot reach herdr at {}: {source}", socket.display())]
+    Connect { socket: PathBuf, source: io::Error },
+    /// Nothing was sent.
+    #[error("the request has {0} bytes, and herdr takes at most {MAX_REQUEST_BYTES}")]
+    TooLarge(usize),
+    /// The request may or may not have taken effect.
+    #[error("the connection to herdr broke: {0}")]
+    Io(#[from] io::Error),
+    #[error("herdr's answer is not understood: {0}")]
+    Json(#[from] serde_json::Error),
+    /// The server refused the request.
+    #[error("{message} ({code})")]
+    Api { code: String, message: String },
+}
+
+impl Error {
+    /// The server's error code, such as `pane_not_found`.
+    pub fn code(&self) -> Option<&str> {
+        match self {
+            Self::Api { code, .. } => Some(code),
+            _ => None,
+        }
+    }
+}
+
+/// The address of a server. Each call makes a connection of its own.
+#[derive(Clone, Debug)]
+pub struct Client {
+    socket: PathBuf,
+}
+
+impl Client {
+    pub fn new(socket: impl Into<PathBuf>) -> Self {
+        Self {
+            socket: socket.into(),
+        }
+    }
+
+    pub fn socket(&self) -> &Path {
+        &self.socket
+    }
+
+    /// Calls any method, and reads its `result` object as `T`, which may be a `Value`.
+    pub async fn call<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        params: impl Serialize,
+    ) -> Result<T, Error> {
+        Ok(self.exchange(method, params).await?.0)
+    }
+
+    /// Calls any method, and reads one field of its result, such as `agent` or `pane`.
+    pub async fn call_field<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        params: impl Serialize,
+        field: &str,
+    ) -> Result<T, Error> {
+        let result: std::collections::HashMap<String, Box<RawValue>> =
+            self.call(method, params).await?;
+        Ok(serde_json::from_str(
+            result.get(field).map_or("null", |value| value.get()),
+        )?)
+    }
+
+    pub async fn ping(&self) -> Result<Pong, Error> {
+        self.call("ping", json!({})).await
+    }
+
+    pub async fn snapshot(&self) -> Result<Snapshot, Error> {
+        self.call_field("session.snapshot", json!({}), "snapshot")
+            .await
+    }
+
+    pub async fn read(
+        &self,
+        pane: &PaneId,
+        source: ReadSource,
+        format: ReadFormat,
+        lines: Option<u32>,
+    ) -> Result<Read, Error> {
+        let params = json!({ "pane_id": pane, "source": source, "format": format, "lines": lines });
+        self.call_field("pane.read", params, "read").await
+    }
+
+    /// Pastes `text`, bracketed if the program asked for that, then presses `keys`. Either may be empty.
+    pub async fn send_input(&self, pane: &PaneId, text: &str, keys: &[&str]) -> Result<(), Error> {
+        self.call::<Value>(
+            "pane.send_input",
+            json!({ "pane_id": pane, "text": text, "keys": keys }),
+        )
+        .await
+        .map(drop)
+    }
+
+    pub async fn process_info(&self, pane: &PaneId) -> Result<ProcessInfo, Error> {
+        self.call_field(
+            "pane.process_info",
+            json!({ "pane_id": pane }),
+            "process_info",
+        )
+        .await
+    }
+
+    /// Returns once the server has confirmed the subscription.
+    pub async fn subscribe(&self, subscriptions: &[Subscription]) -> Result<Events, Error> {
+        let params = json!({ "subscriptions": subscriptions });
+        let (_, stream) = self.exchange::<Value>("events.subscribe", params).await?;
+        Ok(Events {
+            stream,
+            line: Vec::new(),
+        })
+    }
+
+    async fn exchange<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        params: impl Serialize,
+    ) -> Result<(T, BufReader<UnixStream>), Error> {
+        #[derive(Deserialize)]
+        struct Refusal {
+            code: String,
+            #[serde(default)]
+            message: String,
+        }
+        #[derive(Deserialize)]
+        struct Reply<T> {
+            result: Option<T>,
+            error: Option<Refusal>,
+        }
+
+        let params = serde_json::to_value(params)?;
+        let mut line =
+            serde_json::to_vec(&json!({ "id": "api", "method": method, "params": params }))?;
+        if line.len() > MAX_REQUEST_BYTES {
+            return Err(Error::TooLarge(line.len()));
+        }
+        line.push(b'\n');
+        let connected = UnixStream::connect(&self.socket).await;
+        let mut stream = BufReader::new(connected.map_err(|source| Error::Connect {
+            socket: self.socket.clone(),
+            source,
+        })?);
+        stream.write_all(&line).await?;
+        line.clear();
+        stream.read_until(b'\n', &mut line).await?;
+        if !line.ends_with(b"\n") {
+            return Err(io::Error::new(
+                io::ErrorKind::UnexpectedEof,
+                "it closed without an answer",
+            )
+            .into());
+        }
+        match serde_json::from_slice(&line)? {
+            Reply {
+                error: Some(Refusal { code, message }),
+                ..
+            } => Err(Error::Api { code, message }),
+            Reply {
+                result: Some(result),
+                ..
+            } => Ok((result, stream)),
+            Reply { .. } => Err(Error::Json(serde::de::Error::missing_field("result"))),
+        }
+    }
+}
+
+/// A subscription's stream. Dropping it unsubscribes.
+#[derive(Debug)]
+pub struct Events {
+    stream: BufReader<UnixStream>,
+    line: Vec<u8>,
+}
+
+impl Events {
+    /// The next event, or `None` once the server has closed the stream. Safe to cancel in `select!`.
+    pub async fn next(&mut self) -> Result<Option<Event>, Error> {
+        self.stream.read_until(b'\n', &mut self.line).await?;
+        let line = std::mem::take(&mut self.line);
+        if !line.ends_with(b"\n") {
+            return Ok(None);
+        }
+        Ok(Some(Event::parse(&line)?))
+    }
+}
