@@ -1,3 +1,4 @@
 //! Clankie's service, CLI, console and commons.
 
 pub mod harness;
+pub mod platform;

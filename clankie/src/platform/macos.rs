@@ -1,0 +1,87 @@
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, OsStr, c_int};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::ptr::null_mut;
+
+/// From `<sys/proc_info.h>`: the flavour, and the size of its `vnode_fdinfowithpath`, which ends
+/// in the path.
+const PROC_PIDFDVNODEPATHINFO: c_int = 2;
+const VNODE_FDINFO_SIZE: usize = 1200;
+
+/// The path that the process was started from.
+pub fn executable(pid: u32) -> Option<PathBuf> {
+    let mut path = [0u8; libc::PROC_PIDPATHINFO_MAXSIZE as usize];
+    // SAFETY: the buffer is as long as the call is told.
+    let length =
+        unsafe { libc::proc_pidpath(pid as c_int, path.as_mut_ptr().cast(), path.len() as u32) };
+    (length > 0).then(|| OsStr::from_bytes(&path[..length as usize]).into())
+}
+
+pub fn parent(pid: u32) -> Option<u32> {
+    let size = size_of::<libc::proc_bsdinfo>() as c_int;
+    // SAFETY: the struct holds only integers, and is as long as the call is told.
+    let (written, info) = unsafe {
+        let mut info: libc::proc_bsdinfo = std::mem::zeroed();
+        let buffer = (&raw mut info).cast();
+        let written = libc::proc_pidinfo(pid as c_int, libc::PROC_PIDTBSDINFO, 0, buffer, size);
+        (written, info)
+    };
+    (written == size && info.pbi_ppid != 0).then_some(info.pbi_ppid)
+}
+
+pub fn open_files(pid: u32) -> Vec<PathBuf> {
+    let pid = pid as c_int;
+    let each = size_of::<libc::proc_fdinfo>();
+    // SAFETY: with no buffer, the call only reports the size that it needs.
+    let size = unsafe { libc::proc_pidinfo(pid, libc::PROC_PIDLISTFDS, 0, null_mut(), 0) };
+    let blank = libc::proc_fdinfo {
+        proc_fd: 0,
+        proc_fdtype: 0,
+    };
+    let mut descriptors = vec![blank; size.max(0) as usize / each];
+    let size = (descriptors.len() * each) as c_int;
+    let buffer = descriptors.as_mut_ptr().cast();
+    // SAFETY: the buffer is as long as the call is told.
+    let written = unsafe { libc::proc_pidinfo(pid, libc::PROC_PIDLISTFDS, 0, buffer, size) };
+    descriptors.truncate(written.max(0) as usize / each);
+    descriptors
+        .iter()
+        .filter(|descriptor| descriptor.proc_fdtype == libc::PROX_FDTYPE_VNODE as u32)
+        .filter_map(|descriptor| path_of(pid, descriptor.proc_fd))
+        .collect()
+}
+
+fn path_of(pid: c_int, descriptor: c_int) -> Option<PathBuf> {
+    let mut info = [0u8; VNODE_FDINFO_SIZE];
+    let (buffer, size) = (info.as_mut_ptr().cast(), info.len() as c_int);
+    // SAFETY: the buffer is as long as the call is told.
+    let written =
+        unsafe { libc::proc_pidfdinfo(pid, descriptor, PROC_PIDFDVNODEPATHINFO, buffer, size) };
+    let path = &info[VNODE_FDINFO_SIZE - libc::MAXPATHLEN as usize..];
+    let path = CStr::from_bytes_until_nul(path).ok()?;
+    (written == size).then(|| OsStr::from_bytes(path.to_bytes()).into())
+}
+
+pub fn environment(pid: u32) -> Option<Vec<u8>> {
+    let mut name = [libc::CTL_KERN, libc::KERN_PROCARGS2, pid as c_int];
+    // `kern.argmax`, the most that arguments and environment can take together.
+    let mut size = 1 << 20;
+    let mut area = vec![0u8; size];
+    let buffer = area.as_mut_ptr().cast();
+    // SAFETY: the name and the buffer are as long as the call is told.
+    if unsafe { libc::sysctl(name.as_mut_ptr(), 3, buffer, &mut size, null_mut(), 0) } != 0 {
+        return None;
+    }
+    // The area holds the count of arguments, the executable's path, padding, the arguments, and
+    // then the environment.
+    let (count, strings) = area[..size].split_first_chunk()?;
+    let entries: Vec<&[u8]> = strings
+        .split(|&byte| byte == 0)
+        .skip(1)
+        .skip_while(|padding| padding.is_empty())
+        .skip(u32::from_ne_bytes(*count) as usize)
+        .collect();
+    Some(entries.join(&0))
+}
