@@ -1,0 +1,34 @@
+//! Stamps the three mains with the fork commit and the workspace commit. Doing it here, and not
+//! in a library, means that a new commit recompiles only them.
+
+use std::env;
+use std::error::Error;
+use std::path::Path;
+
+use herdr_stack::Stack;
+use vergen_gitcl::{Emitter, Gitcl};
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let package = env::var("CARGO_MANIFEST_DIR")?;
+    let stack = Stack::new(
+        Path::new(&package)
+            .parent()
+            .ok_or("dist has no parent folder")?,
+    );
+    for input in stack.inputs() {
+        println!("cargo::rerun-if-changed={}", input.display());
+    }
+    match stack.commit() {
+        Ok(commit) => println!("cargo::rustc-env=CLANKIE_FORK_COMMIT={commit}"),
+        Err(error) => error
+            .to_string()
+            .lines()
+            .for_each(|line| println!("cargo::error={line}")),
+    }
+    // Outside a git checkout, vergen passes on a `VERGEN_GIT_SHA` that is already set.
+    println!("cargo::rerun-if-env-changed=VERGEN_GIT_SHA");
+    Emitter::default()
+        .add_instructions(&Gitcl::builder().sha(false).build())?
+        .emit()?;
+    Ok(())
+}
