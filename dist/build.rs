@@ -18,8 +18,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     for input in stack.inputs() {
         println!("cargo::rerun-if-changed={}", input.display());
     }
-    match stack.commit() {
-        Ok(commit) => println!("cargo::rustc-env=CLANKIE_FORK_COMMIT={commit}"),
+    match stack.pin().and_then(|pin| Ok((pin, stack.commit()?))) {
+        Ok((pin, commit)) => {
+            println!("cargo::rustc-env=CLANKIE_UPSTREAM_VERSION={}", pin.version);
+            println!("cargo::rustc-env=CLANKIE_FORK_COMMIT={commit}");
+        }
         Err(error) => error
             .to_string()
             .lines()
