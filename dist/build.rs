@@ -10,14 +10,11 @@ use vergen_gitcl::{Emitter, Gitcl};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let package = env::var("CARGO_MANIFEST_DIR")?;
-    let stack = Stack::new(
+    let stack = Stack::for_build_script(
         Path::new(&package)
             .parent()
             .ok_or("dist has no parent folder")?,
     );
-    for input in stack.inputs() {
-        println!("cargo::rerun-if-changed={}", input.display());
-    }
     match stack.pin().and_then(|pin| Ok((pin, stack.commit()?))) {
         Ok((pin, commit)) => {
             println!("cargo::rustc-env=CLANKIE_UPSTREAM_VERSION={}", pin.version);

@@ -8,15 +8,12 @@ use herdr_stack::Stack;
 fn main() {
     let variable = |name| PathBuf::from(env::var_os(name).expect("cargo sets it"));
     let package = variable("CARGO_MANIFEST_DIR");
-    let stack = Stack::new(
+    let stack = Stack::for_build_script(
         package
             .ancestors()
             .nth(2)
             .expect("the workspace is two folders up"),
     );
-    for input in stack.inputs() {
-        println!("cargo::rerun-if-changed={}", input.display());
-    }
     if let Err(error) = stack.unpack(&variable("OUT_DIR").join("herdr")) {
         for line in error.to_string().lines() {
             println!("cargo::error={line}");

@@ -1,9 +1,10 @@
 //! `cargo xtask fork`: the patch stack.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process;
 
-use anyhow::Result;
-use herdr_stack::Stack;
+use anyhow::{Result, bail};
+use herdr_stack::{CANDIDATE_VARIABLE, Checked, PatchSize, Stack, State};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -23,6 +24,30 @@ pub enum Command {
         #[arg(long)]
         force: bool,
     },
+    /// Verify the pin, the series, each header and the round trip, and print the stack's size
+    Check,
+    /// Replay the patches onto another upstream with a three-way merge
+    Rebase(Rebase),
+}
+
+#[derive(clap::Args)]
+#[command(group(clap::ArgGroup::new("step").required(true)))]
+pub struct Rebase {
+    /// A release's version, `latest`, or for a trial a folder of upstream's source
+    #[arg(long, group = "step", value_name = "VERSION|FOLDER")]
+    onto: Option<String>,
+    /// Go on after resolving a conflict in the work tree
+    #[arg(long = "continue", group = "step")]
+    resume: bool,
+    /// Drop the rebase that is under way, with its work tree
+    #[arg(long, group = "step", conflicts_with = "json")]
+    abort: bool,
+    /// Only report: build nothing and change nothing
+    #[arg(long, conflicts_with_all = ["resume", "abort"])]
+    dry_run: bool,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
 }
 
 #[derive(clap::Args)]
@@ -59,6 +84,94 @@ pub fn run(command: Command) -> Result<()> {
                 println!("patches/{name}");
             }
         }
+        Command::Check => check(&stack)?,
+        Command::Rebase(options) => rebase(&stack, options)?,
     }
     Ok(())
+}
+
+fn check(stack: &Stack) -> Result<()> {
+    let Checked {
+        pin,
+        commit,
+        patches,
+    } = stack.check()?;
+    println!(
+        "upstream  {} {}, sha256 {}",
+        pin.name, pin.version, pin.sha256
+    );
+    println!("fork      {commit}\n");
+    let total = PatchSize {
+        name: format!("{} in all", patches.len()),
+        files: patches.iter().map(|patch| patch.files).sum(),
+        added: patches.iter().map(|patch| patch.added).sum(),
+        removed: patches.iter().map(|patch| patch.removed).sum(),
+    };
+    println!("FILES  ADDED  REMOVED  PATCH");
+    for PatchSize {
+        name,
+        files,
+        added,
+        removed,
+    } in patches.iter().chain([&total])
+    {
+        println!("{files:5}  {added:5}  {removed:7}  {name}");
+    }
+    Ok(())
+}
+
+fn rebase(stack: &Stack, options: Rebase) -> Result<()> {
+    let folder = crate::root().join("target/fork-rebase");
+    if options.abort {
+        return Ok(stack.abort_rebase(&folder)?);
+    }
+    let report = match &options.onto {
+        Some(onto) if options.dry_run => stack.try_rebase(&stack.onto(onto)?)?,
+        Some(onto) => stack.rebase(&stack.onto(onto)?, &folder, &builds)?,
+        None => stack.continue_rebase(&folder, &builds)?,
+    };
+    if options.json {
+        println!("{}", serde_json::to_string_pretty(&report)?);
+    } else {
+        for patch in &report.patches {
+            let state = format!("{:?}", patch.state).to_lowercase();
+            println!("{state:8}  {}  ({})", patch.name, patch.files.join(", "));
+        }
+    }
+    let (onto, folder) = (&report.onto, folder.display());
+    let go_on = "then run `cargo xtask fork rebase --continue`";
+    if let Some(patch) = report
+        .patches
+        .iter()
+        .find(|patch| patch.state == State::Conflict)
+    {
+        let fix = if options.dry_run {
+            "run it without --dry-run to get a work tree in which to resolve that".into()
+        } else {
+            format!("resolve that in {folder} and `git add` the files, {go_on}")
+        };
+        bail!(
+            "{} conflicts with {onto} in {}\n  fix: {fix}",
+            patch.name,
+            patch.files.join(", ")
+        );
+    } else if let Some(detail) = &report.detail {
+        bail!("{detail} on {onto}\n  fix: mend the workspace, or the commits in {folder}, {go_on}");
+    } else if report.moved {
+        eprintln!("The pin and the patches are now on {onto}.");
+    } else if options.dry_run {
+        eprintln!("The patches merge onto {onto}. Nothing was built or changed.");
+    } else {
+        eprintln!("The result is in {folder}. A folder never becomes the pin, so nothing moved.");
+    }
+    Ok(())
+}
+
+fn builds(candidate: &Path) -> bool {
+    process::Command::new(env!("CARGO"))
+        .args(["build", "--package", "clankie-bundle"])
+        .env(CANDIDATE_VARIABLE, candidate)
+        .current_dir(crate::root())
+        .status()
+        .is_ok_and(|status| status.success())
 }

@@ -11,7 +11,7 @@ use git2::{
 };
 
 use crate::error::{At, Result, refused};
-use crate::patch::Patch;
+use crate::patch::{self, Patch};
 use crate::upstream::Upstream;
 
 /// The start of the line that deletes a file. No hunk follows it, so none of the file is quoted.
@@ -66,8 +66,7 @@ pub(crate) fn apply_all(repo: &Repository, base: Oid, patches: &[Patch]) -> Resu
 /// Applies each hunk at its own line number or not at all: libgit2 tries no offset and no fuzz.
 pub(crate) fn apply(repo: &Repository, tree: Oid, patch: &Patch) -> Result<Oid> {
     patch.sections().into_iter().try_fold(tree, |tree, section| {
-        let first_line = section.lines().next().unwrap_or("");
-        let path = first_line.rsplit_once(" b/").map_or(first_line, |(_, path)| path);
+        let path = patch::file_of(section);
         apply_section(repo, tree, section, path).map_err(|error| {
             refused(
                 format!("patches/{} does not apply to {path}: {}", patch.name, error.message()),
@@ -124,13 +123,17 @@ pub(crate) fn between(repo: &Repository, base: Oid, head: Oid) -> Result<Vec<Com
     Ok(commits)
 }
 
+pub(crate) fn patch_of(repo: &Repository, commit: &Commit) -> Result<Patch> {
+    let diff = render(repo, &commit.parent(0)?.tree()?, &commit.tree()?)?;
+    Patch::from_commit(&String::from_utf8_lossy(commit.message_bytes()), diff)
+}
+
 /// One patch for each commit, proved to give the same files back.
 pub(crate) fn export(repo: &Repository, base: Oid, head: Oid) -> Result<Vec<Patch>> {
     let mut patches = Vec::new();
     for commit in between(repo, base, head)? {
-        let before = commit.parent(0)?.tree()?;
-        let message = String::from_utf8_lossy(commit.message_bytes());
-        let patch = Patch::from_commit(&message, render(repo, &before, &commit.tree()?)?)?;
+        let patch = patch_of(repo, &commit)?;
+        let message = &patch.header;
         if ["fixup! ", "squash! ", "amend! "]
             .iter()
             .any(|mark| message.starts_with(mark))
@@ -149,10 +152,10 @@ pub(crate) fn export(repo: &Repository, base: Oid, head: Oid) -> Result<Vec<Patc
                 "drop its commit",
             ));
         }
-        if apply(repo, before.id(), &patch).ok() != Some(commit.tree_id()) {
+        if apply(repo, commit.parent(0)?.tree_id(), &patch).ok() != Some(commit.tree_id()) {
             return Err(refused(
                 format!("{} cannot be written as a text patch", patch.name),
-                "keep to UTF-8 text files that are not empty; other files belong in herdr-fork/src",
+                "keep to UTF-8 text files that are not empty and have no space in their name",
             ));
         }
         patches.push(patch);

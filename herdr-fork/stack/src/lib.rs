@@ -3,10 +3,14 @@
 //! The pin and the patch files are the only source of truth. Git commits are derived from them
 //! with a fixed author and time, so the last commit's id names the fork on every machine.
 
+mod check;
 mod commits;
 mod error;
 mod patch;
 mod pin;
+mod rebase;
+#[cfg(test)]
+mod tests;
 mod upstream;
 mod worktree;
 
@@ -15,11 +19,16 @@ use std::path::{Path, PathBuf};
 
 use git2::{Oid, Repository};
 
+pub use crate::check::{Checked, PatchSize};
 use crate::error::At;
 pub use crate::error::{Error, Result};
 use crate::patch::Patch;
 pub use crate::pin::Pin;
+pub use crate::rebase::{Onto, Outcome, PatchReport, Report, State};
 use crate::upstream::Upstream;
+
+/// Points a build at the pin and patches of a rebase, before they replace the workspace's own.
+pub const CANDIDATE_VARIABLE: &str = "HERDR_FORK_CANDIDATE";
 
 /// The pin and patches of one workspace.
 pub struct Stack {
@@ -41,9 +50,14 @@ impl Stack {
         }
     }
 
-    /// The paths whose change alters the fork.
-    pub fn inputs(&self) -> [PathBuf; 2] {
-        [self.pin_path(), self.patches_path()]
+    /// The stack that a build script is to build. Tells cargo what would change it.
+    pub fn for_build_script(workspace: &Path) -> Self {
+        let candidate = std::env::var_os(CANDIDATE_VARIABLE);
+        let stack = Self::new(candidate.map_or_else(|| workspace.to_owned(), PathBuf::from));
+        println!("cargo::rerun-if-env-changed={CANDIDATE_VARIABLE}");
+        println!("cargo::rerun-if-changed={}", stack.pin_path().display());
+        println!("cargo::rerun-if-changed={}", stack.patches_path().display());
+        stack
     }
 
     pub fn pin(&self) -> Result<Pin> {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::error::{At, Result, refused};
 
-const SERIES: &str = "series";
+pub(crate) const SERIES: &str = "series";
 const FILE_START: &str = "diff --git ";
 /// Carries a patch's file name through a commit message.
 const NAME_TRAILER: &str = "Patch: ";
@@ -61,6 +61,13 @@ impl Patch {
         format!("{}\n\n{}", self.header, self.diff)
     }
 
+    pub fn files(&self) -> Vec<String> {
+        self.sections()
+            .into_iter()
+            .map(|section| file_of(section).into())
+            .collect()
+    }
+
     /// The part of the diff for each file.
     pub fn sections(&self) -> Vec<&str> {
         let mut bounds: Vec<_> = section_starts(&self.diff).collect();
@@ -70,6 +77,14 @@ impl Patch {
             .map(|pair| &self.diff[pair[0]..pair[1]])
             .collect()
     }
+}
+
+/// The file that a section leaves, or deletes.
+pub(crate) fn file_of(section: &str) -> &str {
+    let first_line = section.lines().next().unwrap_or("");
+    first_line
+        .rsplit_once(" b/")
+        .map_or(first_line, |(_, path)| path)
 }
 
 fn section_starts(text: &str) -> impl Iterator<Item = usize> {

@@ -1,7 +1,7 @@
 //! `upstream.toml`: which release the fork is built from.
 
-use std::fs;
 use std::path::Path;
+use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
@@ -43,6 +43,16 @@ impl Pin {
             return Err(invalid("sha256 is not 64 hex digits"));
         }
         Ok(pin)
+    }
+
+    /// The text of the pin file at `path` with this release in it, and its comments kept.
+    pub(crate) fn written_over(&self, path: &Path) -> Result<String> {
+        let text = fs::read_to_string(path).at(path)?;
+        let mut document: toml_edit::DocumentMut =
+            text.parse().map_err(io::Error::other).at(path)?;
+        document["version"] = toml_edit::value(&self.version);
+        document["sha256"] = toml_edit::value(&self.sha256);
+        Ok(document.to_string())
     }
 }
 

@@ -44,17 +44,7 @@ impl Stack {
                 "run `cargo xtask fork checkout`",
             )
         })?;
-        let unsettled = unsettled(&repo)?;
-        if !unsettled.is_empty() {
-            return Err(refused(
-                format!(
-                    "{} has uncommitted work: {}",
-                    folder.display(),
-                    unsettled.join(", ")
-                ),
-                "commit or discard it there; only commits are exported",
-            ));
-        }
+        require_settled(&repo)?;
         if !force && repo.config()?.get_string(SAVED_FORK).ok() != self.commit().ok() {
             return Err(refused(
                 "the pin or the patches have changed since this work tree was made",
@@ -128,6 +118,20 @@ fn remember(repo: &Repository, head: Oid, fork: Oid) -> Result<()> {
     let mut config = repo.config()?;
     config.set_str(SAVED_HEAD, &head.to_string())?;
     Ok(config.set_str(SAVED_FORK, &fork.to_string())?)
+}
+
+pub(crate) fn require_settled(repo: &Repository) -> Result<()> {
+    let unsettled = unsettled(repo)?;
+    if unsettled.is_empty() {
+        return Ok(());
+    }
+    Err(refused(
+        format!(
+            "the work tree has uncommitted work: {}",
+            unsettled.join(", ")
+        ),
+        "commit or discard it there; only commits become patches",
+    ))
 }
 
 /// What the work tree holds that its commits do not.
