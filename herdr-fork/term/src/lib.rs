@@ -1,1 +1,21 @@
 //! The PTY, terminal emulator and history of one pane.
+//!
+//! Nothing here blocks, starts a thread or keeps a timer: the caller polls [`Terminal::fd`] and
+//! [`Screen::frame_deadline`] from its own event loop.
+
+mod emulator;
+mod history;
+mod line;
+mod platform;
+mod process;
+mod read;
+mod scanner;
+mod screen;
+mod terminal;
+
+pub use line::{Color, Glyph, Line, Style};
+pub use platform::process_cwd;
+pub use process::{Ending, Process};
+pub use read::{Read, Rows};
+pub use screen::{Cursor, Modes, Mouse, Screen, Size};
+pub use terminal::{InputFull, Pump, Terminal};

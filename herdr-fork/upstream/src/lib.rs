@@ -1,1 +1,8 @@
-//! The pinned herdr with the patches applied.
+//! The pinned herdr with the patches applied, and the modules that those patches call.
+
+include!(concat!(env!("OUT_DIR"), "/herdr/src/lib.rs"));
+
+mod harnesses;
+pub mod pane;
+mod tiles;
+pub mod watch;

@@ -1,0 +1,34 @@
+use std::fs;
+use std::path::PathBuf;
+
+fn read(pid: u32, file: &str) -> Option<String> {
+    let bytes = fs::read(format!("/proc/{pid}/{file}")).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+pub fn pids() -> Vec<u32> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        .collect()
+}
+
+pub fn parent_of(pid: u32) -> Option<u32> {
+    // The name comes before it, in parentheses, and may hold anything.
+    let stat = read(pid, "stat")?;
+    stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok()
+}
+
+pub fn name(pid: u32) -> Option<String> {
+    Some(read(pid, "comm")?.trim_end().to_owned())
+}
+
+pub fn argv(pid: u32) -> Vec<String> {
+    let line = read(pid, "cmdline").unwrap_or_default();
+    line.split_terminator('\0').map(str::to_owned).collect()
+}
+
+/// The working directory of a process.
+pub fn process_cwd(pid: u32) -> Option<PathBuf> {
+    fs::read_link(format!("/proc/{pid}/cwd")).ok()
+}

@@ -1,0 +1,77 @@
+use std::ffi::{OsString, c_char, c_int};
+use std::mem::MaybeUninit;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+use std::ptr;
+
+/// # Safety
+/// `T` must be the plain C structure that `flavor` fills.
+unsafe fn info<T>(pid: u32, flavor: c_int) -> Option<T> {
+    let mut value = MaybeUninit::<T>::zeroed();
+    let size = size_of::<T>() as c_int;
+    // SAFETY: the buffer has `size` bytes, and is used only if all were filled.
+    unsafe {
+        let filled = libc::proc_pidinfo(pid as c_int, flavor, 0, value.as_mut_ptr().cast(), size);
+        (filled == size).then(|| value.assume_init())
+    }
+}
+
+fn bsd_info(pid: u32) -> Option<libc::proc_bsdinfo> {
+    // SAFETY: the flavor and the structure match.
+    unsafe { info(pid, libc::PROC_PIDTBSDINFO) }
+}
+
+fn until_nul(text: &[c_char]) -> Vec<u8> {
+    let bytes = text.iter().map(|c| *c as u8);
+    bytes.take_while(|byte| *byte != 0).collect()
+}
+
+pub fn pids() -> Vec<u32> {
+    // SAFETY: with no buffer, it only counts.
+    let count = unsafe { libc::proc_listallpids(ptr::null_mut(), 0) };
+    let mut pids = vec![0u32; count.max(0) as usize + 64];
+    let bytes = size_of_val(&pids[..]) as c_int;
+    // SAFETY: the buffer has `bytes` bytes.
+    let count = unsafe { libc::proc_listallpids(pids.as_mut_ptr().cast(), bytes) };
+    pids.truncate(count.max(0) as usize);
+    pids.retain(|pid| *pid != 0);
+    pids
+}
+
+pub fn parent_of(pid: u32) -> Option<u32> {
+    Some(bsd_info(pid)?.pbi_ppid)
+}
+
+pub fn name(pid: u32) -> Option<String> {
+    Some(String::from_utf8_lossy(&until_nul(&bsd_info(pid)?.pbi_comm)).into_owned())
+}
+
+pub fn argv(pid: u32) -> Vec<String> {
+    let mut query = [libc::CTL_KERN, libc::KERN_PROCARGS2, pid as c_int];
+    // ARG_MAX: a smaller buffer is given the end of the area and not its start.
+    let mut area = vec![0u8; 1 << 20];
+    let mut size = area.len();
+    let buffer = area.as_mut_ptr().cast();
+    // SAFETY: `query` has three entries and the buffer `size` bytes.
+    if unsafe { libc::sysctl(query.as_mut_ptr(), 3, buffer, &mut size, ptr::null_mut(), 0) } != 0 {
+        return Vec::new();
+    }
+    // The count, the executable's path, padding, and then the arguments.
+    let Some((count, rest)) = area[..size].split_first_chunk() else {
+        return Vec::new();
+    };
+    let strings = rest.split(|byte| *byte == 0).skip(1);
+    strings
+        .skip_while(|text| text.is_empty())
+        .take(u32::from_ne_bytes(*count) as usize)
+        .map(|text| String::from_utf8_lossy(text).into_owned())
+        .collect()
+}
+
+/// The working directory of a process.
+pub fn process_cwd(pid: u32) -> Option<PathBuf> {
+    // SAFETY: the flavor and the structure match.
+    let paths: libc::proc_vnodepathinfo = unsafe { info(pid, libc::PROC_PIDVNODEPATHINFO) }?;
+    let path = until_nul(paths.pvi_cdir.vip_path.as_flattened());
+    (!path.is_empty()).then(|| OsString::from_vec(path).into())
+}

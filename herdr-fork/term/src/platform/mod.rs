@@ -1,0 +1,48 @@
+//! System calls with no safe wrapper, and what Linux and macOS do differently.
+#![allow(unsafe_code)]
+
+use std::io;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
+mod system;
+
+pub use system::process_cwd;
+pub(crate) use system::{argv, name, parent_of, pids};
+
+/// Makes the child lead a session whose terminal is its standard input, with no signal ignored.
+pub(crate) fn lead_session(command: &mut Command) {
+    let prepare = || -> io::Result<()> {
+        for signal in 1..32 {
+            // SAFETY: restores a default; it only fails, harmlessly, for SIGKILL and SIGSTOP.
+            unsafe { libc::signal(signal, libc::SIG_DFL) };
+        }
+        rustix::process::setsid()?;
+        Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)
+    };
+    // SAFETY: `prepare` makes only async-signal-safe calls and allocates nothing.
+    unsafe { command.pre_exec(prepare) };
+}
+
+// These three can answer 0, for a kernel thread or another namespace, which rustix's `Pid` cannot hold.
+pub(crate) fn foreground_group(master: &OwnedFd) -> Option<u32> {
+    // SAFETY: takes no pointer.
+    positive(unsafe { libc::tcgetpgrp(master.as_raw_fd()) })
+}
+
+pub(crate) fn group_of(pid: u32) -> Option<u32> {
+    // SAFETY: takes no pointer.
+    positive(unsafe { libc::getpgid(pid as libc::pid_t) })
+}
+
+pub(crate) fn session_of(pid: u32) -> Option<u32> {
+    // SAFETY: takes no pointer.
+    positive(unsafe { libc::getsid(pid as libc::pid_t) })
+}
+
+fn positive(id: libc::pid_t) -> Option<u32> {
+    (id > 0).then_some(id as u32)
+}

@@ -1,0 +1,111 @@
+//! The processes of a pane: naming them and ending them.
+
+use std::collections::{HashMap, HashSet};
+use std::process::Child;
+
+use rustix::process::{self, Pid, Signal};
+
+use crate::platform;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Process {
+    pub pid: u32,
+    /// The kernel's short name for it.
+    pub name: String,
+    pub argv: Vec<String>,
+}
+
+impl Process {
+    pub fn of(pid: u32) -> Option<Self> {
+        let (name, argv) = (platform::name(pid)?, platform::argv(pid));
+        Some(Self { pid, name, argv })
+    }
+
+    pub fn exists(pid: u32) -> bool {
+        typed(pid)
+            .is_some_and(|pid| process::test_kill_process(pid) != Err(rustix::io::Errno::SRCH))
+    }
+}
+
+fn typed(pid: u32) -> Option<Pid> {
+    Pid::from_raw(pid.try_into().ok()?)
+}
+
+pub(crate) fn group(leader: u32) -> Vec<Process> {
+    let mut members = platform::pids();
+    members.retain(|pid| platform::group_of(*pid) == Some(leader));
+    members.sort_by_key(|pid| (*pid != leader, *pid));
+    members.into_iter().filter_map(Process::of).collect()
+}
+
+/// A pane's processes, which have been sent SIGHUP. Dropping it kills those that are left.
+pub struct Ending {
+    child: Option<Child>,
+    /// Remembered, since one in a session of its own cannot be traced once its parent has gone.
+    members: HashSet<u32>,
+}
+
+impl Ending {
+    pub(crate) fn begin(child: Option<Child>) -> Self {
+        let members = HashSet::new();
+        let mut ending = Self { child, members };
+        // A stopped job sees the hangup only once it runs.
+        ending.signal(&[Signal::HUP, Signal::CONT]);
+        ending
+    }
+
+    /// Signals the known members, the rest of the child's session, and all their descendants.
+    fn signal(&mut self, signals: &[Signal]) {
+        let Some(leader) = self.child.as_ref().map(Child::id) else {
+            return;
+        };
+        let mut children: HashMap<u32, Vec<u32>> = HashMap::new();
+        let mut found = Vec::new();
+        for pid in platform::pids() {
+            if self.members.contains(&pid) || platform::session_of(pid) == Some(leader) {
+                found.push(pid);
+            } else if let Some(parent) = platform::parent_of(pid) {
+                children.entry(parent).or_default().push(pid);
+            }
+        }
+        // With no descriptor to spare the list above is empty, but the child is still known.
+        if self.child.as_mut().is_some_and(is_running) {
+            found.push(leader);
+        }
+        self.members.clear();
+        while let Some(pid) = found.pop() {
+            self.members.insert(pid);
+            found.extend(children.remove(&pid).unwrap_or_default());
+        }
+        for signal in signals {
+            for pid in self.members.iter().copied().filter_map(typed) {
+                let _ = process::kill_process(pid, *signal);
+            }
+        }
+    }
+
+    /// Whether they have all gone. This reaps the child.
+    pub fn is_over(&mut self) -> bool {
+        let running = self.child.as_mut().is_some_and(is_running);
+        self.members.retain(|pid| Process::exists(*pid));
+        !running && self.members.is_empty()
+    }
+
+    pub fn kill(&mut self) {
+        self.signal(&[Signal::KILL]);
+        // They cannot outlive that, but may linger as zombies that are not ours to reap.
+        self.members.clear();
+    }
+}
+
+fn is_running(child: &mut Child) -> bool {
+    matches!(child.try_wait(), Ok(None))
+}
+
+impl Drop for Ending {
+    fn drop(&mut self) {
+        if !self.is_over() {
+            self.kill();
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! What today's Claude Code and Codex show in each state.
+//!
+//! Every rule needs something to be there. A screen with neither an input box nor a dialog is
+//! `Unknown`, never idle, and words in the conversation above the box count for nothing.
+
+use herdr_term::Screen;
+
+use crate::detect::{Agent, AgentState};
+
+const INTERRUPT: &str = "esc to interrupt";
+
+impl Agent {
+    /// Its name in the socket protocol.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Pi => "pi",
+            Self::Claude => "claude",
+            Self::Codex => "codex",
+            Self::Gemini => "gemini",
+            Self::Cursor => "cursor",
+            Self::Cline => "cline",
+            Self::OpenCode => "opencode",
+            Self::GithubCopilot => "copilot",
+            Self::Kimi => "kimi",
+            Self::Droid => "droid",
+            Self::Amp => "amp",
+        }
+    }
+}
+
+/// What an agent says of itself in its title or by OSC 7501, which needs no look at its text.
+pub(crate) fn announced(agent: Agent, screen: &Screen) -> Option<AgentState> {
+    let title = screen.title();
+    let braille = title.starts_with(|c| matches!(c, '\u{2801}'..='\u{28ff}'));
+    match (agent, screen.reported_state()) {
+        (Agent::Claude, _) if braille || title.starts_with(['◐', '◑']) => {
+            Some(AgentState::Busy)
+        }
+        (Agent::Codex, Some("working")) => Some(AgentState::Busy),
+        (Agent::Codex, Some("blocked")) => Some(AgentState::Waiting),
+        (Agent::Codex, Some("idle" | "done" | "error")) => Some(AgentState::Idle),
+        _ => None,
+    }
+}
+
+fn filled_lines(content: &str) -> Vec<&str> {
+    let lines = content.lines();
+    lines.filter(|line| !line.trim().is_empty()).collect()
+}
+
+/// Whether the last lines, where a dialog names its keys, hold one of `hints`.
+fn ends_with_hint(lines: &[&str], hints: &[&str]) -> bool {
+    // In a narrow pane the hints wrap.
+    let tail = lines[lines.len().saturating_sub(2)..].iter();
+    let tail: Vec<_> = tail.map(|line| line.trim().to_lowercase()).collect();
+    let tail = tail.join(" ");
+    hints.iter().any(|hint| tail.contains(hint))
+}
+
+/// `❯ 1. Yes`, with the given pointer.
+fn is_chosen_option(line: &str, pointer: char) -> bool {
+    let option = line.trim_start().strip_prefix(pointer);
+    let number = option.and_then(|rest| rest.split_once(". "));
+    number.is_some_and(|(number, _)| number.trim().parse::<u8>().is_ok())
+}
+
+pub(crate) fn claude(content: &str) -> AgentState {
+    let lines = filled_lines(content);
+    let mut rules = (0..lines.len()).rev().filter(|row| {
+        // The top of the box can carry the session's name.
+        lines[*row].starts_with("──")
+    });
+    let (last, before) = (rules.next(), rules.next());
+    if let (Some(bottom), Some(top)) = (last, before) {
+        if lines[top + 1].starts_with(['❯', '!']) {
+            let status = lines[..top].iter().rfind(|line| !line.starts_with(' '));
+            let spinning = status.is_some_and(|line| {
+                line.starts_with(['·', '*', '✢', '✳', '✶', '✻', '✽']) && line.contains('…')
+            });
+            let footer = &lines[bottom + 1..];
+            return match spinning || footer.iter().any(|line| line.contains(INTERRUPT)) {
+                true => AgentState::Busy,
+                false => AgentState::Idle,
+            };
+        }
+    }
+    // A pointer right under the rule is a box whose bottom is yet to be drawn.
+    let below = last
+        .and_then(|rule| lines.get(rule + 2..))
+        .unwrap_or_default();
+    let hints = [
+        "esc to cancel",
+        "enter to confirm",
+        "enter to select",
+        "enter to continue",
+    ];
+    match below.iter().any(|line| is_chosen_option(line, '❯')) || ends_with_hint(&lines, &hints) {
+        true => AgentState::Waiting,
+        false => AgentState::Unknown,
+    }
+}
+
+pub(crate) fn codex(content: &str) -> AgentState {
+    let lines = filled_lines(content);
+    let Some(pointer) = lines.iter().rposition(|line| line.starts_with(['›', '!'])) else {
+        return AgentState::Unknown;
+    };
+    let (above, below) = (&lines[..pointer], &lines[pointer + 1..]);
+    let hints = [
+        "enter to confirm",
+        "enter to submit",
+        "enter to continue",
+        "enter confirm",
+        "enter continue",
+        "enter select",
+    ];
+    if ends_with_hint(below, &hints) {
+        return AgentState::Waiting;
+    }
+    if below.is_empty()
+        || is_chosen_option(lines[pointer], '›') && !below.iter().any(|line| line.contains(" · "))
+    {
+        return AgentState::Unknown;
+    }
+    let status = above
+        .iter()
+        .rev()
+        .take(5)
+        .filter(|line| line.starts_with(['•', '◦']));
+    match status.chain(below).any(|line| line.contains(INTERRUPT)) {
+        true => AgentState::Busy,
+        false => AgentState::Idle,
+    }
+}
