@@ -129,13 +129,11 @@ fn field(header: &str, name: &str) -> String {
 fn size(patch: &Patch) -> PatchSize {
     let sections = patch.sections();
     let count = |sign| {
-        let hunks = sections
-            .iter()
-            .filter_map(|section| section.split_once("\n@@ "));
-        hunks
-            .flat_map(|(_, hunks)| hunks.lines())
-            .filter(|line| line.starts_with(sign))
-            .count()
+        let hunks = |section: &&str| {
+            let lines = section.lines().skip_while(|line| !line.starts_with("@@ "));
+            lines.filter(|line| line.starts_with(sign)).count()
+        };
+        sections.iter().map(hunks).sum()
     };
     PatchSize {
         name: patch.name.clone(),
