@@ -1,6 +1,7 @@
 //! The project's tasks, run as `cargo xtask`.
 
 mod fork;
+mod test;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -10,6 +11,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask", about)]
 enum Task {
+    /// Run every test, after installing the pinned harnesses
+    Test(test::Arguments),
     /// Edit, check and rebase the patches to upstream herdr
     #[command(subcommand)]
     Fork(fork::Command),
@@ -17,6 +20,7 @@ enum Task {
 
 fn main() -> ExitCode {
     let result = match Task::parse() {
+        Task::Test(arguments) => test::run(arguments),
         Task::Fork(command) => fork::run(command),
     };
     match result {

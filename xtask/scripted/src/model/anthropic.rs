@@ -1,0 +1,111 @@
+//! Anthropic's Messages protocol, as Claude Code speaks it.
+
+use std::io;
+
+use serde_json::{Value, json};
+
+use super::{Exchange, Item, Reply, id, list, texts};
+use crate::Stage;
+use crate::script::Call;
+
+/// The conversation, or nothing for a side request such as that for a title, which has no tools.
+pub fn items(body: &Value) -> Option<Vec<Item>> {
+    list(&body["tools"]).first()?;
+    let mut items = Vec::new();
+    for message in list(&body["messages"])
+        .iter()
+        .filter(|message| message["role"] == "user")
+    {
+        let content = &message["content"];
+        for block in list(content)
+            .iter()
+            .filter(|block| block["type"] == "tool_result")
+        {
+            let result = texts(&block["content"]).join("\n");
+            let own = result.split("<system-reminder>").next().unwrap_or_default();
+            items.push(Item::ToolResult(own.to_owned()));
+        }
+        items.extend(texts(content).into_iter().filter_map(|text| {
+            if text.contains("<task-notification>") {
+                Some(Item::Notification)
+            } else if text.starts_with("<system-reminder>") || text.starts_with("[Request interr") {
+                None
+            } else {
+                Some(Item::Prompt(text.to_owned()))
+            }
+        }));
+    }
+    Some(items)
+}
+
+pub struct Stream<'a> {
+    exchange: Exchange,
+    stage: &'a Stage,
+    index: usize,
+    in_text: bool,
+}
+
+impl<'a> Stream<'a> {
+    pub fn start(mut exchange: Exchange, request: &Value, stage: &'a Stage) -> io::Result<Self> {
+        exchange.start_events()?;
+        let message = json!({"id": id("msg"), "type": "message", "role": "assistant",
+            "model": request["model"], "content": [], "stop_reason": null,
+            "usage": {"input_tokens": 1, "output_tokens": 1}});
+        exchange.event("message_start", json!({"message": message}))?;
+        Ok(Stream {
+            exchange,
+            stage,
+            index: 0,
+            in_text: false,
+        })
+    }
+
+    fn open(&mut self, block: Value) -> io::Result<()> {
+        let data = json!({"index": self.index, "content_block": block});
+        self.exchange.event("content_block_start", data)
+    }
+
+    fn delta(&mut self, delta: Value) -> io::Result<()> {
+        self.exchange.event(
+            "content_block_delta",
+            json!({"index": self.index, "delta": delta}),
+        )
+    }
+
+    fn close(&mut self) -> io::Result<()> {
+        self.index += 1;
+        self.exchange
+            .event("content_block_stop", json!({"index": self.index - 1}))
+    }
+}
+
+impl Reply for Stream<'_> {
+    fn text(&mut self, text: &str) -> io::Result<()> {
+        if !std::mem::replace(&mut self.in_text, true) {
+            self.open(json!({"type": "text", "text": ""}))?;
+        }
+        self.delta(json!({"type": "text_delta", "text": text}))
+    }
+
+    fn end_text(&mut self) -> io::Result<()> {
+        self.in_text = false;
+        self.close()
+    }
+
+    fn finish(&mut self, call: Option<&Call>) -> io::Result<()> {
+        if let Some(call) = call {
+            let (name, input) = call.for_claude(self.stage);
+            self.open(json!({"type": "tool_use", "id": id("toolu"), "name": name, "input": {}}))?;
+            self.delta(json!({"type": "input_json_delta", "partial_json": input.to_string()}))?;
+            self.close()?;
+        }
+        let reason = if call.is_some() {
+            "tool_use"
+        } else {
+            "end_turn"
+        };
+        let data = json!({"delta": {"stop_reason": reason}, "usage": {"output_tokens": 1}});
+        self.exchange.event("message_delta", data)?;
+        self.exchange.event("message_stop", json!({}))
+    }
+}

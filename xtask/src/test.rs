@@ -1,0 +1,81 @@
+//! `cargo xtask test`: every test, with what it needs.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use scripted::install;
+
+/// Modules of the process tests that start no service, and so gain nothing from a second run.
+const WITHOUT_SERVICE: [&str; 4] = ["fork", "window", "bundle", "support"];
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Run only the tests whose names contain this
+    filter: Option<String>,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    install::harnesses()?;
+    let agent = build(Profile::Debug)?.join("scripted-agent");
+    let test = || {
+        let mut test = cargo(&["test", "--workspace", "--no-fail-fast"]);
+        test.env(install::AGENT_VARIABLE, &agent);
+        test
+    };
+
+    let with_features = test().args(&arguments.filter).status()?;
+
+    let listing = test()
+        .args(["--quiet", "--test", "process"])
+        .args(&arguments.filter)
+        .args(["--", "--list"])
+        .output()?;
+    ensure!(listing.status.success(), "the tests do not build");
+    let listing = String::from_utf8(listing.stdout)?;
+    let names = listing
+        .lines()
+        .filter_map(|line| line.strip_suffix(": test"));
+    let names: Vec<&str> = names
+        .filter(|name| !WITHOUT_SERVICE.iter().any(|it| name.starts_with(it)))
+        .collect();
+    let mut passed = with_features.success();
+    if !names.is_empty() {
+        eprintln!("\nThe service's tests again, on a fork that answers as stock herdr does");
+        let mut again = test();
+        again
+            .env("HERDR_FORK_FEATURES", "none")
+            .args(["--test", "process", "--", "--exact"]);
+        passed &= again.args(names).status()?.success();
+    }
+    ensure!(passed, "some tests failed");
+    Ok(())
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Profile {
+    Debug,
+    Release,
+}
+
+/// Builds every program, and gives the folder that holds them.
+pub fn build(profile: Profile) -> Result<PathBuf> {
+    let mut build = cargo(&["build", "--workspace"]);
+    build.args((profile == Profile::Release).then_some("--release"));
+    ensure!(
+        build.status().context("cannot run cargo")?.success(),
+        "the build failed"
+    );
+    let folder = if profile == Profile::Release {
+        "release"
+    } else {
+        "debug"
+    };
+    Ok(install::profile_folder().with_file_name(folder))
+}
+
+fn cargo(arguments: &[&str]) -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(arguments).current_dir(crate::root());
+    cargo
+}
