@@ -146,6 +146,7 @@ pub(crate) fn encode(cells: &[Cell], out: &mut Vec<u8>) -> bool {
     const SHOWN_ON_A_BLANK: Flags = Flags::INVERSE
         .union(Flags::ALL_UNDERLINES)
         .union(Flags::STRIKEOUT)
+        .union(Flags::WIDE_CHAR_SPACER)
         .union(Flags::WRAPLINE);
     let used = cells.iter().rposition(|cell| {
         !matches!(cell.c, ' ' | '\t')
@@ -172,13 +173,13 @@ pub(crate) fn encode(cells: &[Cell], out: &mut Vec<u8>) -> bool {
             '\t' => out.push(b' '),
             c if c.is_ascii() => out.push(c as u8),
             c if !cell.flags.contains(Flags::WIDE_CHAR) => push(c),
-            // An erase can take the second half of a wide character, which then has no room.
+            // An erase or a resize can take the second half of a wide character, which then has no room.
             c => match cells_left.as_slice().first() {
-                Some(next) if !next.flags.contains(Flags::WIDE_CHAR_SPACER) => push(' '),
-                _ => {
+                Some(next) if next.flags.contains(Flags::WIDE_CHAR_SPACER) => {
                     push(c);
                     cells_left.next();
                 }
+                _ => push(' '),
             },
         }
         for mark in cell.zerowidth().unwrap_or_default() {

@@ -46,6 +46,11 @@ impl Scanner {
 
     pub fn scan(&mut self, bytes: &[u8], mut emit: impl FnMut(Piece)) {
         let (mut passed, mut at) = (0, 0);
+        if self.state == State::Ground {
+            // Given the rest of a cut character together with more text, the parser can lose some.
+            passed = bytes.iter().take_while(|byte| *byte & 0xc0 == 0x80).count();
+            emit(Piece::Bytes(&bytes[..passed]));
+        }
         while at < bytes.len() {
             if self.state == State::Ground {
                 let Some(found) = memchr::memchr(ESC, &bytes[at..]) else {

@@ -1,0 +1,100 @@
+//! Seeded, so that every run tries the same cases.
+
+use alacritty_terminal::event::VoidListener;
+use alacritty_terminal::grid::Dimensions;
+use alacritty_terminal::index::{Column, Point};
+use alacritty_terminal::term::{Config, Term};
+use alacritty_terminal::vte::ansi::Processor;
+use herdr_term::{Screen, Size};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+
+use crate::{ALL, STYLED, UNWRAPPED, screen};
+
+fn size() -> impl Strategy<Value = Size> {
+    (0..12u16, 0..24u16).prop_map(|(rows, cols)| Size { rows, cols })
+}
+
+/// Random bytes alone seldom make a sequence.
+fn noise() -> impl Strategy<Value = Vec<u8>> {
+    let text = "[a-z 日😀\u{301}\t\r\n\x08]{1,12}|\x1b\\[[?>=<]?([0-9]{0,3};?){0,2}[ $]?[@-~]|\x1b[ #(]?[0-~]\
+        |\x1b\\[\\?(3|6|7|47|1049|2026)[hl]|\x1b\\[4[hl]|\x1b\\](0|4|7|10|52|7501);[ -~]{0,9}\x07?";
+    let piece = prop_oneof![4 => text.prop_map(String::into_bytes), 1 => vec(any::<u8>(), 1..9)];
+    vec(piece, 0..40).prop_map(|pieces| pieces.concat())
+}
+
+/// Text and the sequences that move it, where we mean to differ from alacritty in nothing.
+fn drawing() -> impl Strategy<Value = String> {
+    let piece = "[a-z日]{1,20}|\r\n|\n|\x1b[DEM78]|\x1b\\[[1-6]?[ABCDGKLSTXm]|\x1b\\[[1-6];[1-9]H\
+        |\x1b\\[[1-3];[4-6]r|\x1b\\[\\?7[hl]|\x1b\\([0B]";
+    vec(piece, 0..60).prop_map(|pieces| pieces.concat())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 300,
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn no_output_or_resize_faults_or_overfills_a_row(steps in vec((noise(), size()), 1..5)) {
+        let mut screen = screen(6, 12, "");
+        for (bytes, size) in steps {
+            screen.feed(&bytes);
+            screen.resize(size);
+            let (cursor, size) = (screen.cursor(), screen.size());
+            prop_assert_eq!(screen.faults(), 0);
+            prop_assert!(cursor.row < size.rows && cursor.col < size.cols);
+            prop_assert!(!screen.read(ALL).contains(|c: char| c.is_control() && c != '\n'));
+            for row in -(screen.history_len() as isize)..size.rows as isize {
+                let width: u16 = screen.line(row).unwrap().glyphs().map(|g| g.width).sum();
+                prop_assert!(width <= size.cols, "row {} is {} wide", row, width);
+            }
+        }
+    }
+
+    #[test]
+    fn where_output_is_cut_makes_no_difference(bytes in noise(), step in 1..9usize, size in size()) {
+        let bytes = String::from_utf8_lossy(&bytes);
+        let outcome = |step| {
+            let mut screen = Screen::new(size);
+            bytes.as_bytes().chunks(step).for_each(|chunk| screen.feed(chunk));
+            screen.end_frame();
+            (screen.read(STYLED), screen.cursor(), screen.modes(), screen.title().to_owned())
+        };
+        prop_assert_eq!(outcome(step), outcome(usize::MAX));
+    }
+
+    #[test]
+    fn screen_and_history_match_plain_alacritty(output in drawing(), cols in 4..16u16) {
+        let size = Size { rows: 6, cols };
+        let mut plain = Term::new(Config::default(), &size, VoidListener);
+        <Processor>::new().advance(&mut plain, output.as_bytes());
+        let ours = screen(size.rows, cols, &output);
+        let start = Point::new(plain.topmost_line(), Column(0));
+        // Alacritty keeps a wide character that has lost its second half; we blank it.
+        let ink = |text: String| text.replace([' ', '\n', '日'], "");
+        let cells = std::iter::once(plain.grid()[start].c).chain(plain.grid().iter_from(start).map(|cell| cell.c));
+        prop_assert_eq!(ink(ours.read(ALL)), ink(cells.collect()));
+        prop_assert_eq!(ours.history_len(), plain.history_size());
+        let cursor = plain.grid().cursor.point;
+        prop_assert_eq!((ours.cursor().row, ours.cursor().col), (cursor.line.0 as u16, cursor.column.0 as u16));
+    }
+
+    #[test]
+    fn lines_come_back_whole_after_any_resizes(
+        lines in vec(vec(select(&["a", "bc", "日", "e\u{301}", " x", "😀"][..]), 0..25), 1..30),
+        sizes in vec(size(), 1..5),
+    ) {
+        let lines: Vec<_> = lines.iter().map(|words| words.concat() + ".").collect();
+        let mut screen = screen(4, 11, &(lines.join("\r\n") + &"\r\n".repeat(4)));
+        for size in sizes {
+            screen.resize(size);
+            prop_assert_eq!(screen.read(UNWRAPPED), lines.join("\n") + "\n");
+        }
+    }
+}

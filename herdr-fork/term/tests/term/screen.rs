@@ -1,0 +1,150 @@
+use std::path::Path;
+
+use herdr_term::{Mouse, Read, Rows, Size};
+
+use crate::{ALL, STYLED, UNWRAPPED, screen, visible};
+
+#[test]
+fn a_size_too_small_for_a_wide_character_is_clamped() {
+    let mut screen = screen(0, 0, "日本");
+    assert_eq!(screen.size(), Size { rows: 1, cols: 2 });
+    screen.resize(Size { rows: 3, cols: 1 });
+    assert_eq!((screen.faults(), &*screen.read(ALL)), (0, "日\n本\n"));
+}
+
+#[test]
+fn kitty_keys_survive_5000_pushes_and_belong_to_one_screen() {
+    let mut screen = screen(2, 10, &"\x1b[>1u".repeat(5000));
+    assert!(screen.modes().kitty_keys && screen.faults() == 0);
+    screen.feed(b"\x1b[?u\x1b[?1049h\x1b[?u\x1b[?1049l\x1b[<9999u\x1b[?u");
+    assert_eq!(screen.take_replies(), b"\x1b[?1u\x1b[?0u\x1b[?0u");
+}
+
+#[test]
+fn synchronized_output_shows_at_its_end_or_when_given_up() {
+    let mut screen = screen(2, 20, "old\x1b[?2026h\rnew");
+    assert!(screen.mid_frame() && screen.frame_deadline().is_some());
+    assert_eq!(visible(&screen), "old\n");
+    screen.feed(b"\x1b[?2026l\x1b[?2026h\rlast");
+    assert_eq!(visible(&screen), "new\n");
+    screen.end_frame();
+    assert_eq!((screen.mid_frame(), &*visible(&screen)), (false, "last\n"));
+}
+
+#[test]
+fn output_that_stops_inside_a_sequence_is_mid_frame() {
+    for cut in ["\x1b", "\x1b[3", "\x1b]0;ti", "\x1bPq", "\x1b("] {
+        assert!(screen(2, 10, cut).mid_frame(), "{cut:?}");
+    }
+    assert!(!screen(2, 10, "\x1b[3m\x1b]0;t\x1b\\\x1b(B").mid_frame());
+}
+
+#[test]
+fn title_directory_state_and_clipboard_are_reported() {
+    let mut screen = screen(
+        2,
+        10,
+        "\x1b]0;✳ a;b\x07\x1b]7;file://host/a%20b/%C3%A9\x1b\\",
+    );
+    screen.feed(b"\x1b]7501;state=blocked:app=codex\x1b\\\x1b]7;nonsense\x07\x1b]52;c;aGk=\x07");
+    assert_eq!(screen.title(), "✳ a;b");
+    assert_eq!(screen.reported_cwd(), Some(Path::new("/a b/é")));
+    assert_eq!(screen.reported_state(), Some("blocked"));
+    assert_eq!(screen.take_clipboard().as_deref(), Some("hi"));
+    screen.feed(b"\x1b[22t\x1b]2;vim\x07\x1b[23t");
+    assert_eq!((screen.title(), &*visible(&screen)), ("✳ a;b", ""));
+}
+
+#[test]
+fn queries_are_answered_in_order() {
+    let mut screen = screen(
+        5,
+        30,
+        "ab\x1b[6n\x1b[>0q\x1b]11;?\x07\x1b[?2026$p\x1b[18t\x1b[c",
+    );
+    assert_eq!(
+        String::from_utf8(screen.take_replies()).unwrap(),
+        "\x1b[1;3R\x1bP>|herdr-fork\x1b\\\x1b]11;rgb:0000/0000/0000\x07\x1b[?2026;2$y\x1b[8;5;30t\x1b[?6c"
+    );
+}
+
+#[test]
+fn modes_follow_the_program() {
+    let mut screen = screen(
+        2,
+        10,
+        "main\x1b[?2004h\x1b[?1002;1006h\x1b[?47h\x1b[?25l\x1b[6 q",
+    );
+    let modes = screen.modes();
+    assert!(modes.bracketed_paste && modes.alt_screen && modes.sgr_mouse);
+    assert_eq!(modes.mouse, Mouse::Drags);
+    assert_eq!((screen.cursor().visible, screen.cursor().style), (false, 6));
+    screen.feed(b"\x1b[?47l");
+    assert_eq!(visible(&screen), "main\n");
+}
+
+#[test]
+fn history_keeps_styles_wide_characters_and_marks() {
+    let screen = screen(
+        1,
+        20,
+        "\x1b[1;31mred\x1b[m 日e\u{301}\x1b[48;2;1;2;3m \x1b[m\r\nend",
+    );
+    assert_eq!(
+        screen.read(STYLED),
+        "\x1b[0m\x1b[1m\x1b[38;5;1mred\x1b[0m 日e\u{301}\x1b[0m\x1b[48;2;1;2;3m \x1b[0m\r\nend\r\n"
+    );
+    let line = screen.line(-1).unwrap();
+    let glyphs: Vec<_> = line.glyphs().map(|g| (g.text, g.width)).skip(4).collect();
+    assert_eq!(glyphs, [("日", 2), ("e\u{301}", 1), (" ", 1)]);
+}
+
+#[test]
+fn a_recent_read_counts_blank_rows() {
+    let screen = screen(5, 10, "a\r\nb");
+    let recent = |rows| {
+        screen.read(Read {
+            rows: Rows::Recent(rows),
+            ..ALL
+        })
+    };
+    assert_eq!([recent(3), recent(4), recent(99)], ["", "b\n", "a\nb\n"]);
+}
+
+#[test]
+fn history_is_rewrapped_on_resize_and_erased_on_request() {
+    let mut screen = screen(1, 4, "abc日efgh\r\nend");
+    assert_eq!(screen.read(ALL), "abc\n日ef\ngh\nend\n");
+    screen.resize(Size { rows: 1, cols: 6 });
+    assert_eq!(screen.read(ALL), "abc日e\nfgh\nend\n");
+    assert_eq!(screen.read(UNWRAPPED), "abc日efgh\nend\n");
+    screen.feed(b"\x1b[3J");
+    assert_eq!(screen.read(ALL), "end\n");
+}
+
+#[test]
+fn history_holds_the_last_10000_rows() {
+    let lines: Vec<_> = (0..12_345).map(|n| n.to_string()).collect();
+    let screen = screen(2, 10, &lines.join("\r\n"));
+    assert_eq!(screen.read(ALL), lines[2343..].join("\n") + "\n");
+}
+
+#[test]
+fn only_rows_that_leave_the_top_of_the_main_screen_are_history() {
+    assert_eq!(
+        screen(2, 9, "\x1b[?1049ha\r\nb\r\nc\x1b[?1049l").history_len(),
+        0
+    );
+    assert_eq!(screen(3, 9, "\x1b[2;3r\x1b[2Ha\r\nb\r\nc").history_len(), 0);
+    let above_a_footer = screen(3, 9, "\x1b[3Hfoot\x1b[1;2ra\r\nb\r\nc");
+    assert_eq!(above_a_footer.read(ALL), "a\nb\nc\nfoot\n");
+}
+
+#[test]
+fn resizing_on_the_alternate_screen_keeps_both_screens() {
+    let mut screen = screen(3, 10, "a\r\nb\r\nc\x1b[?1049h\x1b[Heditor");
+    screen.resize(Size { rows: 2, cols: 8 });
+    assert_eq!(visible(&screen), "editor\n");
+    screen.feed(b"\x1b[?1049l!");
+    assert_eq!(screen.read(ALL), "a\nb\nc!\n");
+}
