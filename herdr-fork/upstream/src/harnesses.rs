@@ -43,6 +43,16 @@ pub(crate) fn announced(agent: Agent, screen: &Screen) -> Option<AgentState> {
     }
 }
 
+/// Claude's title whenever it is not working.
+pub(crate) fn at_rest(title: &str) -> bool {
+    title.starts_with('✳')
+}
+
+/// Codex draws a box before it knows whether to ask for trust, but no status line under it.
+pub(crate) fn loading(agent: Agent, content: &str) -> bool {
+    agent == Agent::Codex && !ends_with_hint(&filled_lines(content), &[" · ", "context left"])
+}
+
 fn filled_lines(content: &str) -> Vec<&str> {
     let lines = content.lines();
     lines.filter(|line| !line.trim().is_empty()).collect()

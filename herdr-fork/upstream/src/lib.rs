@@ -5,4 +5,5 @@ include!(concat!(env!("OUT_DIR"), "/herdr/src/lib.rs"));
 mod harnesses;
 pub mod pane;
 mod tiles;
+pub mod view;
 pub mod watch;

@@ -98,10 +98,15 @@ impl Watch {
     }
 
     fn read(&mut self, screen: &Screen, announced: Option<AgentState>) -> AgentState {
-        let shown = detect::detect_state(Some(self.agent), &screen.read(Read::VISIBLE));
-        self.leftovers &= shown != AgentState::Unknown && screen.title().is_empty();
+        let text = screen.read(Read::VISIBLE);
+        let shown = detect::detect_state(Some(self.agent), &text);
+        let spoken = announced.is_some() || harnesses::at_rest(screen.title());
+        self.leftovers &= shown != AgentState::Unknown && !spoken;
         match (shown, announced) {
             _ if self.leftovers => AgentState::Unknown,
+            (AgentState::Idle, None) if harnesses::loading(self.agent, &text) => {
+                AgentState::Unknown
+            }
             (AgentState::Waiting, _) | (_, None) => shown,
             (AgentState::Unknown, Some(AgentState::Idle)) => shown,
             (_, Some(announced)) => announced,

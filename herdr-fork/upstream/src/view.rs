@@ -1,0 +1,195 @@
+//! What upstream's interface needs in order to be one of several views of a server's panes.
+
+use crossterm::event::{KeyEvent, MouseEvent};
+use herdr_term::{Glyph, Screen};
+use ratatui::buffer::{Buffer, Cell};
+use ratatui::layout::{Direction, Rect};
+use ratatui::style::{Color, Modifier};
+use ratatui::text::Span;
+
+use crate::app::{AppState, Mode, ViewState};
+use crate::config::{self, Config};
+use crate::layout::PaneId;
+use crate::pane::PaneRuntime;
+use crate::selection::Selection;
+
+/// What the interface cannot do to its copy of the workspaces, and leaves to the server.
+#[derive(Debug)]
+pub enum Request {
+    NewWorkspace(String),
+    CloseWorkspace(usize),
+    Split(Direction),
+    ClosePane(PaneId),
+    Type(KeyEvent),
+    Copy(String),
+}
+
+pub struct App {
+    pub state: AppState,
+}
+
+impl App {
+    pub fn new(config: &Config) -> Self {
+        let (prefix_code, prefix_mods) = config.prefix_key();
+        let view = ViewState {
+            sidebar_rect: Rect::ZERO,
+            terminal_area: Rect::ZERO,
+            pane_infos: vec![],
+            split_borders: vec![],
+        };
+        let state = AppState {
+            prefix_code,
+            prefix_mods,
+            prefix_label: config.prefix_label(),
+            keybinds: config.keybinds(),
+            accent: config::parse_color(&config.ui.accent),
+            confirm_close: config.ui.confirm_close,
+            sidebar_width: config.ui.sidebar_width,
+            mode: Mode::Terminal,
+            view,
+            requests: vec![],
+            workspaces: vec![],
+            name_input: String::new(),
+            selected: 0,
+            active: None,
+            context_menu: None,
+            drag: None,
+            selection: None,
+            update_available: None,
+            update_dismissed: true,
+            should_quit: false,
+            sidebar_collapsed: false,
+        };
+        Self { state }
+    }
+
+    pub fn handle_mouse(&mut self, mouse: MouseEvent) {
+        self.state.handle_mouse(mouse);
+    }
+
+    pub(crate) fn type_key(&mut self, key: KeyEvent) {
+        self.state.clear_selection();
+        match self.state.is_prefix(&key) {
+            true => self.state.mode = Mode::Navigate,
+            false => self.state.requests.push(Request::Type(key)),
+        }
+    }
+
+    pub(crate) fn create_workspace(&mut self, name: String) {
+        self.state.requests.push(Request::NewWorkspace(name));
+        self.state.mode = Mode::Terminal;
+    }
+}
+
+impl AppState {
+    pub(crate) fn split_pane(&mut self, direction: Direction) {
+        self.requests.push(Request::Split(direction));
+        self.mode = Mode::Terminal;
+    }
+
+    /// The sidebar's rows for workspaces. Agents have the rest.
+    pub fn list_rows(&self) -> u16 {
+        let most = (self.view.sidebar_rect.height / 3).max(1);
+        self.workspaces.len().min(most.into()) as u16
+    }
+
+    /// The first workspace in the sidebar, which scrolls to keep the selected one in view.
+    pub(crate) fn list_offset(&self) -> usize {
+        match self.sidebar_collapsed {
+            true => 0,
+            false => (self.selected + 1).saturating_sub(self.list_rows().max(1).into()),
+        }
+    }
+}
+
+/// Calls `visit` with each glyph of a row and its column, and tells whether the row wraps.
+fn walk(screen: &Screen, row: isize, mut visit: impl FnMut(u16, Glyph)) -> bool {
+    let Some(line) = screen.line(row) else {
+        return false;
+    };
+    let mut column = 0;
+    for glyph in line.glyphs() {
+        visit(column, glyph);
+        column += glyph.width;
+    }
+    line.wrapped
+}
+
+/// The row of a pane that is at the top of an area `height` rows high. A window smaller than the
+/// pane keeps its cursor in view.
+pub fn top_row(pane: &PaneRuntime, height: u16) -> isize {
+    let hidden = (pane.term().screen().cursor().row + 1).saturating_sub(height);
+    hidden as isize - pane.scroll_offset() as isize
+}
+
+pub(crate) fn draw_pane(pane: &PaneRuntime, area: Rect, buffer: &mut Buffer) {
+    let top = top_row(pane, area.height);
+    let terminal = pane.term();
+    for position in area.positions() {
+        buffer[position].reset();
+    }
+    for (y, row) in (area.top()..area.bottom()).zip(top..) {
+        walk(terminal.screen(), row, |column, glyph| {
+            if column + glyph.width > area.width {
+                return;
+            }
+            // An emoji selector can widen a character over the next cell, which must be free.
+            let next = area.x + column + glyph.width;
+            paint(&mut buffer[(area.x + column, y)], glyph);
+            if column > 0 && glyph.text != " " {
+                narrow(&mut buffer[(area.x + column - 1, y)]);
+            }
+            if next == area.right() && glyph.width == 1 {
+                narrow(&mut buffer[(next - 1, y)]);
+            }
+        });
+    }
+}
+
+fn narrow(cell: &mut Cell) {
+    let symbol = cell.symbol();
+    if symbol.len() > 1 && Span::raw(symbol).width() > 1 {
+        cell.set_char(symbol.chars().next().unwrap_or(' '));
+    }
+}
+
+fn paint(cell: &mut Cell, glyph: Glyph) {
+    let color = |color| match color {
+        herdr_term::Color::Default => Color::Reset,
+        herdr_term::Color::Indexed(index) => Color::Indexed(index),
+        herdr_term::Color::Rgb(r, g, b) => Color::Rgb(r, g, b),
+    };
+    cell.set_symbol(glyph.text);
+    (cell.fg, cell.bg) = (color(glyph.style.fg), color(glyph.style.bg));
+    for attribute in glyph.style.attributes() {
+        cell.modifier |= match attribute {
+            1 => Modifier::BOLD,
+            2 => Modifier::DIM,
+            3 => Modifier::ITALIC,
+            4 => Modifier::UNDERLINED,
+            7 => Modifier::REVERSED,
+            8 => Modifier::HIDDEN,
+            _ => Modifier::CROSSED_OUT,
+        };
+    }
+}
+
+/// The selected text, with wrapped rows joined.
+pub(crate) fn selected_text(pane: &PaneRuntime, selection: &Selection) -> String {
+    let height = selection.pane_inner.height;
+    let ((first, _), (last, _)) = selection.ordered();
+    let (top, terminal) = (top_row(pane, height), pane.term());
+    let mut text = String::new();
+    for y in first..=last {
+        let wrapped = walk(terminal.screen(), top + y as isize, |x, glyph| {
+            if (x..x + glyph.width).any(|x| selection.contains(y, x)) {
+                text.push_str(glyph.text);
+            }
+        });
+        if !wrapped {
+            text.truncate(text.trim_end_matches(' ').len());
+            text.extend((y < last).then_some('\n'));
+        }
+    }
+    text
+}
