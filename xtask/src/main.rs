@@ -1,6 +1,8 @@
 //! The project's tasks, run as `cargo xtask`.
 
 mod fork;
+mod macos;
+mod release;
 mod test;
 
 use std::path::Path;
@@ -16,12 +18,18 @@ enum Task {
     /// Edit, check and rebase the patches to upstream herdr
     #[command(subcommand)]
     Fork(fork::Command),
+    /// Build and sign this machine's bundle in target/distrib
+    Release(release::Options),
+    /// Type-check the macOS code from Linux, with a toolchain from conda-forge
+    CheckMacos,
 }
 
 fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Test(arguments) => test::run(arguments),
         Task::Fork(command) => fork::run(command),
+        Task::Release(options) => release::run(options),
+        Task::CheckMacos => macos::run(),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

@@ -29,4 +29,6 @@ pub mod feature {
     pub const EDGES: &str = "edges";
     /// One ordered and complete stream for all panes: [`Subscription::Fleet`](crate::Subscription).
     pub const FLEET_EVENTS: &str = "fleet_events";
+    /// Every feature of the fork that is built from this workspace.
+    pub const ALL: [&str; 2] = [EDGES, FLEET_EVENTS];
 }
