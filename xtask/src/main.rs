@@ -1,5 +1,7 @@
 //! The project's tasks, run as `cargo xtask`.
 
+mod bench;
+mod demo;
 mod fork;
 mod macos;
 mod release;
@@ -13,6 +15,10 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask", about)]
 enum Task {
+    /// Show Clankie leading the real Claude Code and Codex, with no account
+    Demo(demo::Arguments),
+    /// Measure the service against its targets
+    Bench(bench::Arguments),
     /// Run every test, after installing the pinned harnesses
     Test(test::Arguments),
     /// Edit, check and rebase the patches to upstream herdr
@@ -26,6 +32,8 @@ enum Task {
 
 fn main() -> ExitCode {
     let result = match Task::parse() {
+        Task::Demo(arguments) => demo::run(arguments),
+        Task::Bench(arguments) => bench::run(arguments),
         Task::Test(arguments) => test::run(arguments),
         Task::Fork(command) => fork::run(command),
         Task::Release(options) => release::run(options),

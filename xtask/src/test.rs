@@ -13,6 +13,9 @@ const WITHOUT_SERVICE: [&str; 4] = ["fork", "window", "bundle", "support"];
 pub struct Arguments {
     /// Run only the tests whose names contain this
     filter: Option<String>,
+    /// Kill the service 200 times in the crash test, and not once at each point
+    #[arg(long)]
+    full: bool,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -21,6 +24,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let test = || {
         let mut test = cargo(&["test", "--workspace", "--no-fail-fast"]);
         test.env(install::AGENT_VARIABLE, &agent);
+        test.envs(arguments.full.then_some(("CLANKIE_TEST_KILLS", "200")));
         test
     };
 

@@ -8,7 +8,7 @@ pub use rustix::process::Signal;
 use rustix::process::{Pid, kill_process, kill_process_group};
 
 pub(crate) use platform::start_mark;
-pub use platform::usage;
+pub use platform::{parent, usage};
 
 fn id(pid: u32) -> Pid {
     Pid::from_raw(pid as i32).expect("a process id is not zero")

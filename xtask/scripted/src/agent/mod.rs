@@ -12,6 +12,7 @@
 //! | `deaf-channels` | It drops their events, and says nothing |
 //! | `answer-first` | A turn's records are written with the prompt last |
 //! | `start-at:GATE` | It draws nothing until the gate opens |
+//! | `start-after:SECONDS` | It draws nothing for that long |
 //! | `record-at:GATE` | It writes no prompt to the transcript until the gate opens |
 //! | `lose-paste`*, `lose-enter`* | A paste, or the Enter after it, does nothing |
 //! | `dialog-before-paste`* | A permission dialog comes up just before a paste, and swallows it |
@@ -118,6 +119,9 @@ impl Agent {
             .is_some_and(|gate| !stage.is_open(gate))
         {
             std::thread::sleep(GATE_POLL);
+        }
+        if let Some(seconds) = options.faults.argument("start-after") {
+            std::thread::sleep(Duration::try_from_secs_f64(seconds.parse()?)?);
         }
         let session = Session::open(&options)?;
         let plugins = Plugin::all(&options)?;

@@ -1,0 +1,82 @@
+//! What a large fleet costs: the roster, a hook, idling and a restart.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use super::{Bench, at_once, median, megabytes, seat_name, timed_send, usage};
+
+pub fn run(bench: &mut Bench) {
+    let count = usize::from(bench.arguments.seats.unwrap_or(200));
+    let owner = bench.owner().build();
+    owner.up();
+    // Each seat has had a turn, so that it has a transcript to follow and a thread to show.
+    at_once(4, 0..count, |index| {
+        owner.hire(&seat_name(index));
+        timed_send(&owner, &seat_name(index), index);
+    });
+
+    let roster = median(bench.runs(), |_| {
+        let roster = owner.clankie(&["roster"]).success();
+        assert!(roster.stdout.lines().count() > count);
+        roster.took
+    });
+    bench.time(&format!("roster, {count} seats"), roster, 15);
+
+    let seat = owner.seat(&seat_name(0)).expect("the seat was hired");
+    let text = |value: &Value| value.as_str().expect("a string").to_owned();
+    let (pane, socket) = (text(&seat["paneId"]), text(&owner.binding()["socketPath"]));
+    let body =
+        r#"{"hook_event_name": "Stop", "session_id": "bench", "last_assistant_message": "ok"}"#;
+    let hook = median(bench.runs(), |_| {
+        let hook = owner.run("clankie").args(&["seat-hook"]).stdin(body);
+        hook.env("HERDR_PANE_ID", &pane)
+            .env("HERDR_SOCKET_PATH", &socket)
+            .output()
+            .success()
+            .took
+    });
+    bench.time("seat-hook", hook, 10);
+
+    let service = owner.service_pid().expect("the service runs");
+    let idle = Duration::from_secs(bench.arguments.idle_seconds);
+    let before = usage(service);
+    thread::sleep(idle);
+    let after = usage(service);
+    let share = (after.cpu - before.cpu).div_duration_f64(idle) * 100.0;
+    let name = format!("idle service, {count} seats");
+    bench.figure(
+        &format!("{name}: CPU"),
+        &format!("{share:.2}%"),
+        "0.2% of a core",
+        share <= 0.2,
+    );
+    let memory = after.resident_bytes;
+    bench.figure(
+        &format!("{name}: memory"),
+        &megabytes(memory),
+        "40 MB",
+        memory <= 40_000_000,
+    );
+
+    let seating = || -> Vec<[Value; 3]> {
+        let fields = |seat: &Value| ["name", "seatId", "status"].map(|it| seat[it].clone());
+        owner.seats().iter().map(fields).collect()
+    };
+    let correct = seating();
+    assert!(correct.len() == count && correct.iter().all(|seat| seat[2] == "idle"));
+    let restart = median(bench.slow_runs(), |_| {
+        let start = Instant::now();
+        owner.clankie(&["restart"]).success();
+        scripted::until("the same roster as before the restart", || {
+            seating() == correct
+        });
+        start.elapsed()
+    });
+    bench.time(
+        &format!("restart to a correct roster, {count} seats"),
+        restart,
+        500,
+    );
+}
