@@ -1,5 +1,6 @@
 //! What can be subscribed to, and what then arrives.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
 
@@ -75,21 +76,21 @@ pub struct StatusChanged {
 }
 
 /// Opens a fleet stream: all panes as of change number `seq`, with both kinds of record's fields.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FleetSynced {
     pub seq: u64,
     pub panes: Vec<Pane>,
 }
 
 /// One change. `seq` is one more than the last, and `pane` is the whole record after the change.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FleetPane {
     pub seq: u64,
     pub change: Change,
     pub pane: Pane,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Change {
     Created,
@@ -101,7 +102,7 @@ pub enum Change {
 }
 
 /// The `from` pane prompted, or started, the agent in the `to` pane.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Edge {
     pub from_pane_id: PaneId,
     pub from_terminal_id: TerminalId,

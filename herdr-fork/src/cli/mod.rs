@@ -1,0 +1,204 @@
+//! The command line, which is stock's: results as JSON on stdout, refusals as JSON on stderr with
+//! exit 1, and usage errors as text with exit 2.
+
+mod agent;
+mod layout;
+mod pane;
+mod remote;
+mod sessions;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use serde_json::{Value, json};
+
+use self::remote::Remote;
+use crate::address::Address;
+use crate::protocol::{self, Sound};
+use crate::{Build, server};
+
+/// A terminal workspace for coding agents: Clankie's fork of herdr.
+#[derive(Parser)]
+#[command(name = "herdr", bin_name = "herdr-fork")]
+struct Cli {
+    /// The session to use, before HERDR_SOCKET_PATH and HERDR_SESSION
+    #[arg(long, global = true, value_name = "NAME")]
+    session: Option<String>,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a headless server in the foreground, or control one
+    Server {
+        #[command(subcommand)]
+        command: Option<sessions::ServerCommand>,
+    },
+    /// Show this program's version and the server's
+    Status(sessions::Status),
+    /// List and stop named sessions
+    #[command(subcommand)]
+    Session(sessions::Command),
+    /// Create, list and close workspaces
+    #[command(subcommand)]
+    Workspace(layout::WorkspaceCommand),
+    /// Create, list and close tabs
+    #[command(subcommand)]
+    Tab(layout::TabCommand),
+    /// Split, read and type into panes
+    #[command(subcommand)]
+    Pane(pane::Command),
+    /// Start, prompt and wait for agents
+    #[command(subcommand)]
+    Agent(agent::Command),
+    /// Tell the owner something
+    #[command(subcommand)]
+    Notification(NotificationCommand),
+    /// Inspect the socket API
+    #[command(subcommand)]
+    Api(ApiCommand),
+}
+
+#[derive(Subcommand)]
+enum NotificationCommand {
+    /// Show a notification in the attached windows
+    Show {
+        title: String,
+        #[arg(long, allow_hyphen_values = true)]
+        body: Option<String>,
+        #[arg(long, default_value = "none")]
+        sound: Sound,
+        /// Accepted for stock's sake, and ignored
+        #[arg(long, hide = true)]
+        position: Option<String>,
+    },
+}
+
+#[derive(Subcommand)]
+enum ApiCommand {
+    /// Print all workspaces, tabs, panes and agents
+    Snapshot,
+    /// Print the JSON Schema of requests, responses and events
+    Schema {
+        /// The only format there is
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+enum Failure {
+    Usage(String),
+    /// A response that holds an error, from the server or in its form.
+    Refused(Value),
+    Other(String),
+}
+
+impl Failure {
+    fn code(&self) -> Option<&str> {
+        match self {
+            Self::Refused(response) => response["error"]["code"].as_str(),
+            _ => None,
+        }
+    }
+}
+
+impl From<std::io::Error> for Failure {
+    fn from(error: std::io::Error) -> Self {
+        Self::Other(error.to_string())
+    }
+}
+
+/// What to print on stdout.
+type Outcome = Result<String, Failure>;
+
+pub fn main(build: Build) -> ExitCode {
+    let version = format!(
+        "{} (fork {:.12}, workspace {:.12})",
+        build.version, build.fork_commit, build.workspace_commit
+    );
+    let matches = Cli::command().version(&*version.leak()).get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let names = std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand());
+    let id = names.fold("cli".to_owned(), |id, (name, _)| format!("{id}:{name}"));
+    let address = Address::resolve(cli.session.as_deref()).map_err(Failure::Usage);
+    let (complaint, code) =
+        match address.and_then(|address| run(build, cli.command, Remote::new(address, id))) {
+            Ok(text) => match std::io::stdout()
+                .write_all(text.as_bytes())
+                .and_then(|()| std::io::stdout().flush())
+            {
+                Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+                    (format!("error: {error}"), 1)
+                }
+                _ => return ExitCode::SUCCESS,
+            },
+            Err(Failure::Usage(text)) => (format!("error: {text}"), 2),
+            Err(Failure::Other(text)) => (format!("error: {text}"), 1),
+            Err(Failure::Refused(response)) => (response.to_string(), 1),
+        };
+    writeln!(std::io::stderr(), "{complaint}").ok();
+    ExitCode::from(code)
+}
+
+fn run(build: Build, command: Option<Command>, remote: Remote) -> Outcome {
+    let Some(command) = command else {
+        return attach(&remote.address);
+    };
+    match command {
+        Command::Server { command: None } => {
+            Ok(server::run(build, remote.address).map(|()| String::new())?)
+        }
+        Command::Server {
+            command: Some(command),
+        } => command.run(&remote),
+        Command::Status(status) => status.run(build, &remote),
+        Command::Session(command) => command.run(),
+        Command::Workspace(command) => command.run(&remote),
+        Command::Tab(command) => command.run(&remote),
+        Command::Pane(command) => command.run(&remote),
+        Command::Agent(command) => command.run(&remote),
+        Command::Notification(NotificationCommand::Show {
+            title,
+            body,
+            sound,
+            position,
+        }) => remote.print(
+            "notification.show",
+            json!({ "title": title, "body": body, "sound": sound, "position": position }),
+        ),
+        Command::Api(ApiCommand::Snapshot) => remote.print("session.snapshot", json!({})),
+        Command::Api(ApiCommand::Schema { .. }) => Ok(format!("{:#}\n", protocol::schema())),
+    }
+}
+
+fn attach(address: &Address) -> Outcome {
+    server::ensure_running(address)?;
+    Ok(format!(
+        "A server is running at {}\n",
+        address.socket.display()
+    ))
+}
+
+/// Reads `KEY=VALUE`.
+fn pair(text: &str) -> Result<(String, String), String> {
+    let (key, value) = text.split_once('=').ok_or("write it as KEY=VALUE")?;
+    Ok((key.to_owned(), value.to_owned()))
+}
+
+/// Both objects' fields.
+fn merged(mut first: Value, second: Value) -> Value {
+    if let (Value::Object(first), Value::Object(second)) = (&mut first, second) {
+        first.extend(second);
+    }
+    first
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_commands_are_well_formed() {
+        <super::Cli as clap::CommandFactory>::command().debug_assert();
+    }
+}

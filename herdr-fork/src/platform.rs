@@ -1,0 +1,62 @@
+//! Limits, sessions and descriptors: the only `unsafe` in this crate.
+
+#![allow(unsafe_code, reason = "these calls have no safe form")]
+
+use std::os::fd::OwnedFd;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::sync::Arc;
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit, setsid};
+use tokio::io::unix::AsyncFd;
+
+/// The limit on open files, as this process found it and as it is now.
+#[derive(Clone, Copy)]
+pub struct FileLimit {
+    original: Rlimit,
+    pub raised: usize,
+}
+
+impl FileLimit {
+    pub fn raise() -> Self {
+        let original = getrlimit(Resource::Nofile);
+        // macOS reports no hard limit, yet can refuse anything above its OPEN_MAX.
+        for wanted in [65_536, 10_240] {
+            let current = Some(original.maximum.map_or(wanted, |hard| hard.min(wanted)));
+            if current <= original.current
+                || setrlimit(
+                    Resource::Nofile,
+                    Rlimit {
+                        current,
+                        ..original
+                    },
+                )
+                .is_ok()
+            {
+                break;
+            }
+        }
+        let raised = getrlimit(Resource::Nofile)
+            .current
+            .unwrap_or(u64::MAX)
+            .min(1 << 20) as usize;
+        Self { original, raised }
+    }
+
+    /// Programs that use `select`, or close every possible descriptor, suffer under a raised limit.
+    pub fn restore_in(self, command: &mut Command) {
+        // SAFETY: the hook makes one system call, and allocates nothing.
+        unsafe { command.pre_exec(move || Ok(setrlimit(Resource::Nofile, self.original)?)) };
+    }
+}
+
+/// Lets the command outlive the terminal and the process group that start it.
+pub fn in_own_session(command: &mut Command) {
+    // SAFETY: the hook makes one system call, and allocates nothing.
+    unsafe { command.pre_exec(|| Ok(setsid().map(drop)?)) };
+}
+
+pub fn register(fd: Arc<OwnedFd>) -> std::io::Result<AsyncFd<Arc<OwnedFd>>> {
+    // SAFETY: the `Arc` keeps this very descriptor open for as long as it is registered.
+    Ok(unsafe { AsyncFd::register(fd) }?)
+}

@@ -1,0 +1,169 @@
+//! The headless server: one thread that sleeps until a pane, a client or a signal needs it.
+
+mod connection;
+mod dispatch;
+mod prompt;
+mod saver;
+pub mod socket;
+mod subscribe;
+mod waits;
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::OpenOptionsExt;
+use std::process::{Command, Stdio};
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use tokio::net::UnixListener;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::sync::Notify;
+use tokio::task::{LocalSet, spawn_local};
+use tracing_subscriber::fmt::writer::MakeWriterExt;
+
+use self::socket::Claim;
+use crate::address::Address;
+use crate::config::Config;
+use crate::session::{Session, Shared};
+use crate::{Build, platform};
+
+const LOG_LIMIT: u64 = 1 << 20;
+
+/// Runs a server in the foreground, until it is told to stop.
+pub fn run(build: Build, address: Address) -> io::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    LocalSet::new().block_on(&runtime, serve(build, address))
+}
+
+async fn serve(build: Build, address: Address) -> io::Result<()> {
+    // Before the socket exists, so that no signal leaves it behind.
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut hangup = signal(SignalKind::hangup())?;
+    let children = signal(SignalKind::child())?;
+    let (claim, listener) = Claim::take(&address)?;
+    let log = std::sync::Arc::new(open_log(&address)?);
+    tracing_subscriber::fmt()
+        .with_target(false)
+        .log_internal_errors(false)
+        .with_writer(log.and(io::stderr))
+        .init();
+    tracing::info!(
+        "listening on {} as process {}",
+        address.socket.display(),
+        std::process::id()
+    );
+
+    let session = Session::new(build, address, Config::default());
+    match Config::load() {
+        Ok(config) => session.borrow_mut().config = config,
+        Err(problem) => session.borrow_mut().notice(problem),
+    }
+    session.borrow_mut().restore()?;
+
+    let (stop, stop_saving) = (Rc::new(Notify::new()), Rc::new(Notify::new()));
+    let saver = spawn_local(saver::run(session.clone(), stop_saving.clone()));
+    tokio::select! {
+        () = accept(UnixListener::from_std(listener)?, &session, &stop) => {}
+        () = reap(children, &session) => {}
+        () = stop.notified() => {}
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+        _ = hangup.recv() => {}
+    }
+
+    // A socket file that is left behind means a crash, so it goes first.
+    claim.unlink();
+    stop_saving.notify_one();
+    saver.await?;
+    session.borrow_mut().shut_down();
+    let endings = std::mem::take(&mut session.borrow_mut().endings);
+    endings.join_all().await;
+    tracing::info!("stopped");
+    Ok(())
+}
+
+async fn accept(listener: UnixListener, session: &Shared, stop: &Rc<Notify>) {
+    let descriptors = session.borrow().descriptors.clone();
+    let patience = Duration::from_millis(250);
+    loop {
+        let Ok((stream, _)) = listener.accept().await else {
+            tokio::time::sleep(patience).await;
+            continue;
+        };
+        match tokio::time::timeout(patience, descriptors.clone().acquire_owned()).await {
+            Ok(Ok(permit)) => drop(spawn_local(connection::serve(
+                stream,
+                permit,
+                session.clone(),
+                stop.clone(),
+            ))),
+            _ => connection::turn_away(stream).await,
+        }
+    }
+}
+
+async fn reap(mut children: Signal, session: &Shared) {
+    while children.recv().await.is_some() {
+        let exited = session.borrow_mut().exited();
+        // A wait for output gets to see the last of it.
+        tokio::task::yield_now().await;
+        for key in exited {
+            session.borrow_mut().close_exited(key);
+        }
+    }
+}
+
+/// The server logs only its start, its stop and its troubles, so a check at start bounds the file.
+fn open_log(address: &Address) -> io::Result<File> {
+    let path = address.log_file();
+    if fs::metadata(&path).is_ok_and(|log| log.len() > LOG_LIMIT) {
+        fs::rename(&path, path.with_added_extension("old"))?;
+    }
+    File::options()
+        .append(true)
+        .create(true)
+        .mode(0o600)
+        .open(path)
+}
+
+/// Starts a server that outlives this process, unless one is there, and waits until it listens.
+pub fn ensure_running(address: &Address) -> io::Result<()> {
+    if address.is_listening() {
+        return Ok(());
+    }
+    let mut command = Command::new(std::env::current_exe()?);
+    command
+        .arg("server")
+        .env("HERDR_SOCKET_PATH", &address.socket)
+        .env("HERDR_SESSION", address.label());
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped());
+    platform::in_own_session(&mut command);
+    let mut server = command.spawn()?;
+    let deadline = Instant::now() + Duration::from_secs(30);
+    loop {
+        let exited = server.try_wait()?.is_some();
+        if address.is_listening() {
+            return Ok(());
+        }
+        if exited {
+            let complaint = server.wait_with_output()?.stderr;
+            return Err(io::Error::other(format!(
+                "the server did not start: {}",
+                String::from_utf8_lossy(&complaint).trim()
+            )));
+        }
+        if Instant::now() > deadline {
+            return Err(io::Error::other(format!(
+                "the server is not listening yet: see {}",
+                address.log_file().display()
+            )));
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}

@@ -1,0 +1,281 @@
+//! Everything that a server holds: workspaces, their tabs, and the panes tiled in those.
+//!
+//! One thread owns it. Each change is a plain method that also emits its events, so the socket API
+//! and the window cannot disagree.
+
+mod agents;
+mod bus;
+mod ids;
+mod keys;
+mod layout;
+mod metadata;
+mod occupant;
+mod pane;
+mod pump;
+mod read;
+mod records;
+mod reports;
+pub mod saved;
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::{Rc, Weak};
+use std::sync::Arc;
+
+use herdr_api::{PaneId, TabId, WorkspaceId};
+/// Upstream's number for a pane. It never leaves the process.
+pub use herdr_upstream::layout::PaneId as Key;
+use herdr_upstream::workspace::Workspace as Tiles;
+use ratatui::layout::Rect;
+use tokio::sync::{Notify, Semaphore, broadcast, watch};
+use tokio::task::JoinSet;
+
+pub use self::agents::{START_TIMEOUT_MS, agent_kind};
+pub use self::bus::Feed;
+pub use self::pane::Pane;
+use crate::Build;
+use crate::address::Address;
+use crate::config::Config;
+use crate::platform::FileLimit;
+use crate::protocol::{Error, Notification, Result};
+
+pub type Shared = Rc<RefCell<Session>>;
+
+/// Where stock puts the panes while no window is attached.
+const HEADLESS_AREA: Rect = Rect::new(26, 1, 94, 39);
+/// Descriptors that neither panes nor clients get, so that detection and saving always have some.
+const RESERVED_DESCRIPTORS: usize = 28;
+
+pub struct Session {
+    pub build: Build,
+    pub address: Address,
+    pub config: Config,
+    pub features: Features,
+    pub workspaces: Vec<Workspace>,
+    /// Index of the workspace that has the focus, if there is any.
+    pub active: usize,
+    pub panes: HashMap<Key, Pane>,
+    /// The area that a tab's panes share.
+    pub area: Rect,
+    /// Trouble at start-up that the owner should hear of.
+    pub notices: Vec<String>,
+    /// Ticks when anything but a screen's content has changed.
+    pub changed: watch::Sender<()>,
+    /// Each attached window holds a receiver.
+    pub notifications: broadcast::Sender<Notification>,
+    /// A permit for each pane and each client.
+    pub descriptors: Arc<Semaphore>,
+    /// Rung when a shell prints, since it may have changed folder.
+    pub shell_output: Rc<Notify>,
+    /// Closed panes whose processes are still ending.
+    pub endings: JoinSet<()>,
+    pub bus: bus::Bus,
+    me: Weak<RefCell<Session>>,
+    /// Read at start, because an upgrade may replace the file later.
+    binary: std::path::PathBuf,
+    file_limit: FileLimit,
+    keys: HashMap<PaneId, Key>,
+    announced_focus: Option<Key>,
+    workspaces_made: usize,
+    terminals_made: u64,
+    state_changes: u64,
+    fleet_changes: Cell<u64>,
+}
+
+pub struct Workspace {
+    pub id: WorkspaceId,
+    /// `None` names it after its first pane's folder.
+    pub label: Option<String>,
+    /// Never empty.
+    pub tabs: Vec<Tab>,
+    pub active: usize,
+    number: usize,
+    tabs_made: usize,
+    panes_made: usize,
+}
+
+pub struct Tab {
+    pub id: TabId,
+    /// `None` names it after its position.
+    pub label: Option<String>,
+    pub tiles: Tiles,
+    number: usize,
+}
+
+/// A tab's position: good until the next change.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Place {
+    pub workspace: usize,
+    pub tab: usize,
+}
+
+/// The fork-only features that are on.
+#[derive(Clone, Copy)]
+pub struct Features {
+    pub edges: bool,
+    pub fleet_events: bool,
+}
+
+impl Features {
+    /// `HERDR_FORK_FEATURES` is `none`, or a list with commas. Without it, all are on.
+    fn from_env() -> Self {
+        let list = std::env::var("HERDR_FORK_FEATURES").unwrap_or_default();
+        let on = |name| {
+            matches!(list.as_str(), "" | "all")
+                || list.split(',').any(|listed| listed.trim() == name)
+        };
+        Self {
+            edges: on(herdr_api::feature::EDGES),
+            fleet_events: on(herdr_api::feature::FLEET_EVENTS),
+        }
+    }
+
+    pub fn any(self) -> bool {
+        self.edges || self.fleet_events
+    }
+
+    pub fn names(self) -> Vec<String> {
+        let all = [
+            (self.edges, herdr_api::feature::EDGES),
+            (self.fleet_events, herdr_api::feature::FLEET_EVENTS),
+        ];
+        all.into_iter()
+            .filter(|(on, _)| *on)
+            .map(|(_, name)| name.to_owned())
+            .collect()
+    }
+}
+
+impl Session {
+    pub fn new(build: Build, address: Address, config: Config) -> Shared {
+        let file_limit = FileLimit::raise();
+        Rc::new_cyclic(|me| {
+            RefCell::new(Self {
+                build,
+                address,
+                config,
+                features: Features::from_env(),
+                workspaces: Vec::new(),
+                active: 0,
+                panes: HashMap::new(),
+                area: HEADLESS_AREA,
+                notices: Vec::new(),
+                changed: watch::Sender::new(()),
+                notifications: broadcast::Sender::new(16),
+                descriptors: Arc::new(Semaphore::new(
+                    file_limit
+                        .raised
+                        .saturating_sub(RESERVED_DESCRIPTORS)
+                        .max(2),
+                )),
+                shell_output: Rc::default(),
+                endings: JoinSet::new(),
+                bus: bus::Bus::default(),
+                me: me.clone(),
+                binary: std::env::current_exe().unwrap_or_else(|_| "herdr-fork".into()),
+                file_limit,
+                keys: HashMap::new(),
+                announced_focus: None,
+                workspaces_made: 0,
+                terminals_made: 0,
+                state_changes: 0,
+                fleet_changes: Cell::new(0),
+            })
+        })
+    }
+
+    pub fn notice(&mut self, text: String) {
+        tracing::warn!("{text}");
+        self.notices.push(text);
+    }
+
+    pub fn tab(&self, place: Place) -> &Tab {
+        &self.workspaces[place.workspace].tabs[place.tab]
+    }
+
+    pub fn tab_mut(&mut self, place: Place) -> &mut Tab {
+        &mut self.workspaces[place.workspace].tabs[place.tab]
+    }
+
+    fn pane_mut(&mut self, key: Key) -> &mut Pane {
+        self.panes
+            .get_mut(&key)
+            .expect("keys come from a lookup under the same borrow")
+    }
+
+    pub fn active_tab(&self, workspace: usize) -> Place {
+        Place {
+            workspace,
+            tab: self.workspaces[workspace].active,
+        }
+    }
+
+    pub fn focused_tab(&self) -> Option<Place> {
+        (!self.workspaces.is_empty()).then(|| self.active_tab(self.active))
+    }
+
+    pub fn focused_pane(&self) -> Option<Key> {
+        Some(self.tab(self.focused_tab()?).tiles.layout.focused())
+    }
+
+    /// The tabs of one workspace or of all, in order.
+    pub fn places(&self, only: Option<usize>) -> impl Iterator<Item = Place> {
+        let workspaces = only.map_or(0..self.workspaces.len(), |only| only..only + 1);
+        workspaces.flat_map(|workspace| {
+            (0..self.workspaces[workspace].tabs.len()).map(move |tab| Place { workspace, tab })
+        })
+    }
+
+    /// The panes of one workspace or of all, in layout order.
+    pub fn pane_keys(&self, only: Option<usize>) -> impl Iterator<Item = Key> {
+        self.places(only)
+            .flat_map(|place| self.tab(place).tiles.layout.pane_ids())
+    }
+
+    pub fn place_of(&self, key: Key) -> Place {
+        self.find_tab(&self.panes[&key].tab_id)
+            .expect("every pane is in a tab")
+    }
+
+    pub fn find_workspace(&self, id: &WorkspaceId) -> Result<usize> {
+        let found = self
+            .workspaces
+            .iter()
+            .position(|workspace| workspace.id == *id);
+        found
+            .ok_or_else(|| Error::new("workspace_not_found", format!("there is no workspace {id}")))
+    }
+
+    pub fn find_tab(&self, id: &TabId) -> Result<Place> {
+        let found = self.places(None).find(|place| self.tab(*place).id == *id);
+        found.ok_or_else(|| Error::new("tab_not_found", format!("there is no tab {id}")))
+    }
+
+    pub fn find_pane(&self, id: &PaneId) -> Result<Key> {
+        self.keys
+            .get(id)
+            .copied()
+            .ok_or_else(|| Error::new("pane_not_found", format!("there is no pane {id}")))
+    }
+
+    pub fn pane_or_focused(&self, id: Option<&PaneId>) -> Result<Key> {
+        match id {
+            Some(id) => self.find_pane(id),
+            None => self
+                .focused_pane()
+                .ok_or_else(|| Error::new("pane_not_found", "there is no pane yet")),
+        }
+    }
+
+    pub fn workspace_or_focused(&self, id: Option<&WorkspaceId>) -> Result<usize> {
+        match id {
+            Some(id) => self.find_workspace(id),
+            None => (self.focused_tab().map(|place| place.workspace)).ok_or_else(|| {
+                Error::new(
+                    "workspace_not_found",
+                    "there is no workspace yet: create one first",
+                )
+            }),
+        }
+    }
+}

@@ -1,0 +1,241 @@
+//! One pane: starting its shell, typing into it, and ending it.
+
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::rc::Rc;
+use std::time::Instant;
+
+use herdr_api::{PaneId, TabId, TerminalId, WorkspaceId};
+use herdr_term::Size;
+use herdr_upstream::detect::AgentState;
+use herdr_upstream::pane::PaneRuntime;
+use tokio::sync::{Mutex, Notify, mpsc, watch};
+use tokio::task::AbortHandle;
+
+use super::metadata::Metadata;
+use super::occupant::Occupant;
+use super::{Key, Session, ids, keys, pump};
+use crate::address::home;
+use crate::protocol::{Error, NewPane, Result, refuse};
+
+/// Descriptors that panes leave for clients, so that a full server can still be told to close one.
+const LEFT_FOR_CLIENTS: usize = 8;
+
+pub struct Pane {
+    pub id: PaneId,
+    pub tab_id: TabId,
+    pub workspace_id: WorkspaceId,
+    pub terminal_id: TerminalId,
+    pub label: Option<String>,
+    pub runtime: PaneRuntime,
+    pub occupant: Occupant,
+    /// Ticks when the screen has changed, and closes with the pane.
+    pub output: watch::Sender<()>,
+    /// Held while a prompt is typed. It holds the earliest time for the next one.
+    pub prompting: Rc<Mutex<Instant>>,
+    pub(super) number: usize,
+    pub(super) started_in: PathBuf,
+    pub(super) metadata: Metadata,
+    /// What subscribers were last told.
+    pub(super) published: herdr_api::Pane,
+    pub(super) published_state: AgentState,
+    pub(super) state_change_seq: u64,
+    pub(super) revision: u64,
+    pub(super) screen_revision: u64,
+    pub(super) title: String,
+    /// They get the agent's record at each change of status, and are dropped when it leaves.
+    pub(super) watchers: Vec<mpsc::UnboundedSender<herdr_api::Pane>>,
+    /// Tells the pump that a deadline has moved.
+    pub(super) rearm: Rc<Notify>,
+    pump: AbortHandle,
+}
+
+/// A running shell that is not in a tab yet.
+pub(super) struct Spawned {
+    pub runtime: PaneRuntime,
+    port: pump::Port,
+    workspace_id: WorkspaceId,
+    tab_id: TabId,
+    number: usize,
+    cwd: PathBuf,
+}
+
+impl Session {
+    pub(super) fn spawn(
+        &self,
+        workspace_id: &WorkspaceId,
+        tab_id: &TabId,
+        number: usize,
+        new: &NewPane,
+    ) -> Result<Spawned> {
+        for (name, value) in &new.env {
+            if name.is_empty() || name.contains(['=', '\0']) || value.contains('\0') {
+                return refuse(
+                    "invalid_env",
+                    format!(
+                        "variable {name:?}: a name needs text without '=', and no part may hold NUL"
+                    ),
+                );
+            }
+        }
+        let failed = |cause: String| Error::new("pane_spawn_failed", cause);
+        let permit = (self.descriptors.clone().try_acquire_owned().ok())
+            .filter(|_| self.descriptors.available_permits() >= LEFT_FOR_CLIENTS)
+            .ok_or_else(|| {
+                failed(
+                    "the server is out of file descriptors: close a pane, or raise `ulimit -n`"
+                        .into(),
+                )
+            })?;
+        let cwd = new
+            .cwd
+            .as_deref()
+            .filter(|cwd| cwd.is_dir())
+            .and_then(|cwd| std::path::absolute(cwd).ok());
+        let cwd = cwd
+            .or(Some(home()).filter(|home| home.is_dir()))
+            .unwrap_or_else(|| "/".into());
+        let shell = self.config.shell();
+        let mut command = shell_command(&shell);
+        command.current_dir(&cwd).env("PWD", &cwd).envs(&new.env);
+        command
+            .env("HERDR_ENV", "1")
+            .env("HERDR_SOCKET_PATH", &self.address.socket);
+        command
+            .env("HERDR_WORKSPACE_ID", workspace_id.as_str())
+            .env("HERDR_TAB_ID", tab_id.as_str());
+        command.env("HERDR_PANE_ID", ids::pane(workspace_id, number).as_str());
+        command.env("HERDR_BIN_PATH", &self.binary);
+        command
+            .env_remove("HERDR_SESSION")
+            .envs(self.address.name.iter().map(|name| ("HERDR_SESSION", name)));
+        self.file_limit.restore_in(&mut command);
+
+        let size = Size {
+            rows: self.area.height,
+            cols: self.area.width,
+        };
+        let started = PaneRuntime::spawn(command, size)
+            .and_then(|runtime| Ok((pump::Port::new(&runtime, permit)?, runtime)));
+        let (port, runtime) = started.map_err(|error| {
+            failed(format!(
+                "cannot start {} in {}: {error}",
+                shell.display(),
+                cwd.display()
+            ))
+        })?;
+        Ok(Spawned {
+            runtime,
+            port,
+            workspace_id: workspace_id.clone(),
+            tab_id: tab_id.clone(),
+            number,
+            cwd,
+        })
+    }
+
+    /// Takes in a shell that upstream's layout now knows as `key`.
+    pub(super) fn adopt(&mut self, key: Key, spawned: Spawned) {
+        let Spawned {
+            runtime,
+            port,
+            workspace_id,
+            tab_id,
+            number,
+            cwd,
+        } = spawned;
+        let rearm = Rc::new(Notify::new());
+        let pump = tokio::task::spawn_local(pump::run(
+            self.me.clone(),
+            key,
+            runtime.clone(),
+            port,
+            rearm.clone(),
+        ));
+        self.terminals_made += 1;
+        let mut pane = Pane {
+            id: ids::pane(&workspace_id, number),
+            tab_id,
+            workspace_id,
+            terminal_id: ids::terminal(self.terminals_made),
+            label: None,
+            runtime,
+            occupant: Occupant::default(),
+            output: watch::Sender::new(()),
+            prompting: Rc::new(Mutex::new(Instant::now())),
+            number,
+            started_in: cwd,
+            metadata: Metadata::default(),
+            published: herdr_api::Pane::default(),
+            published_state: AgentState::Unknown,
+            state_change_seq: 0,
+            revision: 0,
+            screen_revision: 0,
+            title: String::new(),
+            watchers: Vec::new(),
+            rearm,
+            pump: pump.abort_handle(),
+        };
+        pane.published = pane.facts();
+        self.keys.insert(pane.id.clone(), key);
+        self.panes.insert(key, pane);
+    }
+
+    /// Forgets a pane, and ends its processes.
+    pub(super) fn discard(&mut self, key: Key) {
+        let Some(pane) = self.panes.remove(&key) else {
+            return;
+        };
+        self.keys.remove(&pane.id);
+        pane.pump.abort();
+        let ending = pane.runtime.term_mut().hang_up();
+        while self.endings.try_join_next().is_some() {}
+        self.endings.spawn_local(pump::see_out(ending));
+    }
+}
+
+/// Terminals on macOS start login shells, and people's profiles there count on it.
+fn shell_command(shell: &Path) -> Command {
+    let mut command = Command::new(shell);
+    if cfg!(target_os = "macos") {
+        command.arg0(format!(
+            "-{}",
+            shell.file_name().unwrap_or_default().display()
+        ));
+    }
+    command
+}
+
+impl Pane {
+    pub fn cwd(&self) -> PathBuf {
+        self.runtime
+            .cwd()
+            .unwrap_or_else(|| self.started_in.clone())
+    }
+
+    pub fn write(&self, bytes: &[u8]) -> Result<()> {
+        self.runtime.term_mut().write(bytes).map_err(|_| {
+            Error::new(
+                "pane_send_failed",
+                format!(
+                    "the program in {} is not reading its input; nothing was sent",
+                    self.id
+                ),
+            )
+        })
+    }
+
+    /// Pastes the text and presses the keys. One bad key, and nothing is written.
+    pub fn send_input(&self, text: &str, names: &[impl AsRef<str>]) -> Result<()> {
+        let mut bytes = if text.is_empty() {
+            Vec::new()
+        } else {
+            self.runtime.paste_bytes(text)
+        };
+        for name in names {
+            bytes.extend(self.runtime.key_bytes(keys::parse(name.as_ref())?));
+        }
+        self.write(&bytes)
+    }
+}

@@ -1,0 +1,161 @@
+//! Moves bytes between a pane's PTY and its screen. A quiet pane has no timer, and costs nothing.
+
+use std::cell::RefCell;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::rc::{Rc, Weak};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use herdr_term::{Ending, Pump};
+use herdr_upstream::pane::PaneRuntime;
+use tokio::io::unix::AsyncFd;
+use tokio::io::{Interest, Ready};
+use tokio::sync::{Notify, OwnedSemaphorePermit};
+use tokio::time::{sleep, sleep_until};
+
+use super::{Key, Session};
+
+/// How long one pane may be read before all others get their turn.
+const TURN: Duration = Duration::from_micros(500);
+/// How long the processes of a closed pane get to exit by themselves.
+const GRACE: Duration = Duration::from_millis(500);
+
+pub struct Port {
+    fd: AsyncFd<Arc<OwnedFd>>,
+    _permit: OwnedSemaphorePermit,
+}
+
+impl Port {
+    pub fn new(runtime: &PaneRuntime, permit: OwnedSemaphorePermit) -> io::Result<Self> {
+        Ok(Self {
+            fd: crate::platform::register(runtime.term().fd())?,
+            _permit: permit,
+        })
+    }
+}
+
+pub async fn run(
+    session: Weak<RefCell<Session>>,
+    key: Key,
+    runtime: PaneRuntime,
+    port: Port,
+    rearm: Rc<Notify>,
+) {
+    let timer = sleep(Duration::ZERO);
+    tokio::pin!(timer);
+    let mut armed: Option<Instant> = None;
+    let mut open = true;
+    loop {
+        let mut last = Pump::Drained;
+        tokio::select! {
+            biased;
+            ready = port.fd.ready(Interest::READABLE | Interest::WRITABLE), if open => {
+                let Ok(mut guard) = ready else { return };
+                let ready = guard.ready();
+                if ready.is_writable() {
+                    runtime.term_mut().flush();
+                    guard.clear_ready_matching(Ready::WRITABLE);
+                }
+                if !ready.is_readable() && !ready.is_write_closed() {
+                    continue;
+                }
+                last = read_for(&runtime, TURN);
+                if matches!(last, Pump::Drained) {
+                    guard.clear_ready_matching(Ready::READABLE);
+                }
+                // A hang-up stays ready for good. The pane itself goes when its shell exits.
+                open = !matches!((&last, ready.is_read_closed()), (Pump::Closed, _) | (Pump::Drained, true));
+            }
+            () = &mut timer, if armed.is_some() => armed = None,
+            () = rearm.notified() => {}
+        }
+        let Some(shared) = session.upgrade() else {
+            return;
+        };
+        let deadline = shared.borrow_mut().look_at(key, Instant::now());
+        if let Some(due) = deadline.filter(|_| deadline != armed) {
+            timer.as_mut().reset(due.into());
+        }
+        armed = deadline;
+        if matches!(last, Pump::Output) {
+            tokio::task::yield_now().await;
+        }
+    }
+}
+
+fn read_for(runtime: &PaneRuntime, turn: Duration) -> Pump {
+    let (mut terminal, start) = (runtime.term_mut(), Instant::now());
+    loop {
+        match terminal.pump() {
+            Pump::Output if start.elapsed() < turn => {}
+            last => return last,
+        }
+    }
+}
+
+pub async fn see_out(mut ending: Ending) {
+    for _ in 0..2 {
+        let (deadline, mut pause) = (Instant::now() + GRACE, Duration::from_millis(2));
+        // Only the shell is our child, so nothing announces that the others have gone.
+        while Instant::now() < deadline {
+            sleep_until(deadline.min(Instant::now() + pause).into()).await;
+            if ending.is_over() {
+                return;
+            }
+            pause *= 2;
+        }
+        ending.kill();
+    }
+}
+
+impl Session {
+    /// Takes in whatever has happened in a pane, and says when to look again if nothing else does.
+    pub fn look_at(&mut self, key: Key, now: Instant) -> Option<Instant> {
+        let pane = self.panes.get_mut(&key)?;
+        let detection = pane.runtime.poll(now);
+        let own_deadline = |pane: &super::Pane| {
+            pane.occupant
+                .deadline()
+                .into_iter()
+                .chain(pane.metadata.deadline())
+                .min()
+        };
+        let changed =
+            detection.is_some() || own_deadline(pane).is_some_and(|deadline| deadline <= now);
+        if let Some(detection) = detection {
+            pane.occupant.detect(detection.agent, detection.state);
+        }
+        let revision = pane.runtime.term().screen().revision();
+        if std::mem::replace(&mut pane.screen_revision, revision) != revision {
+            pane.output.send_replace(());
+            if pane.occupant.detected().is_none() {
+                self.shell_output.notify_one();
+            }
+        }
+        self.publish_title(key);
+        if changed {
+            self.publish(key);
+        }
+        let pane = &self.panes[&key];
+        own_deadline(pane)
+            .into_iter()
+            .chain(pane.runtime.deadline())
+            .min()
+    }
+
+    /// The panes whose shells have exited, with their last output read.
+    pub fn exited(&mut self) -> Vec<Key> {
+        let exited = self
+            .panes
+            .iter()
+            .filter(|(_, pane)| pane.runtime.term_mut().try_wait().is_some());
+        let exited: Vec<Key> = exited.map(|(key, _)| *key).collect();
+        for key in &exited {
+            let pane = &self.panes[key];
+            read_for(&pane.runtime, TURN * 20);
+            pane.output.send_replace(());
+        }
+        exited
+    }
+}
