@@ -1,8 +1,20 @@
 //! What Clankie knows about each agent program. Adding a harness means adding one module.
 
+mod arguments;
+mod claude;
+mod codex;
+mod dialog;
+mod grid;
+#[cfg(test)]
+mod tests;
+mod text;
+
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+
+use crate::platform;
 
 /// One agent program: how to start it, read its screen, type into it and follow its transcript.
 pub trait Harness: Sync {
@@ -24,7 +36,9 @@ pub trait Harness: Sync {
     /// Whether `draft` is a paste of `wire` and nothing else.
     fn holds(&self, draft: &Draft, wire: &str) -> bool;
 
-    /// The herdr keys that empty a box which holds `wire`. They are harmless on an empty box.
+    /// The herdr keys that empty a box which holds `wire`, or as much of it as one burst can:
+    /// send them again, once the box has changed, until it is empty. They are harmless on an
+    /// empty box.
     fn clearing_keys(&self, wire: &str) -> Vec<&'static str>;
 
     /// Whether a transcript's prompt is the record of `wire`.
@@ -33,7 +47,8 @@ pub trait Harness: Sync {
     /// The harness's own process among a pane's foreground processes.
     fn process(&self, foreground: &[Process]) -> Option<u32>;
 
-    /// The conversation that process `pid` is in now, found without hooks.
+    /// The conversation that process `pid` is in now, found without hooks. Codex shows a new
+    /// conversation only from its first prompt on: until then this is `None`, or the one before.
     fn session(&self, pid: u32) -> Option<Session>;
 
     /// A reader for a transcript, from its start or from any point between turns.
@@ -46,11 +61,56 @@ pub fn named(name: &str) -> Option<&'static dyn Harness> {
 }
 
 /// Every harness that hiring can start.
-pub const ALL: &[&dyn Harness] = &[];
+pub const ALL: &[&dyn Harness] = &[&claude::Claude, &codex::Codex];
 
 /// Variables that mark a process as the child of an agent or of another terminal, and that a
 /// new harness must not inherit.
-pub const INHERITED: &[&str] = &["CLAUDECODE", "CLAUDE_PID", "CLAUDE_CODE_CHILD_SESSION"];
+pub const INHERITED: &[&str] = &[
+    // From Claude's tools and hooks. With the first three, a new Claude saves no transcript.
+    "CLAUDECODE",
+    "CLAUDE_PID",
+    "CLAUDE_CODE_CHILD_SESSION",
+    "AI_AGENT",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_EXECPATH",
+    "CLAUDE_CODE_MESSAGING_SOCKET",
+    "CLAUDE_CODE_MESSAGING_TOKEN",
+    "CLAUDE_CODE_SESSION_ATTENDED",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_CODE_SESSION_KIND",
+    "CLAUDE_CODE_SSE_PORT",
+    "CLAUDE_EFFORT",
+    "CLAUDE_ENV_FILE",
+    "CLAUDE_JOB_DIR",
+    "CLAUDE_PLUGIN_DATA",
+    "CLAUDE_PLUGIN_ROOT",
+    "CLAUDE_PROJECT_DIR",
+    // From Codex's tools. Without colour, a box's hint could not be told from a draft.
+    "CODEX_CI",
+    "CODEX_MANAGED_BY_NPM",
+    "CODEX_MANAGED_PACKAGE_ROOT",
+    "CODEX_SANDBOX",
+    "CODEX_SANDBOX_NETWORK_DISABLED",
+    "CODEX_SESSION_ID",
+    "CODEX_THREAD_ID",
+    "CODEX_TOOL_CALL_ID",
+    "CODEX_VERSION",
+    "NO_COLOR",
+    // From another terminal, which a harness would take for its own.
+    "COLUMNS",
+    "LINES",
+    "ITERM_SESSION_ID",
+    "KITTY_WINDOW_ID",
+    "STY",
+    "TERM_PROGRAM",
+    "TERM_PROGRAM_VERSION",
+    "TMUX",
+    "TMUX_PANE",
+    "WEZTERM_PANE",
+    "ZELLIJ",
+    "ZELLIJ_PANE_ID",
+    "ZELLIJ_SESSION_NAME",
+];
 
 pub struct Launch<'a> {
     pub model: Option<&'a str>,
@@ -62,6 +122,9 @@ pub struct Launch<'a> {
     pub plugin: &'a Path,
     /// Who the worker is. It goes beside the system prompt, never into a message.
     pub introduction: &'a str,
+    /// Where it will run, and the owner's `--env` values. They decide which settings it reads.
+    pub directory: &'a Path,
+    pub environment: &'a BTreeMap<String, String>,
 }
 
 pub struct Screen<'a> {
@@ -87,7 +150,7 @@ pub enum Input {
     /// That box with something in it, or in a mode of its own such as shell mode.
     Draft(Draft),
     Dialog(Dialog),
-    /// Start-up, a half-drawn frame, a menu, or another view's box.
+    /// Start-up, a half-drawn frame, or another view's box.
     Unrecognised,
 }
 
@@ -95,9 +158,11 @@ pub enum Input {
 pub struct Draft {
     /// The rows of the box as drawn, without its glyph.
     pub rows: Vec<String>,
+    /// Enter would run it in a shell.
+    pub shell: bool,
 }
 
-/// A question that only the owner may answer.
+/// A question that only the owner may answer, or a menu that the owner has opened.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Dialog {
@@ -121,6 +186,21 @@ pub struct Process {
     pub pid: u32,
     pub name: String,
     pub argv: Vec<String>,
+}
+
+/// The outermost process that runs one of these programs. An agent may start another of its kind,
+/// and a wrapper script of the same name runs as its interpreter.
+fn outermost(foreground: &[Process], programs: &[&str]) -> Option<u32> {
+    let runs_it = |process: &&Process| {
+        let program = process.argv.first().unwrap_or(&process.name);
+        programs.contains(&program.rsplit('/').next().unwrap_or(program))
+    };
+    let found: Vec<u32> = foreground.iter().filter(runs_it).map(|it| it.pid).collect();
+    found.iter().copied().find(|&pid| {
+        !std::iter::successors(platform::parent(pid), |&pid| platform::parent(pid))
+            .take(if found.len() > 1 { 8 } else { 0 })
+            .any(|ancestor| found.contains(&ancestor))
+    })
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,0 +1,75 @@
+//! Claude Code.
+
+mod record;
+mod screen;
+mod session;
+mod transcript;
+mod typing;
+
+use super::arguments::{introduce, take};
+use super::{Draft, Harness, Launch, Process, Reader, Screen, Session, View, text};
+
+pub struct Claude;
+
+impl Harness for Claude {
+    fn name(&self) -> &'static str {
+        "claude"
+    }
+
+    fn arguments(&self, launch: &Launch) -> Vec<String> {
+        let mut owners = launch.arguments.to_vec();
+        let mut arguments = vec!["--plugin-dir".into(), launch.plugin.display().to_string()];
+        if !launch.introduction.is_empty() {
+            // Claude keeps only the last use of this option.
+            let appended = take(&mut owners, &["--append-system-prompt"]).pop();
+            let prompt = introduce(appended, launch.introduction);
+            arguments.extend(["--append-system-prompt".into(), prompt]);
+        }
+        for (option, value) in [("--model", launch.model), ("--resume", launch.resume)] {
+            arguments.extend(value.into_iter().flat_map(|it| [option.into(), it.into()]));
+        }
+        arguments.extend(owners);
+        arguments
+    }
+
+    fn reusable_arguments(&self, arguments: &[String]) -> Vec<String> {
+        let mut arguments = arguments.to_vec();
+        let choosing = ["--resume", "-r", "--session-id", "--from-pr", "--teleport"];
+        take(&mut arguments, &choosing);
+        arguments.retain(|it| !["--continue", "-c", "--fork-session"].contains(&it.as_str()));
+        arguments
+    }
+
+    fn wire_text(&self, text: &str) -> String {
+        typing::wire_text(text)
+    }
+
+    fn look(&self, screen: &Screen) -> View {
+        screen::look(screen)
+    }
+
+    fn holds(&self, draft: &Draft, wire: &str) -> bool {
+        typing::holds(draft, wire)
+    }
+
+    fn clearing_keys(&self, _wire: &str) -> Vec<&'static str> {
+        // Each deletes a row or a newline. Claude drops a burst of 64 or more unread.
+        vec!["ctrl+u"; 30]
+    }
+
+    fn is_record_of(&self, recorded: &str, wire: &str) -> bool {
+        text::same_words(recorded, wire)
+    }
+
+    fn process(&self, foreground: &[Process]) -> Option<u32> {
+        super::outermost(foreground, &["claude", "claude.exe"])
+    }
+
+    fn session(&self, pid: u32) -> Option<Session> {
+        session::of(pid)
+    }
+
+    fn reader(&self) -> Box<dyn Reader> {
+        Box::<transcript::Transcript>::default()
+    }
+}

@@ -1,0 +1,67 @@
+//! Finding a Claude process's conversation from the report that it keeps of itself.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::harness::Session;
+use crate::platform::Environment;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Report {
+    session_id: String,
+    cwd: String,
+    status: Option<String>,
+    job_id: Option<String>,
+    parked_job_id: Option<String>,
+}
+
+pub fn of(pid: u32) -> Option<Session> {
+    let environment = Environment::of(pid)?;
+    let home = match environment.get("CLAUDE_CONFIG_DIR") {
+        Some(folder) => PathBuf::from(folder),
+        None => Path::new(&environment.get("HOME")?).join(".claude"),
+    };
+    let reports = home.join("sessions");
+    let mut report = read(&reports.join(format!("{pid}.json")))?;
+    // Opening the agents view hands the conversation to a background process, which the pane
+    // then only shows.
+    if let Some(job) = report.parked_job_id.take() {
+        report = entries(&reports)
+            .filter(|path| path.extension().is_some_and(|it| it == "json"))
+            .filter_map(|path| read(&path))
+            .find(|other| other.job_id.as_ref() == Some(&job))?;
+    }
+    Some(Session {
+        transcript: transcript(&home.join("projects"), &report),
+        busy: report.status.map(|status| status != "idle"),
+        id: report.session_id,
+    })
+}
+
+fn read(path: &Path) -> Option<Report> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten();
+    entries.filter_map(|entry| Some(entry.ok()?.path()))
+}
+
+fn transcript(projects: &Path, report: &Report) -> PathBuf {
+    let dashed = |unit: u16| match u8::try_from(unit) {
+        Ok(byte) if byte.is_ascii_alphanumeric() => char::from(byte),
+        _ => '-',
+    };
+    let slug: String = report.cwd.encode_utf16().map(dashed).collect();
+    let name = format!("{}.jsonl", report.session_id);
+    let usual = projects.join(slug).join(&name);
+    if usual.exists() {
+        return usual;
+    }
+    // Claude shortens a long folder's name, and a conversation may have begun in another folder.
+    let mut elsewhere = entries(projects).map(|project| project.join(&name));
+    elsewhere.find(|path| path.exists()).unwrap_or(usual)
+}

@@ -1,0 +1,55 @@
+//! Keeping a message text in Codex's box.
+
+use regex::Captures;
+
+use crate::harness::Draft;
+use crate::harness::text::{self, Pattern, Shown, pattern};
+
+/// Codex attaches the skill that `$name` names, wherever it stands and however it is escaped. In
+/// code that is nearly always a variable, which must stay as it is.
+static CODE_OR_SKILL: Pattern = pattern!(r"(?s)(```.*?```|`[^`\n]*`)|\$([a-z])");
+
+/// The skills that come with Codex, which are guarded in code too.
+static BUNDLED_SKILL: Pattern = pattern!(
+    r"(?x)\$((?:create-statusline|imagegen|match-settings-to-the-task|openai-docs|review-agent
+    |skill-creator|skill-installer)(?-u:\b))"
+);
+
+/// A longer paste shows as a placeholder that counts its characters.
+const LONGEST_INLINE: usize = 1000;
+
+/// Up to this size a paste shows whole, even in a small pane.
+const SHORT: usize = 120;
+const SHORT_LINES: usize = 2;
+
+pub fn wire_text(message: &str) -> String {
+    let printable = text::printable(message);
+    let guard = |found: &Captures| match found.get(1) {
+        Some(code) => BUNDLED_SKILL
+            .replace_all(code.as_str(), "＄$1")
+            .into_owned(),
+        None => format!("＄{}", &found[2]),
+    };
+    let mut wire = CODE_OR_SKILL.replace_all(&printable, guard).into_owned();
+    // A paste that is only an image's path is attached.
+    if text::could_command(&wire) || !wire.contains('\n') && text::ends_in_image(&wire) {
+        wire = text::prefixed(&wire);
+    }
+    // One space closes any completion. More, which Codex trims, make a placeholder of a paste that
+    // could scroll in the box and so hide what is before it.
+    let length = wire.chars().count();
+    let short = length <= SHORT && wire.lines().count() <= SHORT_LINES;
+    let padding = if short {
+        0
+    } else {
+        LONGEST_INLINE.saturating_sub(length)
+    };
+    wire + &" ".repeat(padding + 1)
+}
+
+pub fn holds(draft: &Draft, wire: &str) -> bool {
+    let length = wire.chars().count();
+    let placeholder = format!("[Pasted Content {length} chars]");
+    length > LONGEST_INLINE && text::unwrapped(draft) == Some(placeholder)
+        || text::shown(draft, wire) == Shown::Whole
+}

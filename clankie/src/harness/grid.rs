@@ -1,0 +1,168 @@
+//! A screen as rows of characters, with the two styles that carry meaning, and its input box.
+
+use super::{Draft, Screen};
+
+#[derive(Clone, Copy, Default)]
+pub struct Cell {
+    pub symbol: char,
+    pub dim: bool,
+    pub reversed: bool,
+}
+
+pub struct Row {
+    pub cells: Vec<Cell>,
+    /// The characters, less the spaces at the end.
+    pub text: String,
+}
+
+impl Row {
+    fn new(cells: Vec<Cell>) -> Self {
+        let mut text: String = cells.iter().map(|cell| cell.symbol).collect();
+        text.truncate(text.trim_end_matches(' ').len());
+        Self { cells, text }
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.text.trim().is_empty()
+    }
+
+    /// The character in the first column. Both harnesses indent all that an agent or a tool says,
+    /// so only the harness itself can draw there.
+    pub fn margin(&self) -> Option<char> {
+        self.text.chars().next().filter(|&symbol| symbol != ' ')
+    }
+
+    fn is_rule(&self) -> bool {
+        self.text.starts_with("────") && self.text.chars().all(|symbol| symbol == '─')
+    }
+}
+
+pub fn rows(ansi: &str) -> Vec<Row> {
+    let (mut rows, mut cells) = (Vec::new(), Vec::new());
+    let mut pen = Cell::default();
+    let mut rest = ansi;
+    while let Some(symbol) = rest.chars().next() {
+        rest = &rest[symbol.len_utf8()..];
+        match symbol {
+            '\x1b' => rest = escape(rest, &mut pen),
+            '\n' => rows.push(Row::new(std::mem::take(&mut cells))),
+            '\r' => {}
+            symbol => cells.push(Cell { symbol, ..pen }),
+        }
+    }
+    rows.push(Row::new(cells));
+    rows
+}
+
+/// Applies the sequence that follows an escape, and returns what is after it.
+fn escape<'a>(sequence: &'a str, pen: &mut Cell) -> &'a str {
+    if let Some(body) = sequence.strip_prefix('[') {
+        let Some(end) = body.find(|symbol| ('@'..='~').contains(&symbol)) else {
+            return "";
+        };
+        if body[end..].starts_with('m') {
+            restyle(&body[..end], pen);
+        }
+        &body[end + 1..]
+    } else if sequence.starts_with(']') {
+        // A hyperlink.
+        let rest = sequence.split_once(['\x07', '\x1b']).unwrap_or_default().1;
+        rest.strip_prefix('\\').unwrap_or(rest)
+    } else {
+        sequence
+    }
+}
+
+fn restyle(parameters: &str, pen: &mut Cell) {
+    let mut parameters = parameters.split(';');
+    while let Some(parameter) = parameters.next() {
+        match parameter {
+            "" | "0" => *pen = Cell::default(),
+            "2" | "22" => pen.dim = parameter == "2",
+            "7" | "27" => pen.reversed = parameter == "7",
+            // A colour's numbers are not styles.
+            "38" | "48" | "58" => {
+                let numbers = if parameters.next() == Some("2") { 3 } else { 1 };
+                parameters.nth(numbers - 1);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The columns that a box's glyph and its gap take.
+pub const GUTTER: usize = 2;
+
+/// The lowest box on a screen: a glyph in the first column, between two rules.
+pub struct Frame<'a> {
+    pub above: &'a [Row],
+    pub inside: &'a [Row],
+    pub below: &'a [Row],
+    /// The cursor's column, where herdr tells it and it is in the box.
+    pub column: Option<usize>,
+    /// The cursor is known to be somewhere else, and so is the keyboard.
+    pub unfocused: bool,
+}
+
+impl<'a> Frame<'a> {
+    /// `prompt` is the glyph and gap that start the box's first row.
+    pub fn find(rows: &'a [Row], screen: &Screen, prompt: [char; 2]) -> Option<Self> {
+        let bottom = rows.iter().rposition(Row::is_rule)?;
+        let first = rows[..bottom]
+            .iter()
+            .rposition(|row| row.margin().is_some())?;
+        let top = first.checked_sub(1)?;
+        let mut start = rows[first].text.chars();
+        let framed = rows[top].text.ends_with('─')
+            && start
+                .next()
+                .is_some_and(|glyph| [prompt[0], '!'].contains(&glyph))
+            && start.next().is_none_or(|gap| gap == prompt[1]);
+        let cursor = screen.cursor.map(|(y, x)| (usize::from(y), usize::from(x)));
+        let within = cursor.filter(|(row, _)| (first..bottom).contains(row));
+        framed.then(|| Self {
+            above: &rows[..top],
+            inside: &rows[first..bottom],
+            below: &rows[bottom + 1..],
+            column: within.map(|(_, column)| column),
+            unfocused: cursor.is_some() && within.is_none(),
+        })
+    }
+
+    /// The first row, after the glyph.
+    pub fn line(&self) -> &'a [Cell] {
+        self.inside[0].cells.get(GUTTER..).unwrap_or_default()
+    }
+
+    /// Whether the box is one row in its usual mode, with the cursor at its start.
+    pub fn is_at_start(&self) -> bool {
+        self.inside.len() == 1 && !self.is_shell() && self.column.is_none_or(|at| at == GUTTER)
+    }
+
+    /// The dim text that stands in an empty box. A drawn cursor may cover its first character.
+    pub fn hint(&self) -> Option<String> {
+        let line = self.line();
+        let covered = usize::from(line.first()?.reversed);
+        let mut marks = line[covered..].iter().filter(|cell| cell.symbol != ' ');
+        let dim = marks.next()?.dim && marks.all(|cell| cell.dim);
+        dim.then(|| line.iter().map(|cell| cell.symbol).collect())
+    }
+
+    pub fn draft(&self) -> Draft {
+        let text = |row: &Row| row.text.chars().skip(GUTTER).collect();
+        Draft {
+            rows: self.inside.iter().map(text).collect(),
+            shell: self.is_shell(),
+        }
+    }
+
+    fn is_shell(&self) -> bool {
+        self.inside[0].margin() == Some('!')
+    }
+}
+
+/// Whether any of these rows has any of these phrases.
+pub fn mentions(rows: &[Row], phrases: &[&str]) -> bool {
+    let has = |row: &Row| phrases.iter().any(|phrase| row.text.contains(phrase));
+    rows.iter().any(has)
+}

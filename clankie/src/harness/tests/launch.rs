@@ -1,0 +1,91 @@
+use super::*;
+
+fn words(line: &str) -> Vec<String> {
+    shlex::split(line).unwrap()
+}
+
+fn arguments(harness: &dyn Harness, owners: &str, home: &Path) -> Vec<String> {
+    harness.arguments(&Launch {
+        model: Some("big"),
+        arguments: &words(owners),
+        resume: Some("ID"),
+        plugin: Path::new("/plugin"),
+        introduction: "You are ada.",
+        directory: &home.join("project"),
+        environment: &[("CODEX_HOME".into(), format!("{}/.codex", home.display()))].into(),
+    })
+}
+
+#[test]
+fn claudes_introduction_adds_to_the_owners_prompt() {
+    assert_eq!(
+        arguments(
+            &Claude,
+            "--append-system-prompt=Hush. --add-dir a b",
+            Path::new("/")
+        ),
+        words(
+            "--plugin-dir /plugin --append-system-prompt 'Hush.\n\nYou are ada.' --model big --resume ID --add-dir a b"
+        ),
+    );
+}
+
+#[test]
+fn codexs_introduction_adds_to_the_owners_instructions_or_stays_out() {
+    let home = tempfile::tempdir().unwrap();
+    let set = |folder: &str| {
+        let folder = home.path().join(folder);
+        std::fs::create_dir_all(&folder).unwrap();
+        std::fs::write(
+            folder.join("config.toml"),
+            "developer_instructions = 'Hush.'",
+        )
+        .unwrap();
+    };
+    let instructions = |owners: &str| {
+        let last = arguments(&Codex, owners, home.path()).pop()?;
+        let setting: toml::Table = last.parse().ok()?;
+        Some(setting["developer_instructions"].as_str()?.to_owned())
+    };
+    assert_eq!(
+        arguments(&Codex, "-m own", home.path())[..6],
+        words("resume ID -m own --no-daemon -c")
+    );
+    assert_eq!(instructions("").unwrap(), "You are ada.");
+    set(".codex");
+    assert_eq!(instructions("").unwrap(), "Hush.\n\nYou are ada.");
+    assert_eq!(
+        instructions("-c developer_instructions=Go").unwrap(),
+        "Go\n\nYou are ada."
+    );
+    set("project/.codex");
+    assert_eq!(instructions(""), None);
+}
+
+#[test]
+fn a_move_drops_only_the_choice_of_conversation() {
+    let kept = Claude.reusable_arguments(&words(
+        "-c --resume --verbose -r abc --session-id=x --effort low",
+    ));
+    assert_eq!(kept, words("--verbose --effort low"));
+    let kept = Codex.reusable_arguments(&words("resume --last -c a=b"));
+    assert_eq!(kept, words("-c a=b"));
+}
+
+#[test]
+fn the_process_is_the_program_and_not_its_launcher() {
+    let process = |pid, line: &str| Process {
+        pid,
+        name: "codex".into(),
+        argv: words(line),
+    };
+    let (parent, child) = (std::os::unix::process::parent_id(), std::process::id());
+    let foreground = [
+        process(1, "node /bin/codex"),
+        process(child, "codex exec"),
+        process(parent, "/vendor/codex"),
+    ];
+    assert_eq!(Codex.process(&foreground), Some(parent));
+    assert_eq!(Codex.process(&foreground[..1]), None);
+    assert_eq!(Claude.process(&foreground), None);
+}
