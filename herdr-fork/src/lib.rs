@@ -7,6 +7,7 @@ mod platform;
 mod protocol;
 mod server;
 mod session;
+mod window;
 
 pub use cli::main;
 

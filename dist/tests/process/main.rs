@@ -3,3 +3,4 @@
 //! Their support is the `scripted` crate: start from `scripted::Owner`.
 
 mod support;
+mod window;

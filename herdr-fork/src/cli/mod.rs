@@ -25,6 +25,9 @@ struct Cli {
     /// The session to use, before HERDR_SOCKET_PATH and HERDR_SESSION
     #[arg(long, global = true, value_name = "NAME")]
     session: Option<String>,
+    /// With no command, open the window on this agent or pane
+    #[arg(long, value_name = "NAME_OR_PANE")]
+    focus: Option<String>,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -123,28 +126,29 @@ pub fn main(build: Build) -> ExitCode {
     let names = std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand());
     let id = names.fold("cli".to_owned(), |id, (name, _)| format!("{id}:{name}"));
     let address = Address::resolve(cli.session.as_deref()).map_err(Failure::Usage);
-    let (complaint, code) =
-        match address.and_then(|address| run(build, cli.command, Remote::new(address, id))) {
-            Ok(text) => match std::io::stdout()
-                .write_all(text.as_bytes())
-                .and_then(|()| std::io::stdout().flush())
-            {
-                Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
-                    (format!("error: {error}"), 1)
-                }
-                _ => return ExitCode::SUCCESS,
-            },
-            Err(Failure::Usage(text)) => (format!("error: {text}"), 2),
-            Err(Failure::Other(text)) => (format!("error: {text}"), 1),
-            Err(Failure::Refused(response)) => (response.to_string(), 1),
-        };
+    let (complaint, code) = match address
+        .and_then(|address| run(build, cli.command, cli.focus, Remote::new(address, id)))
+    {
+        Ok(text) => match std::io::stdout()
+            .write_all(text.as_bytes())
+            .and_then(|()| std::io::stdout().flush())
+        {
+            Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+                (format!("error: {error}"), 1)
+            }
+            _ => return ExitCode::SUCCESS,
+        },
+        Err(Failure::Usage(text)) => (format!("error: {text}"), 2),
+        Err(Failure::Other(text)) => (format!("error: {text}"), 1),
+        Err(Failure::Refused(response)) => (response.to_string(), 1),
+    };
     writeln!(std::io::stderr(), "{complaint}").ok();
     ExitCode::from(code)
 }
 
-fn run(build: Build, command: Option<Command>, remote: Remote) -> Outcome {
+fn run(build: Build, command: Option<Command>, focus: Option<String>, remote: Remote) -> Outcome {
     let Some(command) = command else {
-        return attach(&remote.address);
+        return attach(&remote.address, focus);
     };
     match command {
         Command::Server { command: None } => {
@@ -173,12 +177,8 @@ fn run(build: Build, command: Option<Command>, remote: Remote) -> Outcome {
     }
 }
 
-fn attach(address: &Address) -> Outcome {
-    server::ensure_running(address)?;
-    Ok(format!(
-        "A server is running at {}\n",
-        address.socket.display()
-    ))
+fn attach(address: &Address, focus: Option<String>) -> Outcome {
+    Ok(crate::window::attach(address, focus)?)
 }
 
 /// Reads `KEY=VALUE`.

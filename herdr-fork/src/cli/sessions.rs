@@ -175,7 +175,9 @@ impl Command {
                 Ok(format!("{:20} {:8} socket\n", "name", "status")
                     + &Address::all().iter().map(row).collect::<String>())
             }
-            Self::Attach { name } => super::attach(&Address::named(&name).map_err(Failure::Usage)?),
+            Self::Attach { name } => {
+                super::attach(&Address::named(&name).map_err(Failure::Usage)?, None)
+            }
             Self::Stop { name, force, json } => {
                 let remote = Remote::new(
                     Address::named(&name).map_err(Failure::Usage)?,

@@ -35,6 +35,7 @@ pub enum Method {
     #[serde(rename = "server.reload_config")] ServerReloadConfig {},
     #[serde(rename = "session.snapshot")] SessionSnapshot {},
     #[serde(rename = "notification.show")] NotificationShow(Notification),
+    #[serde(rename = "window.attach")] #[schemars(skip)] WindowAttach(crate::window::Attach),
 
     #[serde(rename = "workspace.create")] WorkspaceCreate { label: Option<String>, #[serde(flatten)] pane: NewPane },
     #[serde(rename = "workspace.list")] WorkspaceList {},

@@ -33,6 +33,9 @@ pub async fn serve(
         Ok((id, Method::EventsSubscribe { subscriptions })) => {
             subscribe::serve(stream, &id, &session, subscriptions).await
         }
+        Ok((id, Method::WindowAttach(request))) => {
+            crate::window::serve(stream, &id, session, request).await
+        }
         Ok((id, Method::ServerStop {})) => {
             reply(&mut stream, &id, Ok(Reply::Ok)).await;
             stop.notify_one();

@@ -208,8 +208,11 @@ impl Session {
         self.changed.send_replace(());
     }
 
-    /// Gives each of a tab's terminals the size of its tile.
+    /// Gives each of a tab's terminals the size of its tile, unless a window does.
     pub fn fit(&self, place: Place) {
+        if self.windows.shows(&self.tab(place).id) {
+            return;
+        }
         let tiles = &self.tab(place).tiles;
         for tile in tiles.layout.panes(self.area) {
             let rect = if tiles.zoomed && tile.is_focused {

@@ -38,6 +38,7 @@ use crate::address::Address;
 use crate::config::Config;
 use crate::platform::FileLimit;
 use crate::protocol::{Error, Notification, Result};
+use crate::window::Windows;
 
 pub type Shared = Rc<RefCell<Session>>;
 
@@ -70,6 +71,7 @@ pub struct Session {
     /// Closed panes whose processes are still ending.
     pub endings: JoinSet<()>,
     pub bus: bus::Bus,
+    pub windows: Windows,
     me: Weak<RefCell<Session>>,
     /// Read at start, because an upgrade may replace the file later.
     binary: std::path::PathBuf,
@@ -171,6 +173,7 @@ impl Session {
                 shell_output: Rc::default(),
                 endings: JoinSet::new(),
                 bus: bus::Bus::default(),
+                windows: Windows::default(),
                 me: me.clone(),
                 binary: std::env::current_exe().unwrap_or_else(|_| "herdr-fork".into()),
                 file_limit,

@@ -129,6 +129,7 @@ impl Session {
         let revision = pane.runtime.term().screen().revision();
         if std::mem::replace(&mut pane.screen_revision, revision) != revision {
             pane.output.send_replace(());
+            self.windows.printed(key);
             if pane.occupant.detected().is_none() {
                 self.shell_output.notify_one();
             }

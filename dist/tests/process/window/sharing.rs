@@ -1,0 +1,102 @@
+//! Several windows at once, and every way out of one.
+
+use rustix::process::{Pid, Signal, kill_process};
+use scripted::{Owner, Terminal, until};
+
+use super::{READY, api, command, list, open, run};
+
+fn signal(pid: &str, signal: Signal) {
+    kill_process(Pid::from_raw(pid.trim().parse().unwrap()).unwrap(), signal).unwrap();
+}
+
+fn written(owner: &Owner, file: &str) -> String {
+    std::fs::read_to_string(owner.project().join(file)).unwrap()
+}
+
+/// A window under a shell, which notes the window's process and compares the terminal's settings.
+fn watched(owner: &Owner) -> Terminal<'_> {
+    let script = r#"echo earlier; before=$(stty -g); sh -c 'echo $$ > window; exec herdr-fork'; status=$?
+        [ "$before" = "$(stty -g)" ] && echo restored $status; read _"#;
+    let window = owner.terminal(&["sh", "-c", script]);
+    window.wait_for(READY);
+    window
+}
+
+#[test]
+fn each_window_keeps_its_own_tab_and_the_one_in_use_sets_the_size() {
+    let owner = Owner::scripted();
+    let large = open(&owner, &[]);
+    let small = owner.terminal_of(80, 20, &["herdr-fork"]);
+    small.wait_for(READY);
+    run(&small, "stty size", "19 54");
+    large.wait_for("19 54");
+    run(&large, "stty size", "39 94");
+
+    command(&small, "c");
+    run(&small, "echo in $HERDR_TAB_ID", "in w1:t2");
+    run(&large, "echo in $HERDR_TAB_ID", "in w1:t1");
+    assert!(small.screen().contains("in w1:t2"));
+    api(&owner, &["tab", "focus", "w1:t2"]);
+    large.wait_for("in w1:t2");
+
+    large.close();
+    until("the small size", || {
+        list(&owner, "pane", "scroll")[1]["viewport_rows"] == 19
+    });
+    small.close();
+    until("the headless size", || {
+        list(&owner, "pane", "scroll")[1]["viewport_rows"] == 39
+    });
+}
+
+#[test]
+fn a_stopped_window_holds_up_nobody_and_catches_up() {
+    let owner = Owner::scripted();
+    let stopped = watched(&owner);
+    let other = open(&owner, &[]);
+    signal(&written(&owner, "window"), Signal::STOP);
+    // Each cell has a colour of its own, so a few frames fill the stopped window's socket.
+    let frames = r#"BEGIN { for (i = 0; i < 150000; i++) printf "\033[38;2;%d;%d;9m%d", rand() * 255, i % 251, i % 7 }"#;
+    owner.write("src/frames.awk", frames);
+    run(
+        &other,
+        "awk -f frames.awk; echo; echo end $((1+1))",
+        "end 2",
+    );
+    assert_eq!(list(&owner, "pane", "pane_id"), ["w1:p1"]);
+    assert!(!stopped.screen().contains("end 2"));
+    signal(&written(&owner, "window"), Signal::CONT);
+    stopped.wait_for("end 2");
+}
+
+#[test]
+fn the_terminal_is_restored_on_every_way_out() {
+    let owner = Owner::scripted();
+    let leaves = |status: u8, words: &str, way_out: &dyn Fn(&Terminal)| {
+        let window = watched(&owner);
+        let modes = || window.show("#{alternate_on}#{mouse_any_flag}#{cursor_flag}#{wrap_flag}");
+        run(
+            &window,
+            r"clear; echo $PPID > server; printf '\033[?25lhid%s' den",
+            "hidden",
+        );
+        until("the window's modes", || modes() == "1100");
+        way_out(&window);
+        let screen = window.wait_for(&format!("restored {status}"));
+        assert!(
+            screen.starts_with("earlier\n") && screen.contains(words),
+            "{screen}"
+        );
+        assert_eq!(modes(), "0011");
+    };
+    leaves(0, "Detached", &|window| command(window, "q"));
+    for each in [Signal::TERM, Signal::HUP, Signal::INT, Signal::QUIT] {
+        leaves(0, "Detached", &|_| signal(&written(&owner, "window"), each));
+    }
+    leaves(1, "lost the server", &|_| {
+        signal(&written(&owner, "server"), Signal::KILL)
+    });
+    leaves(0, "has stopped", &|_| {
+        drop(owner.fork(&["server", "stop"]).success())
+    });
+}

@@ -1,0 +1,17 @@
+//! The window. The server draws upstream's interface for each one, and a small client carries keys
+//! to it and frames back, so that a window holds nothing that could be lost with it.
+
+mod chrome;
+mod client;
+mod host;
+mod input;
+mod mouse;
+mod outline;
+mod paint;
+mod serve;
+mod view;
+mod wire;
+
+pub use client::attach;
+pub use serve::{Windows, serve};
+pub use wire::Attach;

@@ -1,0 +1,124 @@
+//! Turns a view into the bytes that bring a terminal from its last frame to this one.
+
+use std::io::{self, Write};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use herdr_upstream::app::Mode;
+use herdr_upstream::layout::PaneId;
+use herdr_upstream::ui;
+use herdr_upstream::view::top_row;
+use ratatui::Terminal;
+use ratatui::backend::{Backend, CrosstermBackend, TestBackend};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+
+use super::chrome;
+use super::outline::Outline;
+use super::view::View;
+
+pub struct Painter {
+    /// Upstream draws on a `Frame`, which only a terminal gives, so this is one in memory.
+    canvas: Terminal<TestBackend>,
+    last: Buffer,
+    cursor: Option<(Position, u8)>,
+    /// The panes in the last frame.
+    pub shown: Vec<PaneId>,
+    /// Ring with the next frame.
+    pub bell: bool,
+}
+
+fn canvas(area: Rect) -> Terminal<TestBackend> {
+    let Ok(canvas) = Terminal::new(TestBackend::new(area.width, area.height));
+    canvas
+}
+
+impl Painter {
+    pub fn new() -> Self {
+        // These are the colours of programs in panes, to which the server's NO_COLOR is nothing.
+        crossterm::style::force_color_output(true);
+        Self {
+            canvas: canvas(Rect::ZERO),
+            last: Buffer::empty(Rect::ZERO),
+            cursor: None,
+            shown: Vec::new(),
+            bell: false,
+        }
+    }
+
+    /// The terminal may have moved or dropped what it showed.
+    pub fn forget(&mut self) {
+        self.last = Buffer::empty(Rect::ZERO);
+    }
+
+    /// Empty if nothing has changed.
+    pub fn paint(&mut self, view: &mut View, outline: &Outline) -> io::Result<String> {
+        let mut out = Vec::new();
+        if self.last.area != view.area {
+            (self.canvas, self.last) = (canvas(view.area), Buffer::empty(view.area));
+            out.extend(b"\x1b[2J");
+        }
+        let fits = view.fits();
+        let mut frame = self.canvas.get_frame();
+        if fits {
+            ui::render(&view.app.state, &mut frame);
+            chrome::draw(view, outline, frame.buffer_mut());
+        } else {
+            frame.render_widget("Too small", view.area);
+        }
+        let next = frame.buffer_mut();
+        let changes = self.last.diff(next);
+        if !changes.is_empty() {
+            CrosstermBackend::new(&mut out).draw(changes.into_iter())?;
+        }
+        std::mem::swap(&mut self.last, next);
+        next.reset();
+
+        if let Some(text) = self.copied(view, outline) {
+            write!(out, "\x1b]52;c;{}\x07", BASE64_STANDARD.encode(text))?;
+        }
+        out.extend(std::mem::take(&mut self.bell).then_some(0x07));
+
+        let cursor = cursor(view, outline).filter(|_| fits);
+        if let Some((at, style)) = cursor.filter(|_| !out.is_empty() || cursor != self.cursor) {
+            if self.cursor.map(|(_, style)| style) != Some(style) {
+                write!(out, "\x1b[{style} q")?;
+            }
+            write!(out, "\x1b[{};{}H\x1b[?25h", at.y + 1, at.x + 1)?;
+        }
+        if std::mem::replace(&mut self.cursor, cursor) == cursor && out.is_empty() {
+            return Ok(String::new());
+        }
+        let out = String::from_utf8_lossy(&out);
+        Ok(format!("\x1b[?2026h\x1b[?25l{out}\x1b[?2026l"))
+    }
+
+    /// A selection, or what a program copied while it was in view.
+    fn copied(&mut self, view: &mut View, outline: &Outline) -> Option<String> {
+        let panes = view.app.state.view.pane_infos.iter().map(|pane| pane.id);
+        let before = std::mem::replace(&mut self.shown, panes.collect());
+        let by_programs = self.shown.iter().filter_map(|pane| {
+            let text = outline
+                .runtime(*pane)?
+                .term_mut()
+                .screen_mut()
+                .take_clipboard();
+            text.filter(|_| before.contains(pane))
+        });
+        by_programs.chain(view.clipboard.take()).last()
+    }
+}
+
+fn cursor(view: &View, outline: &Outline) -> Option<(Position, u8)> {
+    let state = &view.app.state;
+    let typing = state.mode == Mode::Terminal && view.tab_name.is_none();
+    let info = state
+        .view
+        .pane_infos
+        .iter()
+        .find(|pane| pane.is_focused && typing)?;
+    let (pane, area) = (outline.runtime(info.id)?, info.inner_rect);
+    let cursor = pane.term().screen().cursor();
+    let row = u16::try_from(cursor.row as isize - top_row(pane, area.height)).ok()?;
+    let at = Position::new(area.x + cursor.col, area.y + row);
+    (cursor.visible && area.contains(at)).then_some((at, cursor.style))
+}
