@@ -252,10 +252,12 @@ impl Screen {
     }
 }
 
-/// The path of `file://host/path`.
+/// The path of `file://host/path`, unless it is on another machine, as it is under ssh.
 fn path_of(url: &[u8]) -> Option<PathBuf> {
     let rest = url.strip_prefix(b"file://")?;
-    let path = &rest[memchr::memchr(b'/', rest)?..];
+    let (host, path) = rest.split_at(memchr::memchr(b'/', rest)?);
+    let own = [&b""[..], b"localhost", &crate::platform::host_name()];
+    own.iter().find(|name| name.eq_ignore_ascii_case(host))?;
     Some(OsString::from_vec(percent_encoding::percent_decode(path).collect()).into())
 }
 

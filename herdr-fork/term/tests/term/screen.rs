@@ -44,9 +44,9 @@ fn title_directory_state_and_clipboard_are_reported() {
     let mut screen = screen(
         2,
         10,
-        "\x1b]0;✳ a;b\x07\x1b]7;file://host/a%20b/%C3%A9\x1b\\",
+        "\x1b]0;✳ a;b\x07\x1b]7;file://localhost/a%20b/%C3%A9\x1b\\",
     );
-    screen.feed(b"\x1b]7501;state=blocked:app=codex\x1b\\\x1b]7;nonsense\x07\x1b]52;c;aGk=\x07");
+    screen.feed(b"\x1b]7501;state=blocked:app=codex\x1b\\\x1b]7;file://elsewhere.invalid/x\x07\x1b]52;c;aGk=\x07");
     assert_eq!(screen.title(), "✳ a;b");
     assert_eq!(screen.reported_cwd(), Some(Path::new("/a b/é")));
     assert_eq!(screen.reported_state(), Some("blocked"));
