@@ -2,5 +2,11 @@
 //!
 //! Their support is the `scripted` crate: start from `scripted::Owner`.
 
+mod fork;
+mod fork_agents;
+mod fork_events;
+mod fork_faults;
+mod fork_panes;
+mod fork_server;
 mod support;
 mod window;

@@ -1,6 +1,7 @@
 //! `server stop`, `status` and `session`.
 
 use std::time::{Duration, Instant};
+use std::{fs, io};
 
 use clap::{Args, Subcommand, ValueEnum};
 use herdr_api::PROTOCOL;
@@ -142,6 +143,12 @@ pub enum Command {
     },
     /// Open the window on a session, and start it if need be
     Attach { name: String },
+    /// Delete a stopped session's saved state and log
+    Delete {
+        name: String,
+        #[arg(long)]
+        json: bool,
+    },
     /// Stop a session, and every program in its panes
     Stop {
         name: String,
@@ -178,6 +185,24 @@ impl Command {
             Self::Attach { name } => {
                 super::attach(&Address::named(&name).map_err(Failure::Usage)?, None)
             }
+            Self::Delete { name, json } => {
+                let remote = Remote::new(
+                    Address::named(&name).map_err(Failure::Usage)?,
+                    "cli:session:delete".into(),
+                );
+                delete(&remote.address).map_err(|error| {
+                    remote.refusal(
+                        "session_delete_failed",
+                        format!("cannot delete session {name}: {error}"),
+                    )
+                })?;
+                let deleted = json!({ "deleted": true, "session": record(&remote.address) });
+                Ok(if json {
+                    line(&deleted)
+                } else {
+                    format!("deleted session {name}\n")
+                })
+            }
             Self::Stop { name, force, json } => {
                 let remote = Remote::new(
                     Address::named(&name).map_err(Failure::Usage)?,
@@ -196,6 +221,28 @@ impl Command {
             }
         }
     }
+}
+
+/// Stock may keep files in the same folder. They stay, and then so does the folder.
+fn delete(address: &Address) -> io::Result<()> {
+    if address.name.is_none() {
+        return Err(io::Error::other("only a named session can be deleted"));
+    }
+    if address.is_listening() || is_claimed(address) {
+        return Err(io::Error::other("it is running: stop it first"));
+    }
+    for file in [
+        address.state_file(),
+        address.log_file(),
+        address.lock_file(),
+    ] {
+        match fs::remove_file(file) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+            _ => {}
+        }
+    }
+    fs::remove_dir(address.dir()).ok();
+    Ok(())
 }
 
 fn record(address: &Address) -> Value {

@@ -276,3 +276,6 @@ impl From<Status> for AgentStatus {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -13,6 +13,7 @@ use std::io;
 use std::os::unix::fs::OpenOptionsExt;
 use std::process::{Command, Stdio};
 use std::rc::Rc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use tokio::net::UnixListener;
@@ -41,7 +42,8 @@ async fn serve(build: Build, address: Address) -> io::Result<()> {
     // Before the socket exists, so that no signal leaves it behind.
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut hangup = signal(SignalKind::hangup())?;
+    // Caught and ignored: a terminal that closes must not take the agents with it.
+    let _hangup = signal(SignalKind::hangup())?;
     let children = signal(SignalKind::child())?;
     let (claim, listener) = Claim::take(&address)?;
     let log = std::sync::Arc::new(open_log(&address)?);
@@ -56,6 +58,7 @@ async fn serve(build: Build, address: Address) -> io::Result<()> {
         std::process::id()
     );
 
+    log_panics();
     let session = Session::new(build, address, Config::default());
     match Config::load() {
         Ok(config) => session.borrow_mut().config = config,
@@ -66,12 +69,11 @@ async fn serve(build: Build, address: Address) -> io::Result<()> {
     let (stop, stop_saving) = (Rc::new(Notify::new()), Rc::new(Notify::new()));
     let saver = spawn_local(saver::run(session.clone(), stop_saving.clone()));
     tokio::select! {
-        () = accept(UnixListener::from_std(listener)?, &session, &stop) => {}
-        () = reap(children, &session) => {}
-        () = stop.notified() => {}
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
-        _ = hangup.recv() => {}
+    () = accept(UnixListener::from_std(listener)?, &session, &stop) => {}
+    () = reap(children, &session) => {}
+    () = stop.notified() => {}
+    _ = terminate.recv() => {}
+    _ = interrupt.recv() => {}
     }
 
     // A socket file that is left behind means a crash, so it goes first.
@@ -114,6 +116,16 @@ async fn reap(mut children: Signal, session: &Shared) {
             session.borrow_mut().close_exited(key);
         }
     }
+}
+
+/// A panic costs one pane's screen or one request. Only the first few are worth a place in the log.
+fn log_panics() {
+    let count = AtomicUsize::new(0);
+    std::panic::set_hook(Box::new(move |panic| {
+        if count.fetch_add(1, Ordering::Relaxed) < 100 {
+            tracing::error!("{panic}");
+        }
+    }));
 }
 
 /// The server logs only its start, its stop and its troubles, so a check at start bounds the file.

@@ -105,9 +105,11 @@ async fn submit(
             AFTER_TYPING
         }
     };
-    sleep(pause).await;
-
-    let checked = check(&session, key, &changes).await;
+    let checked = async {
+        taken(&session, key, pause).await?;
+        check(&session, key, &changes).await
+    };
+    let checked = checked.await;
     checked.map_err(|error| Error {
         message: format!("{}; the text was pasted, but not submitted", error.message),
         ..error
@@ -118,6 +120,27 @@ async fn submit(
     session.publish_edge(Event::Prompted, from.as_ref(), key);
     while changes.try_recv().is_ok() {}
     Ok((session.agent_record(key), changes))
+}
+
+/// Waits out the pause after the last of the paste has left. An Enter that is queued behind a
+/// long paste would be pressed blind, at some unknown time.
+async fn taken(session: &Shared, key: Key, pause: Duration) -> Result<()> {
+    let limit = Instant::now() + STALLED;
+    loop {
+        let unsent = session
+            .borrow()
+            .panes
+            .get(&key)
+            .map_or(0, |pane| pane.runtime.term().unsent());
+        sleep(pause).await;
+        match unsent {
+            0 => return Ok(()),
+            _ if Instant::now() > limit => {
+                return refuse("agent_prompt_failed", "the agent is not reading its input");
+            }
+            _ => {}
+        }
+    }
 }
 
 /// Succeeds if the same agent is still there, and shows no dialog.

@@ -15,10 +15,10 @@ const AFTER_OUTPUT: Duration = Duration::from_secs(5);
 
 /// Saves once more when `stop` is rung, and then returns.
 pub async fn run(session: Shared, stop: Rc<Notify>) {
-    let (mut changed, shell_output, path) = {
+    let (unsaved, shell_output, path) = {
         let session = session.borrow();
         (
-            session.changed.subscribe(),
+            session.unsaved.clone(),
             session.shell_output.clone(),
             session.address.state_file(),
         )
@@ -27,10 +27,10 @@ pub async fn run(session: Shared, stop: Rc<Notify>) {
     loop {
         let stopping = tokio::select! {
             () = stop.notified() => true,
-            () = async { changed.changed().await.ok(); sleep(AFTER_CHANGE).await } => false,
+            () = async { unsaved.notified().await; sleep(AFTER_CHANGE).await } => false,
             () = async { shell_output.notified().await; sleep(AFTER_OUTPUT).await } => false,
         };
-        changed.mark_unchanged();
+
         let text = session.borrow().capture();
         if text != written {
             let path = path.clone();

@@ -193,6 +193,9 @@ impl Session {
         }
         self.announce(key, &old, &new);
         self.changed.send_replace(());
+        if (old.label, old.name, old.agent_session) != (new.label, new.name, new.agent_session) {
+            self.unsaved.notify_one();
+        }
     }
 
     fn announce(&self, key: Key, old: &herdr_api::Pane, new: &herdr_api::Pane) {

@@ -175,7 +175,7 @@ impl Session {
 
     /// Ends every change to the layout: announces a focus that moved, and marks what is in view as seen.
     pub fn refocus(&mut self) {
-        self.changed.send_replace(());
+        self.touch();
         let focused = self.focused_pane();
         let moved = std::mem::replace(&mut self.announced_focus, focused) != focused;
         let Some(key) = focused.filter(|_| moved) else {
@@ -205,7 +205,7 @@ impl Session {
         self.bus.emit(Event::LayoutUpdated {
             layout: self.layout_record(place),
         });
-        self.changed.send_replace(());
+        self.touch();
     }
 
     /// Gives each of a tab's terminals the size of its tile, unless a window does.
@@ -239,7 +239,7 @@ impl Session {
             workspace_id: workspace.id.clone(),
             label,
         });
-        self.changed.send_replace(());
+        self.touch();
     }
 
     pub fn rename_tab(&mut self, place: Place, label: String) {
@@ -253,7 +253,7 @@ impl Session {
             tab_id,
             label,
         });
-        self.changed.send_replace(());
+        self.touch();
     }
 
     pub fn rename_pane(&mut self, key: Key, label: Option<String>) {

@@ -66,6 +66,8 @@ pub struct Session {
     pub notifications: broadcast::Sender<Notification>,
     /// A permit for each pane and each client.
     pub descriptors: Arc<Semaphore>,
+    /// Rung when something that is saved has changed.
+    pub unsaved: Rc<Notify>,
     /// Rung when a shell prints, since it may have changed folder.
     pub shell_output: Rc<Notify>,
     /// Closed panes whose processes are still ending.
@@ -170,6 +172,7 @@ impl Session {
                         .saturating_sub(RESERVED_DESCRIPTORS)
                         .max(2),
                 )),
+                unsaved: Rc::default(),
                 shell_output: Rc::default(),
                 endings: JoinSet::new(),
                 bus: bus::Bus::default(),
@@ -190,6 +193,12 @@ impl Session {
     pub fn notice(&mut self, text: String) {
         tracing::warn!("{text}");
         self.notices.push(text);
+    }
+
+    /// Follows a change that windows must draw and the saved state must hold.
+    fn touch(&self) {
+        self.changed.send_replace(());
+        self.unsaved.notify_one();
     }
 
     pub fn tab(&self, place: Place) -> &Tab {

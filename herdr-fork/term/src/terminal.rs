@@ -155,6 +155,11 @@ impl Terminal {
         Ok(())
     }
 
+    /// How much input is queued because the program has not made room for it.
+    pub fn unsent(&self) -> usize {
+        self.input.len()
+    }
+
     /// Writes queued input until the PTY takes no more.
     pub fn flush(&mut self) {
         while !self.input.is_empty() {
