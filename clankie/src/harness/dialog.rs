@@ -123,7 +123,9 @@ fn list(rows: &[Row], style: &Style, hinted: bool) -> Option<(usize, Vec<Choice>
             choice.label = format!("{} {text}", choice.label);
         }
     }
-    (hinted || has_numbers && choices.len() > 1).then_some((start, choices))
+    // A prompt in the conversation has the pointer too, but always in the first column.
+    let set_apart = has_numbers || rows[pointed].margin().is_none();
+    (hinted || set_apart && choices.len() > 1).then_some((start, choices))
 }
 
 /// The sentence that asks, or else the dialog's title.

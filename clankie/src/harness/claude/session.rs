@@ -36,7 +36,10 @@ pub fn of(pid: u32) -> Option<Session> {
     }
     Some(Session {
         transcript: transcript(&home.join("projects"), &report),
-        busy: report.status.map(|status| status != "idle"),
+        // `shell` is a ready box with a command in the background, which may never end.
+        busy: report
+            .status
+            .map(|status| status != "idle" && status != "shell"),
         id: report.session_id,
     })
 }
