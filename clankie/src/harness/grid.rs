@@ -1,12 +1,17 @@
-//! A screen as rows of characters, with the two styles that carry meaning, and its input box.
+//! A screen as rows of characters, with the few styles that carry meaning, and its input box.
+
+use std::ops::Range;
 
 use super::{Draft, Screen};
 
 #[derive(Clone, Copy, Default)]
 pub struct Cell {
     pub symbol: char,
+    pub bold: bool,
     pub dim: bool,
     pub reversed: bool,
+    /// It has a background colour.
+    pub shaded: bool,
 }
 
 pub struct Row {
@@ -30,6 +35,10 @@ impl Row {
     /// so only the harness itself can draw there.
     pub fn margin(&self) -> Option<char> {
         self.text.chars().next().filter(|&symbol| symbol != ' ')
+    }
+
+    fn is_shaded(&self) -> bool {
+        self.cells.iter().any(|cell| cell.shaded)
     }
 
     fn is_rule(&self) -> bool {
@@ -78,14 +87,18 @@ fn restyle(parameters: &str, pen: &mut Cell) {
     while let Some(parameter) = parameters.next() {
         match parameter {
             "" | "0" => *pen = Cell::default(),
-            "2" | "22" => pen.dim = parameter == "2",
+            "1" => pen.bold = true,
+            "2" => pen.dim = true,
+            "22" => (pen.bold, pen.dim) = (false, false),
+            "49" => pen.shaded = false,
             "7" | "27" => pen.reversed = parameter == "7",
             // A colour's numbers are not styles.
             "38" | "48" | "58" => {
+                pen.shaded |= parameter == "48";
                 let numbers = if parameters.next() == Some("2") { 3 } else { 1 };
                 parameters.nth(numbers - 1);
             }
-            _ => {}
+            _ => pen.shaded |= matches!(parameter.parse(), Ok(40..=47 | 100..=107)),
         }
     }
 }
@@ -93,7 +106,7 @@ fn restyle(parameters: &str, pen: &mut Cell) {
 /// The columns that a box's glyph and its gap take.
 pub const GUTTER: usize = 2;
 
-/// The lowest box on a screen: a glyph in the first column, between two rules.
+/// The lowest box on a screen: a glyph in the first column, between two edges.
 pub struct Frame<'a> {
     pub above: &'a [Row],
     pub inside: &'a [Row],
@@ -105,25 +118,51 @@ pub struct Frame<'a> {
 }
 
 impl<'a> Frame<'a> {
-    /// `prompt` is the glyph and gap that start the box's first row.
-    pub fn find(rows: &'a [Row], screen: &Screen, prompt: [char; 2]) -> Option<Self> {
+    /// A box whose edges are rules. `prompt` is the glyph and gap that start its first row.
+    pub fn ruled(rows: &'a [Row], screen: &Screen, prompt: [char; 2]) -> Option<Self> {
         let bottom = rows.iter().rposition(Row::is_rule)?;
         let first = rows[..bottom]
             .iter()
             .rposition(|row| row.margin().is_some())?;
-        let top = first.checked_sub(1)?;
-        let mut start = rows[first].text.chars();
-        let framed = rows[top].text.ends_with('─')
-            && start
-                .next()
-                .is_some_and(|glyph| [prompt[0], '!'].contains(&glyph))
+        let top = rows[..first].last()?;
+        Self::at(rows, first..bottom, screen, prompt).filter(|_| top.text.ends_with('─'))
+    }
+
+    /// A box that is a shaded band, whose edges are blank rows. An earlier prompt is such a band
+    /// too, but with a dim glyph; a highlighted choice is bold beyond its pointer.
+    pub fn shaded(rows: &'a [Row], screen: &Screen, prompt: [char; 2]) -> Option<Self> {
+        let first = rows.iter().rposition(|row| row.margin().is_some())?;
+        let (glyph, rest) = rows[first].cells.split_first()?;
+        let footer = first
+            + rows[first..]
+                .iter()
+                .position(|it| !it.is_shaded() && !it.is_blank())?;
+        let banded = glyph.shaded
+            && glyph.bold
+            && !glyph.dim
+            && rest.first().is_none_or(|gap| !gap.bold)
+            && rows[..first].last()?.is_blank()
+            && rows[footer - 1].is_blank();
+        banded.then(|| Self::at(rows, first..footer - 1, screen, prompt))?
+    }
+
+    fn at(
+        rows: &'a [Row],
+        inside: Range<usize>,
+        screen: &Screen,
+        prompt: [char; 2],
+    ) -> Option<Self> {
+        let mut start = rows[inside.start].text.chars();
+        let prompted = start
+            .next()
+            .is_some_and(|glyph| [prompt[0], '!'].contains(&glyph))
             && start.next().is_none_or(|gap| gap == prompt[1]);
         let cursor = screen.cursor.map(|(y, x)| (usize::from(y), usize::from(x)));
-        let within = cursor.filter(|(row, _)| (first..bottom).contains(row));
-        framed.then(|| Self {
-            above: &rows[..top],
-            inside: &rows[first..bottom],
-            below: &rows[bottom + 1..],
+        let within = cursor.filter(|(row, _)| inside.contains(row));
+        prompted.then(|| Self {
+            above: &rows[..inside.start.saturating_sub(1)],
+            below: &rows[inside.end + 1..],
+            inside: &rows[inside],
             column: within.map(|(_, column)| column),
             unfocused: cursor.is_some() && within.is_none(),
         })

@@ -19,7 +19,7 @@ const DIALOGS: Style = Style {
 pub fn look(screen: &Screen) -> View {
     let rows = grid::rows(screen.ansi);
     let spinning = screen.title.starts_with(['◐', '◑']);
-    if let Some(frame) = Frame::find(&rows, screen, PROMPT) {
+    if let Some(frame) = Frame::ruled(&rows, screen, PROMPT) {
         return View {
             working: is_working(&frame, spinning),
             input: input(&frame),

@@ -32,7 +32,10 @@ pub fn look(screen: &Screen) -> View {
     let spinning = screen
         .title
         .starts_with(|it| ('\u{2801}'..='\u{28ff}').contains(&it));
-    let Some(frame) = Frame::find(&rows, screen, PROMPT) else {
+    // Codex shades its box when the terminal tells it the background colour.
+    let frame =
+        Frame::shaded(&rows, screen, PROMPT).or_else(|| Frame::ruled(&rows, screen, PROMPT));
+    let Some(frame) = frame else {
         let dialog = dialog::read(&rows, &DIALOGS);
         return View {
             working: spinning && dialog.is_none(),

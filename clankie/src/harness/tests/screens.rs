@@ -14,9 +14,15 @@ fn state(view: &View) -> &'static str {
 fn as_stock(ansi: &str) -> String {
     let row = |row: &grid::Row| -> String {
         let cell = |cell: &grid::Cell| {
-            let dim = if cell.dim { "\x1b[2m" } else { "" };
-            let reversed = if cell.reversed { "\x1b[7m" } else { "" };
-            format!("\x1b[0m{dim}{reversed}\x1b[38;5;2m{}", cell.symbol)
+            let styles = [
+                (cell.bold, "1"),
+                (cell.dim, "2"),
+                (cell.reversed, "7"),
+                (cell.shaded, "48;5;7"),
+            ];
+            let styles = styles.iter().filter(|(set, _)| *set);
+            let styles: String = styles.map(|(_, code)| format!("\x1b[{code}m")).collect();
+            format!("\x1b[0m{styles}\x1b[38;5;2m{}", cell.symbol)
         };
         row.cells.iter().map(cell).collect()
     };
@@ -63,7 +69,17 @@ fn dialog(harness: &dyn Harness, name: &str) -> Dialog {
 
 #[test]
 fn dialogs_give_their_question_and_choices() {
-    let cases: [(&dyn Harness, &str, &str); 12] = [
+    let cases: [(&dyn Harness, &str, &str); 14] = [
+        (
+            &Claude,
+            "auto-mode-offer",
+            "Make auto mode your default permission mode? *Yes, set auto",
+        ),
+        (
+            &Codex,
+            "bash-shaded",
+            "Would you like to run the following command? *Yes, proceed (y)|",
+        ),
         (
             &Claude,
             "trust",

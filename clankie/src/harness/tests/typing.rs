@@ -74,7 +74,19 @@ fn lines(count: usize) -> String {
 
 #[test]
 fn a_box_holds_its_own_paste_and_no_other() {
-    let cases: [(&dyn Harness, &str, String, String); 9] = [
+    let cases: [(&dyn Harness, &str, String, String); 11] = [
+        (
+            &Codex,
+            "lines-shaded",
+            "1. one\n\n2. two\n".into(),
+            "2. two\n".into(),
+        ),
+        (
+            &Codex,
+            "placeholder-shaded",
+            "wörd😀 ".repeat(300),
+            "wörd😀 ".repeat(301),
+        ),
         (&Claude, "typed", "half typed ".into(), "typed ".into()),
         (
             &Claude,
