@@ -124,7 +124,8 @@ fn list(rows: &[Row], style: &Style, hinted: bool) -> Option<(usize, Vec<Choice>
         }
     }
     // A prompt in the conversation has the pointer too, but always in the first column.
-    let set_apart = has_numbers || rows[pointed].margin().is_none();
+    let ends_screen = !rows[pointed..].iter().any(Row::is_blank);
+    let set_apart = has_numbers || ends_screen && rows[pointed].margin().is_none();
     (hinted || set_apart && choices.len() > 1).then_some((start, choices))
 }
 
