@@ -1,0 +1,26 @@
+use super::{Context, Exit};
+use crate::client::message_route;
+use crate::failure::Result;
+use crate::model::Receipt;
+
+/// Take a queued message out of the queue
+#[derive(clap::Args)]
+pub struct Args {
+    /// Its id, such as msg_12
+    message: String,
+}
+
+impl Args {
+    pub async fn run(self, context: &Context) -> Result<Exit> {
+        let receipt: Receipt = context
+            .service()
+            .await?
+            .delete(&message_route(&self.message))
+            .await?;
+        Ok(context.out.result(&receipt, || {
+            context
+                .out
+                .narrate(&format!("Cancelled {}", receipt.message.id))
+        }))
+    }
+}

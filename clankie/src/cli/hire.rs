@@ -1,0 +1,139 @@
+use std::path::PathBuf;
+
+use super::{Context, Exit, input, wait};
+use crate::client::fresh_key;
+use crate::failure::{Failure, Result};
+use crate::model::{HireRequest, Seated, Status};
+use crate::paths::tilde;
+use crate::service::{Hold, Live, needs_owner};
+
+/// Start an agent in a directory, and give it a brief
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  clankie hire ada --dir ~/src/api --brief \"Fix the failing login test\" --wait
+  clankie hire bo --harness codex --worktree fix-login
+  clankie hire cy --model opus -- --permission-mode plan")]
+pub struct Args {
+    /// Up to 32 of a-z, 0-9, _ and -, starting with a letter
+    name: String,
+    /// claude or codex
+    #[arg(long, default_value = "claude")]
+    harness: String,
+    /// Where it works
+    #[arg(long, default_value = ".")]
+    dir: PathBuf,
+    /// Its first message; - reads stdin
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    brief: Option<String>,
+    /// Read the brief from a file
+    #[arg(long, value_name = "FILE", conflicts_with = "brief")]
+    brief_file: Option<PathBuf>,
+    /// The model that the harness should use
+    #[arg(long)]
+    model: Option<String>,
+    /// Set a variable for the harness; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = variable)]
+    env: Vec<(String, String)>,
+    /// Work in a git worktree of its own, on this branch
+    #[arg(long, value_name = "BRANCH")]
+    worktree: Option<String>,
+    /// Wait for the answer to the brief, and print it
+    #[arg(long)]
+    wait: bool,
+    /// Stop waiting for the answer after this long
+    #[arg(long, value_name = "TIME", value_parser = input::seconds)]
+    timeout: Option<f64>,
+    /// Arguments for the harness
+    #[arg(last = true)]
+    args: Vec<String>,
+}
+
+fn variable(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text.split_once('=').ok_or("write it as KEY=VALUE")?;
+    Ok((key.to_owned(), value.to_owned()))
+}
+
+impl Args {
+    pub async fn run(self, context: &Context) -> Result<Exit> {
+        let brief = self
+            .brief
+            .map(input::text)
+            .or(self.brief_file.as_deref().map(input::file));
+        let request = HireRequest {
+            name: self.name,
+            harness: Some(self.harness),
+            working_directory: input::directory(&self.dir)?,
+            brief: brief.transpose()?,
+            model: self.model,
+            env: self.env.into_iter().collect(),
+            args: self.args,
+            worktree: self.worktree,
+            path: std::env::var("PATH").ok(),
+            key: Some(fresh_key()),
+        };
+        let hiring = context
+            .service()
+            .await?
+            .post_keyed("/v1/fleet/seats", &request);
+        let seated = context
+            .out
+            .spinning(&format!("Starting {}", request.name), hiring)
+            .await?;
+        report(context, "Hired", seated, self.wait.then_some(self.timeout)).await
+    }
+}
+
+/// Tells of a new seat, and with `wait`, of the answer to its first message.
+pub async fn report(
+    context: &Context,
+    verb: &str,
+    mut seated: Seated,
+    wait: Option<Option<f64>>,
+) -> Result<Exit> {
+    let (out, seat) = (context.out, seated.seat.clone());
+    out.narrate(&format!(
+        "{verb} {} ({}) in {}",
+        seat.name,
+        seat.harness,
+        tilde(&seat.working_directory)
+    ));
+    let mut outcome = Ok(());
+    if seat.status == Status::Blocked {
+        let live = Live {
+            status: seat.status,
+            dialog: seat.dialog,
+            hold: Some(Hold::Dialog),
+        };
+        let mut blocked = needs_owner(&seat.name, &live);
+        if let Some(message) = &seated.message {
+            blocked.fix += &format!("; {} goes out then", message.id);
+        }
+        outcome = Err(blocked);
+    } else if let (Some(timeout), Some(message)) = (wait, &mut seated.message) {
+        outcome = wait::for_message(context, message, timeout).await;
+    }
+    let Err(Failure {
+        reason,
+        detail,
+        fix,
+        message,
+    }) = outcome
+    else {
+        let waited = seated.message.as_ref().filter(|_| wait.is_some());
+        out.result(&seated, || {
+            waited
+                .into_iter()
+                .for_each(|message| wait::show(out, message))
+        });
+        return Ok(waited.map_or(0, wait::exit_code));
+    };
+    // The seat stands, so the outcome is not `failed`; the exit code and reason say what stopped.
+    seated.message = message.map(|message| *message).or(seated.message);
+    let failure = Failure::new(reason, detail, fix);
+    let mut document = serde_json::json!(seated);
+    document["reason"] = serde_json::json!(failure.reason);
+    (document["detail"], document["fix"]) =
+        (failure.detail.as_str().into(), failure.fix.as_str().into());
+    out.result(&document, || out.explain(&failure));
+    Ok(failure.exit_code())
+}

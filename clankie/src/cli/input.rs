@@ -1,0 +1,110 @@
+//! Reading what commands are given: texts, directories and times.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use crate::failure::{Failure, Reason, Result};
+use crate::model::{MAX_MESSAGE_BYTES, check_text, too_large};
+use crate::paths::expand_home;
+
+/// An argument's text, or stdin's for `-`.
+pub fn text(argument: String) -> Result<String> {
+    if argument == "-" {
+        return read(Ok(std::io::stdin()), "stdin");
+    }
+    check_text(&argument).map(|()| argument)
+}
+
+pub fn file(path: &Path) -> Result<String> {
+    match path.to_str() {
+        Some("-") => text("-".to_owned()),
+        _ => read(std::fs::File::open(path), &path.to_string_lossy()),
+    }
+}
+
+fn read(source: std::io::Result<impl Read>, name: &str) -> Result<String> {
+    let unreadable =
+        |cause: String, fix| Failure::new(Reason::UnreadableFile, format!("{name}: {cause}"), fix);
+    // With CRLF and UTF-16, a text within the limit can take four times as much.
+    let (mut bytes, most) = (Vec::new(), 4 * MAX_MESSAGE_BYTES + 2);
+    source
+        .and_then(|source| source.take(most as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|error| unreadable(error.to_string(), "check the path"))?;
+    if bytes.len() > most {
+        return Err(too_large());
+    }
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if malformed || text.contains('\0') {
+        return Err(unreadable(
+            "it is not UTF-8 text".to_owned(),
+            "save it as UTF-8",
+        ));
+    }
+    let text = text.replace("\r\n", "\n").trim_end_matches('\n').to_owned();
+    check_text(&text).map(|()| text)
+}
+
+/// The service has another working directory, so it needs the full path.
+pub fn directory(path: &Path) -> Result<PathBuf> {
+    std::path::absolute(expand_home(path)).map_err(|error| {
+        Failure::new(
+            Reason::UnknownDirectory,
+            format!("{path:?}: {error}"),
+            "give a directory's full path",
+        )
+    })
+}
+
+/// Seconds, from `90`, `1.5s`, `5m` or `2h`.
+pub fn seconds(text: &str) -> Result<f64, String> {
+    let units = [
+        ("ms", 0.001),
+        ("s", 1.0),
+        ("m", 60.0),
+        ("h", 3600.0),
+        ("", 1.0),
+    ];
+    let found = units
+        .iter()
+        .find_map(|(unit, size)| Some(text.strip_suffix(unit)?.parse::<f64>().ok()? * size));
+    found
+        .filter(|seconds| seconds.is_finite() && *seconds >= 0.0)
+        .ok_or_else(|| "use seconds, or a time such as 90s, 5m or 2h".to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_reads_the_same_however_it_was_saved() {
+        let utf16: Vec<u8> = "\u{feff}é\r\nb\r\n"
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect();
+        for saved in ["é\nb".as_bytes(), "\u{feff}é\r\nb\r\n".as_bytes(), &utf16] {
+            assert_eq!(read(Ok(saved), "f").unwrap(), "é\nb");
+        }
+        assert_eq!(
+            read(Ok(&b"caf\xe9"[..]), "f").unwrap_err().detail,
+            "f: it is not UTF-8 text"
+        );
+        assert_eq!(
+            read(Ok(std::io::repeat(b'a')), "f").unwrap_err().reason,
+            Reason::TooLarge
+        );
+    }
+
+    #[test]
+    fn times_have_units() {
+        assert_eq!(
+            ["90", "1.5s", "5m", "2h", "500ms"].map(|it| seconds(it).unwrap()),
+            [90.0, 1.5, 300.0, 7200.0, 0.5]
+        );
+        assert!(
+            ["", "m", "-1", "inf", "NaN", "5 days"]
+                .iter()
+                .all(|it| seconds(it).is_err())
+        );
+    }
+}

@@ -1,0 +1,184 @@
+//! The `clankie` command. Each subcommand has a file of its own.
+
+mod cancel;
+mod close;
+mod herdr;
+mod hire;
+mod input;
+mod keys;
+mod logs;
+pub mod output;
+mod peek;
+mod relocate;
+mod resume;
+mod roster;
+mod seat_hook;
+mod send;
+mod service;
+mod stance;
+mod thread;
+mod wait;
+mod watch;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use crate::Build;
+use crate::client::Client;
+use crate::failure::{Attempt, Failure, Reason, Result};
+use output::Output;
+
+const AFTER_HELP: &str = "\
+A SEAT is a name, a seat id or a pane id. A time is seconds, or 90s, 5m, 2h.
+
+Exit codes: 0 done, 1 failed, 2 usage, 3 a seat needs you, 4 timed out.
+
+Start here:
+  clankie hire ada --dir ~/src/api --brief \"Fix the failing login test\" --wait";
+
+/// Runs a fleet of coding agents in the panes of a herdr session
+#[derive(Parser)]
+#[command(name = "clankie", after_help = AFTER_HELP, max_term_width = 100)]
+struct Cli {
+    /// Print one JSON document on stdout, on failure too
+    #[arg(long, global = true, display_order = 100)]
+    json: bool,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Hire(hire::Args),
+    Send(send::Args),
+    Wait(wait::Args),
+    Cancel(cancel::Args),
+    /// List the seats, and who has lost one
+    Roster,
+    Thread(thread::Args),
+    Peek(peek::Args),
+    Keys(keys::Args),
+    Interrupt(keys::Interrupt),
+    Move(relocate::Args),
+    Close(close::Args),
+    Resume(resume::Args),
+    Stance(stance::Args),
+    Watch(watch::Args),
+    /// Say whether the service is running
+    Status,
+    /// Start the service, and the bundled fleet if it is stopped
+    Up,
+    /// Restart the service; the agents keep working
+    Restart,
+    /// Stop the service; the agents keep working
+    Down,
+    Logs(logs::Args),
+    Herdr(herdr::Args),
+    /// Run the service in the foreground
+    Serve,
+    /// Pass a harness's hook, read from stdin, to the service; never fails
+    SeatHook,
+}
+
+/// What every command gets.
+pub struct Context {
+    pub build: Build,
+    pub client: Client,
+    pub out: Output,
+}
+
+impl Context {
+    /// The client, with the service running.
+    pub async fn service(&self) -> Result<&Client> {
+        self.client.ensure().await.map(|()| &self.client)
+    }
+}
+
+/// A command's exit code, when it has printed its own result.
+pub type Exit = u8;
+
+/// Runs the `clankie` program.
+pub fn main(build: Build) -> ExitCode {
+    let arguments: Vec<OsString> = std::env::args_os().collect();
+    // `clankie detach` is not a command for people: see `crate::detach`.
+    if let [_, verb, program, rest @ ..] = arguments.as_slice()
+        && verb == "detach"
+    {
+        let done = crate::detach::run(program.as_ref(), rest);
+        return done
+            .map_or_else(|failure| Output::new(false).failure(&failure), |()| 0)
+            .into();
+    }
+    let parsed = Cli::command()
+        .version(&*build.to_string().leak())
+        .try_get_matches_from(&arguments);
+    let cli = match parsed.and_then(|matches| Cli::from_arg_matches(&matches)) {
+        Ok(cli) => cli,
+        Err(error) => return usage(&error, &arguments).into(),
+    };
+    let out = Output::new(cli.json);
+    let done = Client::from_environment().and_then(|client| {
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build();
+        let runtime = runtime.trying_to("start")?;
+        let done = runtime.block_on(run(cli.command, &Context { build, client, out }));
+        runtime.shutdown_background();
+        done
+    });
+    done.unwrap_or_else(|failure| out.failure(&failure)).into()
+}
+
+fn usage(error: &clap::Error, arguments: &[OsString]) -> Exit {
+    let json = arguments
+        .iter()
+        .take_while(|word| *word != "--")
+        .any(|word| word == "--json");
+    if !json || !error.use_stderr() {
+        error.exit();
+    }
+    let text = error.to_string();
+    let detail = text
+        .split("\n\n")
+        .next()
+        .unwrap_or_default()
+        .trim_start_matches("error: ");
+    let fix = "add --help to see how the command is used";
+    Output::new(true).failure(&Failure::new(
+        Reason::Usage,
+        crate::text::one_line(detail),
+        fix,
+    ))
+}
+
+async fn run(command: Option<Command>, context: &Context) -> Result<Exit> {
+    match command.unwrap_or(Command::Roster) {
+        Command::Hire(args) => args.run(context).await,
+        Command::Send(args) => args.run(context).await,
+        Command::Wait(args) => args.run(context).await,
+        Command::Cancel(args) => args.run(context).await,
+        Command::Roster => roster::run(context).await,
+        Command::Thread(args) => args.run(context).await,
+        Command::Peek(args) => args.run(context).await,
+        Command::Keys(args) => args.run(context).await,
+        Command::Interrupt(args) => args.run(context).await,
+        Command::Move(args) => args.run(context).await,
+        Command::Close(args) => args.run(context).await,
+        Command::Resume(args) => args.run(context).await,
+        Command::Stance(args) => args.run(context).await,
+        Command::Watch(args) => args.run(context).await,
+        Command::Status => service::status(context).await,
+        Command::Up => service::up(context).await,
+        Command::Restart => service::restart(context).await,
+        Command::Down => service::down(context).await,
+        Command::Logs(args) => args.run(context).await,
+        Command::Herdr(args) => args.run(context).await,
+        Command::Serve => service::serve(context).await,
+        Command::SeatHook => Ok(seat_hook::run(context).await),
+    }
+}
+
+#[cfg(test)]
+mod reference;

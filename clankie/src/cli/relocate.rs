@@ -1,0 +1,69 @@
+use std::io::{IsTerminal, Write, stderr, stdin};
+use std::path::PathBuf;
+
+use super::{Context, Exit, hire, input};
+use crate::client::{fresh_key, seat_route};
+use crate::failure::{Failure, Reason, Result};
+use crate::model::{MoveRequest, Seated};
+
+/// Move a seat to another directory; the harness restarts, and forgets its conversation
+#[derive(clap::Args)]
+pub struct Args {
+    seat: String,
+    dir: PathBuf,
+    /// Do not ask first
+    #[arg(long, short)]
+    yes: bool,
+    /// Brief the new seat from the end of the thread
+    #[arg(long)]
+    recap: bool,
+}
+
+impl Args {
+    pub async fn run(self, context: &Context) -> Result<Exit> {
+        let (client, route) = (context.service().await?, seat_route(&self.seat, "/move"));
+        let mut request = MoveRequest {
+            working_directory: input::directory(&self.dir)?,
+            confirmed: self.yes,
+            recap: self.recap,
+            key: Some(fresh_key()),
+        };
+        loop {
+            let moving = client.post_keyed::<Seated>(&route, &request);
+            match context
+                .out
+                .spinning(&format!("Moving {}", self.seat), moving)
+                .await
+            {
+                Ok(seated) => return hire::report(context, "Moved", seated, None).await,
+                Err(failure)
+                    if failure.reason == Reason::ConfirmationRequired && can_ask(context) =>
+                {
+                    if !agrees(&failure.detail) {
+                        return Err(Failure {
+                            detail: format!("{} was not moved", self.seat),
+                            ..failure
+                        });
+                    }
+                    request.confirmed = true;
+                }
+                Err(failure) => return Err(failure),
+            }
+        }
+    }
+}
+
+fn can_ask(context: &Context) -> bool {
+    !context.out.json && stdin().is_terminal() && stderr().is_terminal()
+}
+
+fn agrees(warning: &str) -> bool {
+    let _ = write!(
+        stderr(),
+        "Note: {}.\nMove it? [y/N] ",
+        crate::text::printable(warning)
+    );
+    let mut answer = String::new();
+    stdin().read_line(&mut answer).is_ok()
+        && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+}

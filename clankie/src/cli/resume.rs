@@ -1,0 +1,69 @@
+use super::{Context, Exit, hire};
+use crate::client::seat_route;
+use crate::failure::{Failure, Result};
+use crate::model::{Resumed, Status};
+
+/// Seat an agent again, in its directory and its last conversation
+#[derive(clap::Args)]
+#[group(required = true, multiple = false)]
+pub struct Args {
+    name: Option<String>,
+    /// Resume everyone who lost a seat
+    #[arg(long)]
+    all: bool,
+}
+
+impl Args {
+    pub async fn run(self, context: &Context) -> Result<Exit> {
+        let (client, out) = (context.service().await?, context.out);
+        if let Some(name) = self.name {
+            let seated = out
+                .spinning(
+                    "Resuming",
+                    client.post_keyed(&seat_route(&name, "/resume"), &()),
+                )
+                .await?;
+            return hire::report(context, "Resumed", seated, None).await;
+        }
+        let resumed: Resumed = out
+            .spinning("Resuming", client.post_keyed("/v1/fleet/resume", &()))
+            .await?;
+        let mut document = serde_json::json!(resumed);
+        let failure = resumed
+            .results
+            .iter()
+            .find_map(|result| result.failure.as_ref());
+        if let Some(Failure {
+            reason,
+            detail,
+            fix,
+            ..
+        }) = failure
+        {
+            document["reason"] = serde_json::json!(reason);
+            (document["detail"], document["fix"]) = (detail.as_str().into(), fix.as_str().into());
+        }
+        out.result(&document, || {
+            if resumed.results.is_empty() {
+                out.narrate("Nobody has lost a seat");
+            }
+            for result in &resumed.results {
+                let blocked = result
+                    .seat
+                    .as_ref()
+                    .is_some_and(|seat| seat.status == Status::Blocked);
+                match result.failure.clone() {
+                    Some(it) => out.explain(&Failure {
+                        detail: format!("{}: {}", result.name, it.detail),
+                        ..it
+                    }),
+                    None if blocked => {
+                        out.narrate(&format!("Resumed {}, who is waiting for you", result.name))
+                    }
+                    None => out.narrate(&format!("Resumed {}", result.name)),
+                }
+            }
+        });
+        Ok(Exit::from(failure.is_some()))
+    }
+}

@@ -1,0 +1,151 @@
+use unicode_width::UnicodeWidthStr;
+
+use super::output::{Output, Tone};
+use super::{Context, Exit};
+use crate::failure::{Attempt, Result};
+use crate::model::{Seat, Snapshot, Standing, Status};
+use crate::paths::tilde;
+use crate::text::{age, one_line};
+
+const COLUMNS: [&str; 7] = [
+    "NAME",
+    "STATUS",
+    "HARNESS",
+    "DIRECTORY",
+    "QUEUED",
+    "HIRED BY",
+    "SAYS",
+];
+type Row = [(Tone, String); COLUMNS.len()];
+
+pub async fn run(context: &Context) -> Result<Exit> {
+    let snapshot: Box<serde_json::value::RawValue> =
+        context.service().await?.get("/v1/fleet").await?;
+    if context.out.json {
+        return Ok(context.out.result(&snapshot, || {}));
+    }
+    show(
+        context.out,
+        &serde_json::from_str(snapshot.get()).trying_to("read the roster")?,
+    );
+    Ok(0)
+}
+
+fn show(out: Output, snapshot: &Snapshot) {
+    snapshot
+        .herdr
+        .notices
+        .iter()
+        .for_each(|notice| out.narrate(&format!("Note: {notice}")));
+    let mut rows: Vec<Row> = snapshot
+        .seats
+        .iter()
+        .map(|seat| row(seat, snapshot))
+        .collect();
+    for persona in snapshot
+        .personas
+        .iter()
+        .filter(|it| it.seat_id.is_none() && it.standing != Standing::Closed)
+    {
+        let says = match persona.standing {
+            Standing::Lost => format!("lost its seat: clankie resume {}", persona.name),
+            Standing::Away => "in a session that is not the fleet now".to_owned(),
+            _ => String::new(),
+        };
+        let (name, standing) = (persona.name.to_string(), persona.standing.to_string());
+        let place = tilde(&persona.working_directory);
+        let cells = [
+            name,
+            standing,
+            persona.harness.clone(),
+            place,
+            count(persona.queued),
+            String::new(),
+            says,
+        ];
+        rows.push(cells.map(|cell| (Tone::Dim, cell)));
+    }
+    if rows.is_empty() {
+        out.say("Nobody is hired. Try: clankie hire ada --dir PATH --brief \"…\" --wait");
+    } else {
+        table(out, rows);
+    }
+    if !snapshot.herdr.running {
+        out.narrate("The fleet is stopped: `clankie up` starts it");
+    }
+}
+
+fn count(queued: usize) -> String {
+    if queued == 0 {
+        String::new()
+    } else {
+        queued.to_string()
+    }
+}
+
+fn row(seat: &Seat, snapshot: &Snapshot) -> Row {
+    let tone = match seat.status {
+        _ if seat.needs_owner() => Tone::Red,
+        Status::Working => Tone::Yellow,
+        Status::Idle => Tone::Green,
+        _ => Tone::Dim,
+    };
+    let parent = snapshot
+        .seats
+        .iter()
+        .find(|it| Some(&it.seat_id) == seat.parent_seat_id.as_ref());
+    let says = match (&seat.stance, &seat.dialog) {
+        (Some(stance), _) => stance
+            .note
+            .iter()
+            .fold(stance.pose.to_string(), |pose, note| {
+                format!("{pose}: {note}")
+            }),
+        (None, Some(dialog)) => dialog.question.clone(),
+        (None, None) if seat.draft => "its input box holds the queue".to_owned(),
+        (None, None) => String::new(),
+    };
+    [
+        (Tone::Bold, seat.name.to_string()),
+        (tone, format!("{} {}", seat.status, age(seat.status_since))),
+        (Tone::Plain, seat.harness.clone()),
+        (Tone::Plain, tilde(&seat.working_directory)),
+        (Tone::Plain, count(seat.queued)),
+        (
+            Tone::Plain,
+            parent
+                .map(|parent| parent.name.to_string())
+                .unwrap_or_default(),
+        ),
+        (Tone::Plain, says),
+    ]
+}
+
+/// Prints the columns that have something in them.
+fn table(out: Output, mut rows: Vec<Row>) {
+    rows.iter_mut()
+        .flatten()
+        .for_each(|(_, cell)| *cell = one_line(cell));
+    let widest = |column: usize| {
+        rows.iter()
+            .map(|row| row[column].1.width())
+            .max()
+            .unwrap_or(0)
+    };
+    let shown: Vec<_> = (0..COLUMNS.len())
+        .filter(|&column| widest(column) > 0)
+        .map(|column| (column, widest(column).max(COLUMNS[column].len())))
+        .collect();
+    for row in [COLUMNS.map(|title| (Tone::Dim, title.to_owned()))]
+        .iter()
+        .chain(&rows)
+    {
+        let cells = shown.iter().flat_map(|&(column, width)| {
+            [
+                row[column].clone(),
+                (Tone::Plain, " ".repeat(width + 2 - row[column].1.width())),
+            ]
+        });
+        out.parts(&cells.collect::<Vec<_>>());
+    }
+}

@@ -1,0 +1,73 @@
+use super::{Context, Exit, input, wait};
+use crate::client::{fresh_key, seat_route};
+use crate::failure::{Reason, Result};
+use crate::model::{MessageState, Receipt, SendRequest};
+
+/// Send a message; it waits its turn if the agent is working
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  clankie send ada \"Now open a PR\" --wait
+  git diff | clankie send ada -")]
+pub struct Args {
+    seat: String,
+    /// The message; - reads stdin
+    #[arg(allow_hyphen_values = true)]
+    text: String,
+    /// Wait for the answer, and print it
+    #[arg(long)]
+    wait: bool,
+    /// Hold the message for a seat that is blocked or lost, instead of refusing it
+    #[arg(long)]
+    queue: bool,
+    /// Send only once for this key; a repeat returns the first message
+    #[arg(long, value_name = "KEY")]
+    id: Option<String>,
+    /// Stop waiting after this long; the message goes on
+    #[arg(long, value_name = "TIME", value_parser = input::seconds)]
+    timeout: Option<f64>,
+}
+
+impl Args {
+    pub async fn run(self, context: &Context) -> Result<Exit> {
+        let (out, key) = (context.out, self.id.unwrap_or_else(fresh_key));
+        let request = SendRequest {
+            text: input::text(self.text)?,
+            queue: self.queue,
+            key: Some(key.clone()),
+            at_once: self.wait,
+        };
+        let route = seat_route(&self.seat, "/messages");
+        let sent = context.service().await?.post_keyed(&route, &request).await;
+        let mut receipt: Receipt = sent.map_err(|mut failure| {
+            if failure.reason == Reason::ServiceUnreachable {
+                failure.fix = format!(
+                    "it may have been stored: repeat it with `--id {key}`, and it goes only once"
+                );
+            }
+            failure
+        })?;
+        if self.wait {
+            wait::for_message(context, &mut receipt.message, self.timeout).await?;
+        }
+        let message = &receipt.message;
+        out.result(&receipt, || match (message.state, &message.detail) {
+            (MessageState::Answered, _) if !self.wait => {
+                out.say(&format!("{} answered by {}", message.id, message.to))
+            }
+            (state, _) if state.is_settled() => wait::show(out, message),
+            (MessageState::Queued, Some(why)) => {
+                out.say(&format!("{} queued for {} ({why})", message.id, message.to))
+            }
+            (MessageState::Queued, None) => {
+                out.say(&format!("{} queued for {}", message.id, message.to))
+            }
+            (state, _) => out.say(&format!("{} {state} to {}", message.id, message.to)),
+        });
+        // Without --wait, only a message that may not have arrived is a failure.
+        Ok(if self.wait || message.state == MessageState::Uncertain {
+            wait::exit_code(message)
+        } else {
+            0
+        })
+    }
+}

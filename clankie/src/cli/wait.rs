@@ -1,0 +1,137 @@
+use super::output::{Output, Tone};
+use super::{Context, Exit, input};
+use crate::failure::{Failure, Reason, Result};
+use crate::model::{Message, MessageState, Settled, WaitRequest};
+
+/// Wait for messages to be answered, or for seats to finish all that they have
+#[derive(clap::Args)]
+pub struct Args {
+    /// Seats, or message ids such as msg_12
+    #[arg(required = true, value_name = "SEAT|MESSAGE")]
+    targets: Vec<String>,
+    /// Return when the first has settled
+    #[arg(long)]
+    any: bool,
+    /// Stop waiting after this long
+    #[arg(long, value_name = "TIME", value_parser = input::seconds)]
+    timeout: Option<f64>,
+}
+
+impl Args {
+    pub async fn run(self, context: &Context) -> Result<Exit> {
+        context.service().await?;
+        let (out, several, what) = (context.out, self.targets.len() > 1, self.targets.join(", "));
+        let request = WaitRequest {
+            targets: self.targets,
+            any: self.any,
+            timeout: self.timeout,
+        };
+        let settled = wait(context, &what, request).await?;
+        out.result(&settled, || {
+            for result in &settled.results {
+                if several {
+                    out.parts(&[(Tone::Bold, format!("{}:", result.name))]);
+                }
+                match &result.message {
+                    Some(message) if result.waited_for || message.reply.is_some() => {
+                        show(out, message)
+                    }
+                    _ => out.narrate(&format!("{} is {}", result.name, result.status)),
+                }
+            }
+        });
+        let waited = settled.results.iter().filter(|result| result.waited_for);
+        Ok(waited
+            .filter_map(|result| result.message.as_ref())
+            .map(exit_code)
+            .max()
+            .unwrap_or(0))
+    }
+}
+
+async fn wait(context: &Context, what: &str, request: WaitRequest) -> Result<Settled> {
+    let on_loss = || {
+        context
+            .out
+            .narrate("The service has stopped. Waiting for it to return…")
+    };
+    context
+        .out
+        .spinning(
+            &format!("Waiting for {what}"),
+            context.client.wait(request, on_loss),
+        )
+        .await
+}
+
+/// Waits until `message` has settled, and updates it.
+pub async fn for_message(
+    context: &Context,
+    message: &mut Message,
+    timeout: Option<f64>,
+) -> Result<()> {
+    let request = WaitRequest {
+        targets: vec![message.id.to_string()],
+        any: false,
+        timeout,
+    };
+    let settled = wait(context, message.to.as_str(), request)
+        .await
+        .map_err(|mut failure| {
+            if failure.reason == Reason::SeatBlocked {
+                failure.fix += &format!(", then `clankie wait {}`", message.id);
+            }
+            failure
+                .message
+                .get_or_insert_with(|| Box::new(message.clone()));
+            failure
+        })?;
+    if let Some(now) = settled
+        .results
+        .into_iter()
+        .find_map(|result| result.message)
+    {
+        *message = now;
+    }
+    Ok(())
+}
+
+pub fn exit_code(message: &Message) -> Exit {
+    Exit::from(message.state != MessageState::Answered)
+}
+
+/// Prints a settled message's answer, or why it has none.
+pub fn show(
+    out: Output,
+    Message {
+        id,
+        to,
+        state,
+        reply,
+        detail,
+        ..
+    }: &Message,
+) {
+    if let Some(reply) = reply {
+        out.say(reply);
+        detail
+            .iter()
+            .for_each(|detail| out.narrate(&format!("({detail})")));
+        return;
+    }
+    let why = detail
+        .as_ref()
+        .map(|detail| format!(": {detail}"))
+        .unwrap_or_default();
+    let how = if *state == MessageState::Failed {
+        "has"
+    } else {
+        "is"
+    };
+    let fix = format!("see `clankie peek {to}`, and send it again if it is still wanted");
+    out.explain(&Failure::new(
+        Reason::Other,
+        format!("{id} to {to} {how} {state}{why}"),
+        fix,
+    ));
+}

@@ -1,0 +1,25 @@
+use super::{Context, Exit};
+use crate::client::seat_route;
+use crate::failure::Result;
+use crate::model::Watching;
+
+/// From a seat's own pane: be messaged once, with the answer, when another seat is done
+#[derive(clap::Args)]
+pub struct Args {
+    seat: String,
+}
+
+impl Args {
+    pub async fn run(self, context: &Context) -> Result<Exit> {
+        let watching: Watching = context
+            .service()
+            .await?
+            .post(&seat_route(&self.seat, "/watch"), &())
+            .await?;
+        let told = format!(
+            "Watching {}. End your turn: its answer comes as a message.",
+            watching.name
+        );
+        Ok(context.out.result(&watching, || context.out.say(&told)))
+    }
+}

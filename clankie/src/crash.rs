@@ -1,0 +1,44 @@
+//! Named points at which a test can have the service killed, to make a crash repeatable.
+//!
+//! `CLANKIE_CRASH_AT=POINT[:N]` sends the service SIGKILL the Nth time that it passes the point:
+//!
+//! | Point | Just after |
+//! |---|---|
+//! | `accepted` | a message was stored |
+//! | `before-paste` | its attempt was stored |
+//! | `pasted` | the paste |
+//! | `before-enter` | the intent to press Enter was stored |
+//! | `entered` | Enter |
+//! | `sent` | `sent` was stored |
+//! | `delivered` | the proof was stored |
+//! | `answered` | a turn's ending was stored |
+//! | `hire-stored` | a hire was stored |
+//! | `hire-placed` | its pane was made |
+//! | `hire-seated` | its seat was stored |
+//! | `hire-launched` | its harness was started |
+//! | `close-stored` | the intent to close (or move) a seat was stored |
+//! | `close-done` | its pane was closed |
+//! | `move-closed` | a move gave up the old seat |
+
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use rustix::process::{Signal, getpid, kill_process};
+
+pub const VARIABLE: &str = "CLANKIE_CRASH_AT";
+
+static PLAN: LazyLock<Option<(String, AtomicU32)>> = LazyLock::new(|| {
+    let plan = std::env::var(VARIABLE).ok()?;
+    let (point, nth) = plan.split_once(':').unwrap_or((&plan, "1"));
+    Some((point.to_owned(), AtomicU32::new(nth.parse().ok()?)))
+});
+
+pub fn point(name: &str) {
+    if let Some((point, left)) = &*PLAN
+        && point == name
+        && left.fetch_sub(1, Ordering::Relaxed) == 1
+    {
+        tracing::warn!("crashing at {name}, as {VARIABLE} asks");
+        let _ = kill_process(getpid(), Signal::KILL);
+    }
+}

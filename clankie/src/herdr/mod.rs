@@ -1,0 +1,16 @@
+//! The herdr side: choosing the fleet's session, running the bundled one, and talking to either.
+
+pub mod binding;
+pub mod bundled;
+mod pane_shell;
+mod session;
+
+pub use session::{Session, pane_id};
+
+/// `text` as one word of a POSIX shell script.
+pub fn quote(text: impl AsRef<std::ffi::OsStr>) -> String {
+    format!(
+        "'{}'",
+        text.as_ref().to_string_lossy().replace('\'', r"'\''")
+    )
+}

@@ -1,0 +1,147 @@
+//! The terminal lane: paste, look, and only then Enter.
+
+use std::time::{Duration, Instant};
+
+use super::Desk;
+use super::look::{Presence, Sight};
+use crate::crash;
+use crate::failure::Result;
+use crate::harness::Input;
+use crate::model::{MessageId, MessageState, Role, now};
+use crate::store::{Attempt, Phase, Stage, Stored};
+
+/// Enter approves a dialog. A turn that a harness starts by itself takes 1.7 s to raise one, so
+/// Enter is safe for this long after a look that saw it idle.
+pub(super) const ENTER_WINDOW: Duration = Duration::from_millis(1300);
+/// A look older than this leaves too little of that window.
+const FRESH: Duration = Duration::from_millis(150);
+const CLEARING: Duration = Duration::from_secs(2);
+
+impl Sight {
+    /// Whether the box holds `wire` and nothing else.
+    pub(super) fn shows(&self, wire: &str) -> bool {
+        matches!(&self.view.input, Input::Draft(draft) if self.harness.holds(draft, wire))
+    }
+
+    fn is_ready(&self) -> bool {
+        !self.view.working && self.view.input == Input::Empty
+    }
+}
+
+impl Desk {
+    /// Tries to send the next message to a seat that `sight` showed idle, with an empty box.
+    /// If it does not go out it stays queued, and `review` takes the paste back.
+    pub(super) async fn deliver(&mut self, sight: &Sight) -> Result<()> {
+        let service = self.service.clone();
+        let _turn = service.typists.acquire().await;
+        let mut idle_at = sight.at;
+        if idle_at.elapsed() > FRESH {
+            match self.look().await? {
+                Presence::Here(again) if again.is_ready() => idle_at = again.at,
+                _ => return Ok(()),
+            }
+        }
+        let next = service
+            .store()
+            .messages_in(&self.name, MessageState::Queued, 1)?
+            .pop();
+        let (Some(next), Stage::Seated) = (next, self.record()?.stage) else {
+            return Ok(());
+        };
+        let (id, wire) = (&next.message.id, sight.harness.wire_text(&spoken(&next)));
+        let (transcript, offset) = self.position();
+        let attempt = Attempt {
+            phase: Phase::Pasted,
+            at: now(),
+            transcript,
+            offset,
+        };
+        service.update(&self.name, |store, record| {
+            record
+                .seat
+                .iter_mut()
+                .for_each(|seat| seat.typed = Some(id.clone()));
+            store.save_attempt(id, &wire, &attempt)
+        })?;
+        crash::point("before-paste");
+        self.herdr.paste(&self.pane, &wire).await?;
+        crash::point("pasted");
+        self.empty.note(false);
+        self.mingled = false;
+
+        let deadline = idle_at + ENTER_WINDOW;
+        let shown = self.look_until(deadline, |sight| {
+            sight.view.working || matches!(sight.view.input, Input::Dialog(_)) || sight.shows(&wire)
+        });
+        match shown.await? {
+            Some(shown) if shown.pid == sight.pid && !shown.view.working && shown.shows(&wire) => {
+                self.enter(id, &wire, &attempt, deadline).await
+            }
+            _ => {
+                tracing::info!(seat = %self.name, %id, "the paste did not show in an idle box");
+                Ok(())
+            }
+        }
+    }
+
+    /// Presses Enter on a box that holds `wire`, unless `deadline` passes first.
+    pub(super) async fn enter(
+        &mut self,
+        id: &MessageId,
+        wire: &str,
+        attempt: &Attempt,
+        deadline: Instant,
+    ) -> Result<()> {
+        let entered = Attempt {
+            phase: Phase::Entered,
+            at: now(),
+            ..attempt.clone()
+        };
+        self.service
+            .store()
+            .durably(|store| store.save_attempt(id, wire, &entered))?;
+        crash::point("before-enter");
+        if Instant::now() > deadline {
+            return self.service.store().save_attempt(id, wire, attempt);
+        }
+        self.stirred = false;
+        self.resting.note(false);
+        self.returned.note(false);
+        self.herdr.press(&self.pane, &["enter"]).await?;
+        crash::point("entered");
+        self.service.update(&self.name, |store, _| {
+            store.advance(id, MessageState::Sent, None)
+        })?;
+        crash::point("sent");
+        Ok(())
+    }
+
+    /// Empties a box that holds `wire`, and returns whether it is now seen empty.
+    pub(super) async fn take_back(&mut self, sight: &Sight, wire: &str) -> Result<bool> {
+        let mut before = sight.view.input.clone();
+        // A harness drops a long burst of keys, so a long text goes in several.
+        loop {
+            self.herdr
+                .press(&self.pane, &sight.harness.clearing_keys(wire))
+                .await?;
+            let changed = |now: &Sight| ![&before, &Input::Unrecognised].contains(&&now.view.input);
+            match self
+                .look_until(Instant::now() + CLEARING, changed)
+                .await?
+                .map(|now| now.view.input)
+            {
+                Some(draft @ Input::Draft(_)) => before = draft,
+                other => return Ok(other == Some(Input::Empty)),
+            }
+        }
+    }
+}
+
+/// The text that the agent reads, which says who is speaking if it is not the owner.
+fn spoken(stored: &Stored) -> String {
+    let text = &stored.message.text;
+    match (stored.role, &stored.message.from) {
+        (Role::Peer, Some(from)) => format!("Message from {from}: {text}"),
+        _ => text.clone(),
+    }
+}

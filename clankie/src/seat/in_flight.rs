@@ -1,0 +1,158 @@
+//! What the screen and the clock decide about a message when the transcript says nothing.
+
+use std::time::Duration;
+
+use super::Desk;
+use super::delivery::ENTER_WINDOW;
+use super::look::Sight;
+use crate::failure::Result;
+use crate::harness::Input;
+use crate::model::{MessageState, Name, Role, now};
+use crate::store::{Phase, Store, Stored};
+
+const PROOF: Duration = Duration::from_secs(10);
+/// A paste, or an Enter from just before a crash, has shown by now.
+const SHOWS: Duration = Duration::from_millis(1500);
+/// A box that has been empty for this long was not emptied by an Enter whose record is yet to come.
+const RECORDS: Duration = Duration::from_secs(1);
+/// The screen has caught up with the transcript by now.
+const REDRAWS: Duration = Duration::from_millis(400);
+/// A turn with no ending is over when its harness has rested for this long.
+const ABANDONED: Duration = Duration::from_secs(4);
+
+const ESCAPED: &str = "it was interrupted before any output";
+
+impl Desk {
+    /// Moves on whatever was typed or delivered. Returns whether the next message may go.
+    pub(super) async fn review(&mut self, sight: &Sight) -> Result<bool> {
+        if self.resting.lasted(ABANDONED) {
+            self.abandon_turn("the turn ended without an answer")?;
+        }
+        if let Some(typed) = self.typed()? {
+            if self.review_typed(typed, sight).await? {
+                self.change_seat(|seat| seat.typed = None)?;
+                self.mingled = false;
+                // `sight` may show a box that has been cleared since.
+                self.wake.notify_one();
+            }
+            return Ok(false);
+        }
+        Ok(self
+            .service
+            .store()
+            .count_in(&self.name, MessageState::Delivered)?
+            == 0)
+    }
+
+    pub(super) fn typed(&self) -> Result<Option<Stored>> {
+        let id = self.record()?.seat.and_then(|seat| seat.typed);
+        id.map_or(Ok(None), |id| self.service.store().message(&id))
+    }
+
+    /// Returns whether the box is done with this message.
+    async fn review_typed(&mut self, typed: Stored, sight: &Sight) -> Result<bool> {
+        use MessageState::*;
+        let (id, Some(attempt)) = (&typed.message.id, &typed.attempt) else {
+            return Ok(true);
+        };
+        let age = now().duration_since(attempt.at).unsigned_abs();
+        let (ours, idle) = (sight.shows(&typed.wire), !sight.view.working);
+        let owners = !ours && matches!(sight.view.input, Input::Draft(_));
+        self.returned.note(ours && idle);
+        let advance = |state, detail| {
+            self.service.update(&self.name, |store, _| {
+                store.advance(id, state, detail).map(drop)
+            })
+        };
+        match (typed.message.state, attempt.phase) {
+            (Answered | Failed, _) => return Ok(true),
+            // The service died around Enter. A second Enter cannot double a message; a second
+            // paste could.
+            (Queued, Phase::Entered) if age < SHOWS => {}
+            (Queued, Phase::Entered) if ours && idle => {
+                self.enter(id, &typed.wire, attempt, sight.at + ENTER_WINDOW)
+                    .await?;
+            }
+            (Queued, Phase::Entered) => advance(Sent, None)?,
+            (Queued | Cancelled | Uncertain | Interrupted, _) if ours => {
+                return self.take_back(sight, &typed.wire).await;
+            }
+            // The owner typed as the paste arrived. The box is theirs until they empty it.
+            (Queued, _) if owners => self.mingled = age > SHOWS,
+            (Queued | Cancelled, _) => {
+                return Ok(age > SHOWS && (owners || self.empty.lasted(RECORDS)));
+            }
+            (Uncertain | Interrupted, _) => return Ok(owners || self.empty.lasted(REDRAWS)),
+            // Esc before any output leaves no record, and puts the text back in the box.
+            (Delivered, _) if self.returned.lasted(RECORDS) => self.abandon_turn(ESCAPED)?,
+            (Sent, _) if self.stirred && self.returned.lasted(ABANDONED) => {
+                advance(Interrupted, Some(ESCAPED))?;
+            }
+            (Sent, _) if age > PROOF => {
+                self.service
+                    .update(&self.name, |store, _| doubt(store, &self.name, &typed))?;
+            }
+            (Sent | Delivered, _) => {}
+        }
+        Ok(false)
+    }
+
+    /// Gives up on the open turn, and interrupts the messages in it.
+    pub(super) fn abandon_turn(&mut self, why: &str) -> Result<()> {
+        self.transcript
+            .iter_mut()
+            .for_each(|transcript| transcript.abandoned = true);
+        if self
+            .service
+            .store()
+            .count_in(&self.name, MessageState::Delivered)?
+            == 0
+        {
+            return Ok(());
+        }
+        self.service.update(&self.name, |store, _| {
+            end_delivered(store, &self.name, MessageState::Interrupted, why)
+        })?;
+        self.service.fire_watches(&self.name, true)
+    }
+}
+
+/// Marks a message that was entered and never proved.
+pub fn doubt(store: &Store, name: &Name, typed: &Stored) -> Result<()> {
+    let (id, detail) = (
+        &typed.message.id,
+        "no proof that it arrived; it will not be sent again",
+    );
+    store.advance(id, MessageState::Sent, None)?;
+    if store.advance(id, MessageState::Uncertain, Some(detail))? {
+        store.add_entry(
+            name,
+            Role::System,
+            &format!("{id} is uncertain: {detail}."),
+            None,
+            true,
+        )?;
+    }
+    Ok(())
+}
+
+/// Ends every delivered message without an answer.
+pub fn end_delivered(store: &Store, name: &Name, state: MessageState, why: &str) -> Result<()> {
+    for stored in store.messages_in(name, MessageState::Delivered, u32::MAX)? {
+        store.advance(&stored.message.id, state, Some(why))?;
+        no_answer(store, name, stored.turn.as_deref().unwrap_or_default(), why)?;
+    }
+    Ok(())
+}
+
+/// Says in the thread, once, why a turn has no answer.
+pub fn no_answer(store: &Store, name: &Name, turn: &str, why: &str) -> Result<()> {
+    let source = format!("end:{turn}");
+    store.add_entry(
+        name,
+        Role::System,
+        &format!("No answer: {why}"),
+        Some(&source),
+        true,
+    )
+}

@@ -1,0 +1,109 @@
+//! What seats do among themselves: stances, watches, and the limit on their chatter.
+
+use jiff::SignedDuration;
+
+use super::messages::needs_owner;
+use super::{Hold, Service};
+use crate::failure::{Failure, Reason, Result};
+use crate::model::{MAX_MESSAGE_BYTES, Name, Role, Stance, StanceRequest, Standing, now};
+use crate::store::NewMessage;
+
+/// One seat may message another this many times in `RATE_WINDOW`. A watch's wake-up counts.
+const RATE_LIMIT: usize = 30;
+const RATE_WINDOW: SignedDuration = SignedDuration::from_mins(10);
+
+impl Service {
+    pub fn state_stance(&self, name: &Name, request: StanceRequest) -> Result<Stance> {
+        self.seat(name)?;
+        let stance = request.stated(now())?;
+        self.update(name, |_, record| {
+            record.stance = Some(stance.clone());
+            Ok(stance)
+        })
+    }
+
+    pub(super) fn check_rate(&self, from: &Name, to: &Name) -> Result<()> {
+        if self.store().count_between(from, to, now() - RATE_WINDOW)? < RATE_LIMIT {
+            return Ok(());
+        }
+        let minutes = RATE_WINDOW.as_mins();
+        Err(Failure::new(
+            Reason::RateLimited,
+            format!(
+                "{from} has reached the limit of {RATE_LIMIT} messages to {to} in {minutes} minutes"
+            ),
+            "stop this exchange and tell the owner, or wait a few minutes",
+        ))
+    }
+
+    pub async fn watch(&self, target: &Name, watcher: &Name) -> Result<()> {
+        if target == watcher {
+            let fix = "name another seat";
+            return Err(Failure::new(
+                Reason::InvalidRequest,
+                "a seat cannot watch itself",
+                fix,
+            ));
+        }
+        self.check_rate(target, watcher)?;
+        self.check_room(watcher)?;
+        self.refresh(target).await;
+        self.store()
+            .durably(|store| store.add_watch(target, watcher))?;
+        self.fire_watches(target, false)
+    }
+
+    /// Wakes those who watch `target`, if it has come to rest, blocked or died. When a turn has
+    /// just ended, that is enough for a watcher with no message of its own still to be answered.
+    pub fn fire_watches(&self, target: &Name, turn_ended: bool) -> Result<()> {
+        let watchers = self.store().watchers(target)?;
+        for watcher in &watchers {
+            let Some(news) = self.news(target, watcher, turn_ended)? else {
+                continue;
+            };
+            let text = &news[..news.floor_char_boundary(MAX_MESSAGE_BYTES)];
+            let new = NewMessage {
+                to: watcher,
+                from: Some(target),
+                role: Role::System,
+                text,
+                key: None,
+                first: false,
+            };
+            self.update(watcher, |store, _| {
+                store.remove_watch(target, watcher)?;
+                store.add_message(&new)
+            })?;
+            self.handle(watcher).iter().for_each(|handle| handle.wake());
+        }
+        Ok(())
+    }
+
+    fn news(&self, target: &Name, watcher: &Name, turn_ended: bool) -> Result<Option<String>> {
+        let (standing, live, at_rest) = self.member(target, |member| {
+            (member.standing(), member.live.clone(), member.is_at_rest())
+        })?;
+        let answered = turn_ended && self.store().count_unsettled_from(watcher, target)? == 0;
+        let news = match standing {
+            Standing::Lost => format!("{target} has lost its seat."),
+            Standing::Closed => format!("{target}'s seat was closed."),
+            Standing::Seated if at_rest || answered => match self.store().last_ending(target)? {
+                Some((Role::Agent, answer)) => format!("{target} answered:\n\n{answer}"),
+                Some((_, why)) => format!("{target}'s turn ended. {why}"),
+                None => format!("{target} is idle, and has not answered anything yet."),
+            },
+            Standing::Seated if live.hold == Some(Hold::Dialog) => {
+                let dialog =
+                    needs_owner(target, &live)
+                        .detail
+                        .replacen("for you", "for the owner", 1);
+                format!("{target} is blocked. {dialog}")
+            }
+            Standing::Seated if live.hold.is_some() => {
+                format!("{target} is blocked: the owner must clear its input box.")
+            }
+            Standing::Seated | Standing::Seating | Standing::Away => return Ok(None),
+        };
+        Ok(Some(format!("Clankie watch: {news}")))
+    }
+}

@@ -1,0 +1,81 @@
+//! Seeing a seat's screen, and pressing its keys for the owner.
+
+use super::Service;
+use crate::failure::{Failure, Reason, Result};
+use crate::model::{AnswerRequest, Caller, Hook, KeysRequest, Name, PaneId, Peek};
+
+impl Service {
+    pub async fn peek(&self, name: &Name, lines: Option<u32>) -> Result<Peek> {
+        self.refresh(name).await;
+        let seat = self.seat(name)?;
+        let text = self.session().text(&seat.pane_id, lines).await?;
+        Ok(Peek {
+            name: seat.name,
+            status: seat.status,
+            text,
+            dialog: seat.dialog,
+        })
+    }
+
+    pub async fn keys(&self, name: &Name, request: &KeysRequest) -> Result<()> {
+        let handle = self.handle(name)?;
+        handle
+            .desk
+            .lock()
+            .await
+            .press(&request.keys, request.fingerprint.as_deref())
+            .await?;
+        handle.refresh().await;
+        Ok(())
+    }
+
+    pub async fn interrupt(&self, name: &Name) -> Result<()> {
+        self.keys(
+            name,
+            &KeysRequest {
+                keys: vec!["esc".to_owned()],
+                fingerprint: None,
+            },
+        )
+        .await
+    }
+
+    pub async fn answer(&self, name: &Name, request: &AnswerRequest) -> Result<()> {
+        let handle = self.handle(name)?;
+        handle
+            .desk
+            .lock()
+            .await
+            .answer(&request.fingerprint, request.choice)
+            .await?;
+        handle.refresh().await;
+        Ok(())
+    }
+
+    /// Passes a hook to its seat, and returns whether it had one in the fleet.
+    pub fn hook(&self, target: &str, hook: Hook) -> bool {
+        let pane = self
+            .resolve(target)
+            .and_then(|name| self.seat(&name))
+            .map(|seat| seat.pane_id);
+        let caller = Caller {
+            pane: pane.unwrap_or(PaneId(String::new())),
+            socket: hook.socket_path.clone(),
+        };
+        let handle = self
+            .seat_of(&caller)
+            .and_then(|name| self.handle(&name).ok());
+        handle.map(|handle| handle.hook(hook)).is_some()
+    }
+}
+
+/// Refuses a worker, so that one agent does not approve another's dialog by accident.
+pub fn owner_only(caller: Option<&Name>, what: &str) -> Result<()> {
+    caller.map_or(Ok(()), |caller| {
+        Err(Failure::new(
+            Reason::OwnerOnly,
+            format!("{what} is for the owner, and this is {caller}'s pane"),
+            "ask the owner to do it from a terminal of their own",
+        ))
+    })
+}
