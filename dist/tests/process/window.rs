@@ -1,5 +1,6 @@
 //! The window, in a real terminal.
 
+mod noise;
 mod programs;
 mod sharing;
 
@@ -119,7 +120,7 @@ fn panes_are_split_focused_resized_and_closed() {
     run(&window, "echo $HERDR_PANE_ID $(stty size)", "w1:p1 37 35");
     assert_eq!(list(&owner, "pane", "focused"), [true, false]);
 
-    window.keys(&["C-b", "f", "Escape"]);
+    command(&window, "f");
     wait_for_row(&window, READY, "[full]");
     run(&window, "stty size", "39 94");
     command(&window, "x");
@@ -141,6 +142,10 @@ fn tabs_and_workspaces_are_made_renamed_and_closed() {
     click(&window, find(&window, "logs"));
     window.wait_for("in w1:t2");
 
+    // What follows a command is for the shell, though `d` and Enter would close the workspace.
+    window.type_text("\x02hcommand echo ran $((1+1))\r");
+    window.wait_for("ran 2");
+
     window.type_text("\x02nweb\r\x02Nsite\r");
     until("the new name", || {
         list(&owner, "workspace", "label") == ["src", "website"]
@@ -150,7 +155,7 @@ fn tabs_and_workspaces_are_made_renamed_and_closed() {
         &owner,
         &["workspace", "create", "--label", "spare", "--no-focus"],
     );
-    window.keys(&["d"]);
+    command(&window, "d");
     window.wait_for("Close workspace?");
     api(&owner, &["workspace", "close", "w1"]);
     window.keys(&["y"]);
@@ -238,6 +243,17 @@ fn dragging_over_text_copies_it() {
     copies("0000000007 日本\nnext");
     window.type_text("printf '\\033]52;c;aGk=\\007'\r");
     copies("hi");
+
+    // With Alt held, over a program that has asked for the mouse.
+    run(
+        &window,
+        r"clear; printf '\033[?1002hsome %s' words; cat",
+        "some words",
+    );
+    mouse(&window, 8, (LEFT + 5, 1), 'M');
+    mouse(&window, 40, (LEFT + 9, 1), 'M');
+    mouse(&window, 8, (LEFT + 9, 1), 'm');
+    copies("words");
 }
 
 #[test]

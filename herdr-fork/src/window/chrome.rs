@@ -166,6 +166,14 @@ fn agent_list(view: &mut View, mut agents: Vec<Agent>, buffer: &mut Buffer) {
     let row = |y: u16| Rect::new(sidebar.x, y, sidebar.width - 1, 1);
     Line::styled(" agents", QUIET).render(row(top - 1), buffer);
     let height = if agents.len() * 2 <= room { 2 } else { 1 };
+    if agents.len() * usize::from(height) + 3 < room {
+        let hints = [("a", "next blocked"), ("q", "detach")];
+        for ((key, does), y) in hints.iter().zip(sidebar.bottom() - 4..) {
+            let keys = format!(" {} {key}  ", state.prefix_label);
+            Line::from(vec![keys.fg(state.accent), Span::styled(*does, QUIET)])
+                .render(row(y), buffer);
+        }
+    }
     if agents.len() > room {
         agents.sort_by_key(|agent| Status::of(agent.state));
         let more = format!("   and {} more", agents.len() - (room - 1));

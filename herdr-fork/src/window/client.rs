@@ -65,6 +65,12 @@ pub fn attach(address: &Address, target: Option<String>) -> io::Result<String> {
 }
 
 async fn run(address: &Address, target: Option<String>) -> io::Result<String> {
+    // Programs choose their shading by these, and dark shading hides a light terminal's text.
+    let colors = terminal_colorsaurus::color_palette(Default::default())
+        .ok()
+        .map(|palette| {
+            [palette.foreground, palette.background].map(|color| color.scale_to_8bit().into())
+        });
     let (reader, mut writer) = UnixStream::connect(&address.socket).await?.into_split();
     let mut lines = BufReader::new(reader).lines();
     let (cols, rows) = terminal::size()?;
@@ -77,6 +83,7 @@ async fn run(address: &Address, target: Option<String>) -> io::Result<String> {
         rows,
         target,
         cwd,
+        colors,
     };
     let request = json!({ "id": "window", "method": wire::METHOD, "params": params });
     writer.write_all(&wire::line(&request)).await?;

@@ -29,8 +29,12 @@ pub fn handle(view: &mut View, outline: &Outline, event: Event) -> Vec<Action> {
         actions,
     };
     let closing = handler.view.closing;
+    let mut ends_command = false;
     match event {
         Event::Key(key) => {
+            use KeyCode::{Down, PageDown, PageUp, Up};
+            let browsing = matches!(key.code, Up | Down | PageUp | PageDown);
+            ends_command = handler.view.app.state.mode != Mode::Terminal && !browsing;
             (handler.view.closing, handler.view.notice) = (None, None);
             handler.key(key);
         }
@@ -42,6 +46,11 @@ pub fn handle(view: &mut View, outline: &Outline, event: Event) -> Vec<Action> {
         Event::Resize(cols, rows) => handler.view.resize(cols, rows),
     }
     handler.collect(closing);
+    // The prefix is good for one command, or `pwd` and Enter typed next would close a workspace.
+    let state = &mut handler.view.app.state;
+    if ends_command && state.mode == Mode::Navigate && handler.view.closing.is_none() {
+        state.mode = Mode::Terminal;
+    }
     handler.actions
 }
 
@@ -182,6 +191,10 @@ impl Handler<'_> {
             // Upstream's other handlers would move the selection from under the menu.
             if clicked {
                 self.view.app.handle_mouse(event);
+                let mode = &mut self.view.app.state.mode;
+                if *mode == Mode::Navigate {
+                    *mode = Mode::Terminal;
+                }
             }
             return;
         }

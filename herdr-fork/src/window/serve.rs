@@ -97,6 +97,9 @@ impl Window {
             let message = "this server was started by another version of herdr-fork: attach with that one, or restart the server";
             return refuse("protocol_mismatch", message);
         }
+        if let Some([text, background]) = request.colors {
+            herdr_term::set_default_colors(text, background);
+        }
         if let Some(target) = &request.target {
             let pane = session.find_pane(&target.as_str().into());
             session.focus_pane(pane.or_else(|_| session.find_agent(target))?);

@@ -20,6 +20,8 @@ pub struct Attach {
     pub target: Option<String>,
     /// Where the first workspace starts, if the session has none.
     pub cwd: Option<String>,
+    /// The terminal's text and background, if it tells them.
+    pub colors: Option<[[u8; 3]; 2]>,
 }
 
 #[derive(Serialize, Deserialize)]

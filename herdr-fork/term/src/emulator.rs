@@ -13,13 +13,14 @@ use alacritty_terminal::term::cell::{Cell, Flags};
 use alacritty_terminal::term::{Config, TermMode};
 use alacritty_terminal::vte::ansi::{
     Attr, CharsetIndex, ClearMode, CursorShape, CursorStyle, Handler, KeyboardModes,
-    KeyboardModesApplyBehavior, LineClearMode, Mode, NamedColor, NamedPrivateMode, PrivateMode,
-    Rgb, StandardCharset, TabulationClearMode,
+    KeyboardModesApplyBehavior, LineClearMode, Mode, NamedPrivateMode, PrivateMode, Rgb,
+    StandardCharset, TabulationClearMode,
 };
 use unicode_width::UnicodeWidthChar;
 
 use crate::Size;
 use crate::history::History;
+use crate::palette::default_color;
 
 const STACK_LIMIT: usize = 16;
 const TITLE_LIMIT: usize = 1024;
@@ -248,22 +249,6 @@ fn push_bounded<T>(stack: &mut Vec<T>, item: T) {
         stack.remove(0);
     }
     stack.push(item);
-}
-
-/// Xterm's palette, light on dark: a pane must answer even when no window shows it.
-fn default_color(index: usize) -> Rgb {
-    let [r, g, b] = match u8::try_from(index) {
-        Ok(8) => [0x7f; 3],
-        Ok(n @ 0..16) => [1, 2, 4].map(|bit| u8::from(n & bit != 0) * [0xcd, 0xff][index / 8]),
-        Ok(n @ 16..232) => [36, 6, 1].map(|unit| match (n - 16) / unit % 6 {
-            0 => 0,
-            level => 55 + 40 * level,
-        }),
-        Ok(n) => [8 + 10 * (n - 232); 3],
-        Err(_) if index == NamedColor::Background as usize => [0; 3],
-        Err(_) => [0xe5; 3],
-    };
-    Rgb { r, g, b }
 }
 
 macro_rules! forward {

@@ -6,6 +6,7 @@
 mod emulator;
 mod history;
 mod line;
+mod palette;
 mod platform;
 mod process;
 mod read;
@@ -14,6 +15,7 @@ mod screen;
 mod terminal;
 
 pub use line::{Color, Glyph, Line, Style};
+pub use palette::set_default_colors;
 pub use platform::process_cwd;
 pub use process::{Ending, Process};
 pub use read::{Read, Rows};

@@ -120,7 +120,9 @@ impl<'a> Terminal<'a> {
     #[track_caller]
     pub fn wait_for_exit(&self) -> i32 {
         let ending = || self.show("#{pane_dead_status}#{?pane_dead_signal,signal,}");
-        self.wait_until("the program's end", |_| !ending().is_empty());
+        // tmux can miss a pane's SIGCHLD, and then reaps it only when another child ends.
+        let nudged = || self.tmux(&["run-shell", "true"]).stdout.is_empty();
+        self.wait_until("the program's end", |_| nudged() && !ending().is_empty());
         ending().parse().unwrap_or(-1)
     }
 

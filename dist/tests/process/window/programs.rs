@@ -55,6 +55,20 @@ fn a_program_gets_the_reports_and_keys_that_it_asks_for() {
 }
 
 #[test]
+fn a_program_is_told_the_outer_terminals_colours() {
+    let owner = Owner::scripted();
+    let outer = owner.terminal(&["sh", "-c", "read _; exec herdr-fork"]);
+    outer.tmux(&["set-option", "-p", "window-style", "fg=#102030,bg=#fafbfc"]);
+    outer.keys(&["Enter"]);
+    outer.wait_for(super::READY);
+    run(
+        &outer,
+        r"stty raw -echo; printf '\033]11;?\007'; cat -uv",
+        "rgb:fafa/fbfb/fcfc",
+    );
+}
+
+#[test]
 fn vim_edits_and_less_pages() {
     let [vim, less] = ["vim", "less"].map(|name| install::require(name).display().to_string());
     let owner = Owner::scripted();
@@ -80,7 +94,9 @@ fn vim_edits_and_less_pages() {
     });
     window.resize(120, 50);
     window.wait_for("line 48.");
-    window.type_text("\x03:wq\r");
+    window.keys(&["Escape"]);
+    window.wait_until("normal mode", |screen| !screen.contains("INSERT"));
+    window.type_text(":wq\r");
     window.wait_for("-u NONE");
     assert!(
         std::fs::read_to_string(file)
