@@ -87,24 +87,33 @@ pub(crate) fn claude(content: &str) -> AgentState {
             let spinning = status.is_some_and(|line| {
                 line.starts_with(['·', '*', '✢', '✳', '✶', '✻', '✽']) && line.contains('…')
             });
-            let footer = &lines[bottom + 1..];
-            return match spinning || footer.iter().any(|line| line.contains(INTERRUPT)) {
+            // The owner's status line is there too, and may say anything.
+            let mut footer = lines[bottom + 1..]
+                .iter()
+                .flat_map(|line| line.split(" · "));
+            return match spinning || footer.any(|hint| hint.trim_start().starts_with(INTERRUPT)) {
                 true => AgentState::Busy,
                 false => AgentState::Idle,
             };
         }
     }
-    // A pointer right under the rule is a box whose bottom is yet to be drawn.
-    let below = last
+    // A dialog opens with a rule. A pointer right under one is a box that is yet to be finished.
+    let opening = lines
+        .iter()
+        .rposition(|line| line.trim_start().starts_with("──"));
+    let below = opening
         .and_then(|rule| lines.get(rule + 2..))
         .unwrap_or_default();
+    let chosen = |line: &&str| {
+        is_chosen_option(line, '❯') || line.starts_with(' ') && line.trim_start().starts_with("❯ ")
+    };
     let hints = [
         "esc to cancel",
         "enter to confirm",
         "enter to select",
         "enter to continue",
     ];
-    match below.iter().any(|line| is_chosen_option(line, '❯')) || ends_with_hint(&lines, &hints) {
+    match below.iter().any(chosen) || ends_with_hint(&lines, &hints) {
         true => AgentState::Waiting,
         false => AgentState::Unknown,
     }
@@ -137,7 +146,9 @@ pub(crate) fn codex(content: &str) -> AgentState {
         .rev()
         .take(5)
         .filter(|line| line.starts_with(['•', '◦']));
-    match status.chain(below).any(|line| line.contains(INTERRUPT)) {
+    // A narrow pane cuts the status line short.
+    let running = |line: &&str| line.contains(INTERRUPT) || line.contains("s • esc to");
+    match status.chain(below).any(running) {
         true => AgentState::Busy,
         false => AgentState::Idle,
     }

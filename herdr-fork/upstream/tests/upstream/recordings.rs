@@ -1,9 +1,11 @@
 //! The real harnesses' output, from `examples/record.rs`, replayed on a simulated clock.
 
+use std::fs;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use herdr_term::{Screen, Size};
-use herdr_upstream::detect::{Agent, AgentState};
+use herdr_upstream::detect::{detect_state, Agent, AgentState};
 use herdr_upstream::watch::Watch;
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
@@ -111,6 +113,45 @@ fn output_cut_at_random_points_never_gives_a_false_idle_or_blocked() {
                 replay.feed(&bytes[start..]);
             });
         }
+    }
+}
+
+/// The screens that Clankie's own reader is tested on cover more dialogs, settings and widths.
+#[test]
+fn every_recorded_screen_is_read_as_it_is_named() {
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../clankie/tests/fixtures");
+    for (agent, folder) in [
+        (Agent::Claude, "claude-2.1.285"),
+        (Agent::Codex, "codex-0.177.3"),
+    ] {
+        let mut count = 0;
+        for entry in fs::read_dir(fixtures.join(folder).join("screens")).unwrap() {
+            let path = entry.unwrap().path();
+            let expected = match path
+                .file_name()
+                .unwrap()
+                .to_str()
+                .unwrap()
+                .split("--")
+                .next()
+            {
+                Some("dialog") => AgentState::Waiting,
+                Some("working") => AgentState::Busy,
+                Some("empty" | "draft") => AgentState::Idle,
+                _ => continue,
+            };
+            let mut replay = Replay::new(agent, false);
+            replay.feed(
+                fs::read_to_string(&path)
+                    .unwrap()
+                    .replace('\n', "\r\n")
+                    .as_bytes(),
+            );
+            let text = replay.screen.read(herdr_term::Read::VISIBLE);
+            assert_eq!(detect_state(Some(agent), &text), expected, "{path:?}");
+            count += 1;
+        }
+        assert!(count > 20);
     }
 }
 
