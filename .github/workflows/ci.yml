@@ -30,7 +30,9 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 20
-      - run: cargo fmt --all --check
-      - run: cargo clippy --locked --workspace --all-targets -- -D warnings
-      - run: cargo xtask fork check
-      - run: cargo xtask test
+      - if: runner.os == 'Linux'
+        run: bash .ci/run
+      - if: runner.os == 'macOS'
+        run: |
+          brew install fish tmux
+          cargo xtask test

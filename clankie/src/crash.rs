@@ -19,6 +19,7 @@
 //! | `close-stored` | the intent to close (or move) a seat was stored |
 //! | `close-done` | its pane was closed |
 //! | `move-closed` | a move gave up the old seat |
+//! | `update-unpacked`, `update-placed`, `update-switched` | those steps of `clankie update` |
 
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};

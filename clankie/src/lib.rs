@@ -23,6 +23,7 @@ mod settings;
 mod spool;
 mod store;
 mod text;
+mod update;
 #[doc(hidden)]
 pub mod viewer;
 

@@ -2,6 +2,7 @@
 
 mod cancel;
 mod close;
+mod completions;
 mod herdr;
 mod hire;
 mod input;
@@ -17,6 +18,7 @@ mod send;
 mod service;
 mod stance;
 mod thread;
+mod update;
 mod wait;
 mod watch;
 
@@ -76,6 +78,9 @@ enum Command {
     Down,
     Logs(logs::Args),
     Herdr(herdr::Args),
+    Update(update::Args),
+    Install(update::Install),
+    Completions(completions::Args),
     /// Run the service in the foreground
     Serve,
     /// Pass a harness's hook, read from stdin, to the service; never fails
@@ -175,6 +180,9 @@ async fn run(command: Option<Command>, context: &Context) -> Result<Exit> {
         Command::Down => service::down(context).await,
         Command::Logs(args) => args.run(context).await,
         Command::Herdr(args) => args.run(context).await,
+        Command::Update(args) => args.run(context).await,
+        Command::Install(args) => args.run(context).await,
+        Command::Completions(args) => Ok(args.run(context)),
         Command::Serve => service::serve(context).await,
         Command::SeatHook => Ok(seat_hook::run(context).await),
     }

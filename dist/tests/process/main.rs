@@ -2,6 +2,10 @@
 //!
 //! Their support is the `scripted` crate: start from `scripted::Owner`.
 
+mod bundle_completions;
+mod bundle_install;
+mod bundle_support;
+mod bundle_update;
 mod fork;
 mod fork_agents;
 mod fork_events;

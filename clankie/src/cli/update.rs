@@ -1,0 +1,140 @@
+//! `update`, and the `install` that `install.sh` calls.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde::Serialize;
+
+use super::{Context, Exit};
+use crate::failure::{Attempt, Failure, Reason, Result};
+use crate::paths::{find_program, same_file, tilde};
+use crate::service::owner_only;
+use crate::update::{self, Outcome, Switched};
+
+/// Install a signed bundle and restart the service; the agents keep working
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  clankie update clankie-bundle-x86_64-unknown-linux-gnu.tar.gz")]
+pub struct Args {
+    /// A release's archive, with ARCHIVE.sig beside it
+    #[arg(required_unless_present = "rollback")]
+    archive: Option<PathBuf>,
+    /// Allow an older version than the installed one
+    #[arg(long)]
+    force: bool,
+    /// Go back to the version that this one replaced
+    #[arg(long, conflicts_with_all = ["archive", "force"])]
+    rollback: bool,
+}
+
+#[derive(clap::Args)]
+#[command(hide = true)]
+pub struct Install {
+    archive: PathBuf,
+    #[arg(long)]
+    prefix: PathBuf,
+    #[arg(long)]
+    signers: PathBuf,
+    #[arg(long)]
+    force: bool,
+}
+
+#[derive(Serialize)]
+struct Updated<'a> {
+    #[serde(flatten)]
+    switched: &'a Switched,
+    restarted: bool,
+}
+
+impl Args {
+    pub async fn run(self, context: &Context) -> Result<Exit> {
+        let (client, out) = (&context.client, context.out);
+        owner_only(client.own_seat().await?.as_ref(), "updating Clankie")?;
+        let restarted = client.status().await?.running;
+        let switched = match &self.archive {
+            Some(archive) => update::update(archive, self.force)?,
+            None => update::roll_back()?,
+        };
+        // Also when nothing changed, since an update may have been killed before its restart.
+        if restarted {
+            restart(&switched)?;
+        }
+        Ok(out.result(
+            &Updated {
+                switched: &switched,
+                restarted,
+            },
+            || {
+                out.say(&headline(&switched));
+                if restarted {
+                    out.narrate("Restarted the service. The fleet's server and its agents run on.");
+                }
+            },
+        ))
+    }
+}
+
+/// The new version knows best how it starts.
+fn restart(switched: &Switched) -> Result<()> {
+    let mut command = Command::new(switched.folder.join("clankie"));
+    let output = command
+        .args(["restart", "--json"])
+        .output()
+        .trying_to("restart the service")?;
+    if output.status.success() {
+        return Ok(());
+    }
+    let (cause, fix) = match serde_json::from_slice::<Failure>(&output.stdout) {
+        Ok(failure) => (failure.detail, failure.fix),
+        Err(_) => (
+            output.status.to_string(),
+            "`clankie logs` may say why".into(),
+        ),
+    };
+    Err(Failure::new(
+        Reason::UpdateFailed,
+        format!(
+            "{} is installed, but the service did not restart: {cause}",
+            switched.version
+        ),
+        format!("{fix}; `clankie update --rollback` undoes the switch"),
+    ))
+}
+
+fn headline(
+    Switched {
+        outcome,
+        version,
+        folder,
+        ..
+    }: &Switched,
+) -> String {
+    match outcome {
+        Outcome::Installed => format!("Installed Clankie {version} in {}", tilde(folder)),
+        Outcome::Updated => format!("Updated Clankie to {version}"),
+        Outcome::Unchanged => format!("Clankie {version} is already installed"),
+        Outcome::RolledBack => format!("Rolled Clankie back to {version}"),
+    }
+}
+
+impl Install {
+    pub async fn run(self, context: &Context) -> Result<Exit> {
+        let out = context.out;
+        let switched = update::install(&self.archive, &self.prefix, &self.signers, self.force)?;
+        let running = context
+            .client
+            .status()
+            .await
+            .is_ok_and(|status| status.running);
+        Ok(out.result(&switched, || {
+            out.say(&headline(&switched));
+            let bin = self.prefix.join("bin");
+            let found = find_program("clankie", &std::env::var("PATH").unwrap_or_default());
+            if !found.is_some_and(|found| same_file(&found, &bin.join("clankie"))) {
+                out.narrate(&format!("Put {} first on your PATH.", tilde(&bin)));
+            }
+            if running && switched.outcome != Outcome::Unchanged {
+                out.narrate("A service is running: `clankie restart` moves it to this version.");
+            }
+        }))
+    }
+}
