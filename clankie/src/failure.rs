@@ -44,6 +44,7 @@ pub enum Reason {
     HerdrRefused,
     ServiceUnreachable,
     SystemError,
+    Unhealthy,
     /// A reason from a newer service.
     #[serde(other)]
     Other,

@@ -8,6 +8,7 @@ mod cli;
 mod client;
 mod crash;
 mod detach;
+mod doctor;
 mod failure;
 #[doc(hidden)]
 pub mod harness;

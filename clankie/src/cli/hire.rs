@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use super::{Context, Exit, input, wait};
 use crate::client::fresh_key;
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use crate::model::{HireRequest, Seated, Status};
 use crate::paths::tilde;
 use crate::service::{Hold, Live, needs_owner};
@@ -112,13 +112,7 @@ pub async fn report(
     } else if let (Some(timeout), Some(message)) = (wait, &mut seated.message) {
         outcome = wait::for_message(context, message, timeout).await;
     }
-    let Err(Failure {
-        reason,
-        detail,
-        fix,
-        message,
-    }) = outcome
-    else {
+    let Err(failure) = outcome else {
         let waited = seated.message.as_ref().filter(|_| wait.is_some());
         out.result(&seated, || {
             waited
@@ -128,12 +122,6 @@ pub async fn report(
         return Ok(waited.map_or(0, wait::exit_code));
     };
     // The seat stands, so the outcome is not `failed`; the exit code and reason say what stopped.
-    seated.message = message.map(|message| *message).or(seated.message);
-    let failure = Failure::new(reason, detail, fix);
-    let mut document = serde_json::json!(seated);
-    document["reason"] = serde_json::json!(failure.reason);
-    (document["detail"], document["fix"]) =
-        (failure.detail.as_str().into(), failure.fix.as_str().into());
-    out.result(&document, || out.explain(&failure));
-    Ok(failure.exit_code())
+    seated.message = failure.message.as_deref().cloned().or(seated.message);
+    Ok(out.result_despite(&seated, Some(&failure), || out.explain(&failure)))
 }

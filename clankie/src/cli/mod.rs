@@ -3,6 +3,7 @@
 mod cancel;
 mod close;
 mod completions;
+mod doctor;
 mod herdr;
 mod hire;
 mod input;
@@ -76,6 +77,8 @@ enum Command {
     Restart,
     /// Stop the service; the agents keep working
     Down,
+    /// Check the whole set-up, and give a fix for each finding
+    Doctor,
     Logs(logs::Args),
     Herdr(herdr::Args),
     Update(update::Args),
@@ -178,6 +181,7 @@ async fn run(command: Option<Command>, context: &Context) -> Result<Exit> {
         Command::Up => service::up(context).await,
         Command::Restart => service::restart(context).await,
         Command::Down => service::down(context).await,
+        Command::Doctor => Ok(doctor::run(context).await),
         Command::Logs(args) => args.run(context).await,
         Command::Herdr(args) => args.run(context).await,
         Command::Update(args) => args.run(context).await,

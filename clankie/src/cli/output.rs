@@ -68,6 +68,28 @@ impl Output {
         0
     }
 
+    /// As `result`, for one that holds in part: `failure` adds its fields and sets the exit code.
+    pub fn result_despite(
+        self,
+        value: &impl Serialize,
+        failure: Option<&Failure>,
+        for_people: impl FnOnce(),
+    ) -> Exit {
+        let mut document = serde_json::json!(value);
+        if let Some(Failure {
+            reason,
+            detail,
+            fix,
+            ..
+        }) = failure
+        {
+            document["reason"] = serde_json::json!(reason);
+            (document["detail"], document["fix"]) = (detail.as_str().into(), fix.as_str().into());
+        }
+        self.result(&document, for_people);
+        failure.map_or(0, Failure::exit_code)
+    }
+
     /// One line of a result, in parts.
     pub fn parts(self, parts: &[(Tone, impl AsRef<str>)]) {
         let line: String = parts

@@ -28,22 +28,11 @@ impl Args {
         let resumed: Resumed = out
             .spinning("Resuming", client.post_keyed("/v1/fleet/resume", &()))
             .await?;
-        let mut document = serde_json::json!(resumed);
         let failure = resumed
             .results
             .iter()
             .find_map(|result| result.failure.as_ref());
-        if let Some(Failure {
-            reason,
-            detail,
-            fix,
-            ..
-        }) = failure
-        {
-            document["reason"] = serde_json::json!(reason);
-            (document["detail"], document["fix"]) = (detail.as_str().into(), fix.as_str().into());
-        }
-        out.result(&document, || {
+        Ok(out.result_despite(&resumed, failure, || {
             if resumed.results.is_empty() {
                 out.narrate("Nobody has lost a seat");
             }
@@ -63,7 +52,6 @@ impl Args {
                     None => out.narrate(&format!("Resumed {}", result.name)),
                 }
             }
-        });
-        Ok(Exit::from(failure.is_some()))
+        }))
     }
 }

@@ -21,6 +21,9 @@ pub trait Harness: Sync {
     /// The name of its executable, which is also herdr's name for the kind of agent.
     fn name(&self) -> &'static str;
 
+    /// The release whose screens and transcripts this module was written and tested against.
+    fn tested_version(&self) -> &'static str;
+
     /// The arguments that follow the executable.
     fn arguments(&self, launch: &Launch) -> Vec<String>;
 

@@ -69,6 +69,26 @@ impl Store {
         Ok(store)
     }
 
+    /// Opens the file as it is, beside a running service or with none.
+    fn read_only(path: &Path) -> Result<Self> {
+        Ok(Self {
+            db: Connection::open_with_flags(path, rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY)?,
+        })
+    }
+
+    /// Reads every page and every persona, and changes nothing.
+    pub fn verify(path: &Path) -> Result<()> {
+        let store = Self::read_only(path)?;
+        let verdict: String = store
+            .db
+            .pragma_query_value(None, "quick_check", |row| row.get(0))?;
+        if verdict != "ok" {
+            let corrupt = rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_CORRUPT);
+            return Err(rusqlite::Error::SqliteFailure(corrupt, Some(verdict)).into());
+        }
+        store.personas().map(drop)
+    }
+
     /// One transaction, which survives a crash of the service.
     pub fn atomically<T>(&self, work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
         let transaction = self.db.unchecked_transaction()?;

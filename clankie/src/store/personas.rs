@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use rusqlite::{Connection, OpenFlags};
 use serde::{Deserialize, Serialize};
 
 use super::{Store, json, to_json, word};
@@ -86,10 +85,9 @@ impl Store {
 
     /// Who last sat in a caller's pane, read from the file with no service running.
     pub fn sitter(path: &Path, caller: &Caller) -> Option<Name> {
-        let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY).ok()?;
         let sits =
             |seat: &SeatRecord| seat.pane == caller.pane && same_file(&seat.socket, &caller.socket);
-        let mut personas = Self { db }.personas().ok()?.into_iter();
+        let mut personas = Self::read_only(path).ok()?.personas().ok()?.into_iter();
         personas
             .find(|(_, record)| record.seat.as_ref().is_some_and(sits))
             .map(|(name, _)| name)

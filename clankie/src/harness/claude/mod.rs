@@ -16,6 +16,10 @@ impl Harness for Claude {
         "claude"
     }
 
+    fn tested_version(&self) -> &'static str {
+        "2.1.285"
+    }
+
     fn arguments(&self, launch: &Launch) -> Vec<String> {
         let mut owners = launch.arguments.to_vec();
         let mut arguments = vec!["--plugin-dir".into(), launch.plugin.display().to_string()];

@@ -16,6 +16,10 @@ impl Harness for Codex {
         "codex"
     }
 
+    fn tested_version(&self) -> &'static str {
+        "0.177.3"
+    }
+
     fn arguments(&self, launch: &Launch) -> Vec<String> {
         let mut arguments: Vec<String> = Vec::new();
         arguments.extend(

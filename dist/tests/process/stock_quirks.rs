@@ -1,0 +1,152 @@
+//! Clankie against a relay that gives a real server stock herdr's worst habits, and a newer
+//! herdr's unknowns. The panes do not know the relay's socket, so no hook reaches the service.
+
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::thread::{sleep, spawn};
+use std::time::Duration;
+
+use scripted::{Owner, until};
+use serde_json::{Value, json};
+
+use crate::binding::Own;
+
+/// Stock's polling interval.
+const LAG: Duration = Duration::from_millis(100);
+
+/// Adds an unknown field to every object, and hides what only the fork tells.
+fn age(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(age),
+        Value::Object(fields) => {
+            fields.values_mut().for_each(age);
+            fields.retain(|key, _| key != "fork" && key != "cursor");
+            fields.insert("from_the_future".into(), json!({ "x": [1] }));
+            fields
+                .entry("protocol")
+                .and_modify(|protocol| *protocol = json!(22));
+            fields
+                .entry("agent_status")
+                .and_modify(|status| match status.as_str() {
+                    Some("idle") => *status = json!("done"),
+                    Some("blocked") => *status = json!("pondering"),
+                    _ => {}
+                });
+        }
+        _ => {}
+    }
+}
+
+fn relay(
+    mut client: UnixStream,
+    server: &Path,
+    methods: &Mutex<Vec<String>>,
+) -> std::io::Result<()> {
+    let mut request = String::new();
+    BufReader::new(&client).read_line(&mut request)?;
+    let method = serde_json::from_str::<Value>(&request)?["method"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    methods.lock().unwrap().push(method.clone());
+    sleep(LAG);
+    let mut server = UnixStream::connect(server)?;
+    server.write_all(request.as_bytes())?;
+    for (n, line) in BufReader::new(server).lines().enumerate() {
+        let mut value: Value = serde_json::from_str(&line?)?;
+        age(&mut value);
+        // A closing tab or workspace sends nothing for its panes.
+        if value["event"] != "pane_closed" {
+            writeln!(client, "{value}")?;
+        }
+        if n == 0 && method == "events.subscribe" {
+            let replayed = json!({ "pane_id": "w1:p1", "workspace_id": "w1" });
+            writeln!(
+                client,
+                "{}",
+                json!({ "event": "pane_exited", "data": replayed })
+            )?;
+            writeln!(client, "{}", json!({ "event": "moon_rose", "data": 7 }))?;
+        }
+        sleep(LAG);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_slow_newer_herdr_with_no_features_loses_nothing() {
+    let owner = Owner::scripted();
+    let own = Own::start(&owner, "stock");
+    let (socket, methods) = (
+        owner.root().join("relay.sock"),
+        Arc::new(Mutex::new(Vec::new())),
+    );
+    let (listener, server, seen) = (
+        UnixListener::bind(&socket).unwrap(),
+        own.socket.clone(),
+        methods.clone(),
+    );
+    spawn(move || {
+        for client in listener.incoming().flatten() {
+            let (server, seen) = (server.clone(), seen.clone());
+            spawn(move || relay(client, &server, &seen));
+        }
+    });
+    owner.json(&["herdr", "set", "--socket", socket.to_str().unwrap()]);
+    owner.json(&["hire", "ada", "--", "--permission-mode", "manual"]);
+    assert_eq!(
+        (&owner.binding()["source"], &owner.binding()["features"]),
+        (&json!("named"), &json!([]))
+    );
+    assert_eq!(
+        own.herdr(&["agent", "get", "ada"])["result"]["agent"]["name"],
+        "ada"
+    );
+
+    let sent = ["a", "b", "c"].map(|word| owner.send("ada", &format!("say @@say:{word}")));
+    owner.json(&["restart"]);
+    let results = owner.json(&["wait", &sent[0], &sent[1], &sent[2]])["results"].take();
+    assert_eq!(
+        [0, 1, 2].map(|n| results[n]["message"]["reply"].clone()),
+        ["a", "b", "c"]
+    );
+
+    owner
+        .json_run(&["send", "ada", "do @@bash", "--wait"])
+        .output()
+        .exits(3);
+    owner
+        .json_run(&["send", "ada", "and more"])
+        .output()
+        .exits(3);
+    assert!(!owner.project().join("made.txt").exists());
+    owner.json(&["keys", "ada", "enter"]);
+    assert_eq!(
+        owner.json(&["wait", "ada"])["results"][0]["message"]["state"],
+        "answered"
+    );
+
+    let dying = owner
+        .json_run(&["send", "ada", "now @@die", "--wait"])
+        .output()
+        .exits(1)
+        .json();
+    assert_ne!(dying["message"]["state"], "answered", "{dying}");
+    owner.json(&["resume", "ada"]);
+    let workspace = own.herdr(&["agent", "get", "ada"])["result"]["agent"]["workspace_id"].take();
+    own.herdr(&["workspace", "close", workspace.as_str().unwrap()]);
+    until("the seat to go with its workspace", || {
+        owner.seats().is_empty()
+    });
+
+    assert_eq!(owner.prompts().len(), 5, "{:?}", owner.prompts());
+    assert!(
+        !methods
+            .lock()
+            .unwrap()
+            .iter()
+            .any(|method| method == "agent.prompt")
+    );
+}
