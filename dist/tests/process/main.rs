@@ -2,11 +2,11 @@
 //!
 //! Their support is the `scripted` crate: start from `scripted::Owner`.
 
+mod binding;
 mod bundle_completions;
 mod bundle_install;
 mod bundle_support;
 mod bundle_update;
-mod binding;
 mod commands;
 mod doctor;
 mod fork;
