@@ -11,6 +11,7 @@ mod text;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +30,11 @@ pub trait Harness: Sync {
 
     /// The owner's arguments, less those that choose a conversation, for a move or a resume.
     fn reusable_arguments(&self, arguments: &[String]) -> Vec<String>;
+
+    /// How long after its box first shows a start-up dialog may still replace it.
+    fn warm_up(&self) -> Duration {
+        Duration::ZERO
+    }
 
     /// What to paste so that `text` arrives whole and as text.
     fn wire_text(&self, text: &str) -> String;
@@ -142,6 +148,8 @@ pub struct Screen<'a> {
 pub struct View {
     /// A turn is visibly running.
     pub working: bool,
+    /// The box is in Vim's insert mode, where Esc only leaves that mode.
+    pub inserting: bool,
     pub input: Input,
 }
 
@@ -211,8 +219,10 @@ pub struct Session {
     pub id: String,
     /// Where the transcript is, or will be after the first prompt.
     pub transcript: PathBuf,
-    /// The harness's own word on whether it is busy, where it gives one. Background work counts.
+    /// The harness's own word on whether it is busy, where it gives one. Background agents count.
     pub busy: Option<bool>,
+    /// By its own word it is asking the owner something, which its screen may not show yet.
+    pub asking: bool,
 }
 
 /// Turns a transcript's records into prompts and endings, by their ids and not their order.

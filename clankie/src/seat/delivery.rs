@@ -16,6 +16,10 @@ pub(super) const ENTER_WINDOW: Duration = Duration::from_millis(1300);
 /// A look older than this leaves too little of that window.
 const FRESH: Duration = Duration::from_millis(150);
 const CLEARING: Duration = Duration::from_secs(2);
+/// A harness has read one burst of keys by now, and will not take the next for part of it.
+const BURST: Duration = Duration::from_millis(400);
+/// The fewest bytes that fill a row of a box.
+const NARROWEST: usize = 40;
 
 impl Sight {
     /// Whether the box holds `wire` and nothing else.
@@ -23,8 +27,14 @@ impl Sight {
         matches!(&self.view.input, Input::Draft(draft) if self.harness.holds(draft, wire))
     }
 
-    fn is_ready(&self) -> bool {
-        !self.view.working && self.view.input == Input::Empty
+    /// No turn runs, and no dialog is up or on its way.
+    pub(super) fn is_calm(&self) -> bool {
+        let asking = self.session.as_ref().is_some_and(|session| session.asking);
+        !self.view.working && !asking && !matches!(self.view.input, Input::Dialog(_))
+    }
+
+    pub(super) fn is_ready(&self) -> bool {
+        self.is_calm() && self.view.input == Input::Empty
     }
 }
 
@@ -67,14 +77,13 @@ impl Desk {
         self.herdr.paste(&self.pane, &wire).await?;
         crash::point("pasted");
         self.empty.note(false);
+        self.probed.note(false);
         self.mingled = false;
 
         let deadline = idle_at + ENTER_WINDOW;
-        let shown = self.look_until(deadline, |sight| {
-            sight.view.working || matches!(sight.view.input, Input::Dialog(_)) || sight.shows(&wire)
-        });
+        let shown = self.look_until(deadline, |sight| !sight.is_calm() || sight.shows(&wire));
         match shown.await? {
-            Some(shown) if shown.pid == sight.pid && !shown.view.working && shown.shows(&wire) => {
+            Some(shown) if shown.pid == sight.pid && shown.is_calm() && shown.shows(&wire) => {
                 self.enter(id, &wire, &attempt, deadline).await
             }
             _ => {
@@ -119,18 +128,20 @@ impl Desk {
     /// Empties a box that holds `wire`, and returns whether it is now seen empty.
     pub(super) async fn take_back(&mut self, sight: &Sight, wire: &str) -> Result<bool> {
         let mut before = sight.view.input.clone();
-        // A harness drops a long burst of keys, so a long text goes in several.
+        let keys = sight.harness.clearing_keys(wire);
+        // A harness drops a long burst of keys, so a long text goes in several. A key deletes a
+        // row or a newline, and rows that repeat can leave the box looking the same.
+        let mut unseen = (2 * wire.lines().count() + wire.len() / NARROWEST) / keys.len();
         loop {
-            self.herdr
-                .press(&self.pane, &sight.harness.clearing_keys(wire))
-                .await?;
+            self.herdr.press(&self.pane, &keys).await?;
             let changed = |now: &Sight| ![&before, &Input::Unrecognised].contains(&&now.view.input);
-            match self
-                .look_until(Instant::now() + CLEARING, changed)
-                .await?
-                .map(|now| now.view.input)
-            {
+            let patience = if unseen > 0 { BURST } else { CLEARING };
+            let now = self.look_until(Instant::now() + patience, changed).await?;
+            match now.map(|now| now.view.input) {
                 Some(draft @ Input::Draft(_)) => before = draft,
+                None if unseen > 0 && matches!(self.look().await?, Presence::Here(_)) => {
+                    unseen -= 1
+                }
                 other => return Ok(other == Some(Input::Empty)),
             }
         }

@@ -15,6 +15,8 @@ const PROOF: Duration = Duration::from_secs(10);
 const SHOWS: Duration = Duration::from_millis(1500);
 /// A box that has been empty for this long was not emptied by an Enter whose record is yet to come.
 const RECORDS: Duration = Duration::from_secs(1);
+/// A space that has not shown by now was lost too, or this herdr cannot show it.
+const UNREAD: Duration = Duration::from_secs(30);
 /// The screen has caught up with the transcript by now.
 const REDRAWS: Duration = Duration::from_millis(400);
 /// A turn with no ending is over when its harness has rested for this long.
@@ -32,6 +34,7 @@ impl Desk {
             if self.review_typed(typed, sight).await? {
                 self.change_seat(|seat| seat.typed = None)?;
                 self.mingled = false;
+                self.probed.note(false);
                 // `sight` may show a box that has been cleared since.
                 self.wake.notify_one();
             }
@@ -56,8 +59,10 @@ impl Desk {
             return Ok(true);
         };
         let age = now().duration_since(attempt.at).unsigned_abs();
-        let (ours, idle) = (sight.shows(&typed.wire), !sight.view.working);
+        let (ours, idle) = (sight.shows(&typed.wire), sight.is_calm());
         let owners = !ours && matches!(sight.view.input, Input::Draft(_));
+        let only_probe = self.probed.lasted(Duration::ZERO)
+            && matches!(&sight.view.input, Input::Draft(it) if !it.shell && it.rows.concat().trim().is_empty());
         self.returned.note(ours && idle);
         let advance = |state, detail| {
             self.service.update(&self.name, |store, _| {
@@ -74,14 +79,16 @@ impl Desk {
                     .await?;
             }
             (Queued, Phase::Entered) => advance(Sent, None)?,
-            (Queued | Cancelled | Uncertain | Interrupted, _) if ours => {
+            (Queued | Cancelled | Uncertain | Interrupted, _) if ours || only_probe => {
                 return self.take_back(sight, &typed.wire).await;
             }
             // The owner typed as the paste arrived. The box is theirs until they empty it.
             (Queued, _) if owners => self.mingled = age > SHOWS,
-            (Queued | Cancelled, _) => {
-                return Ok(age > SHOWS && (owners || self.empty.lasted(RECORDS)));
+            (Cancelled, _) if owners => return Ok(age > SHOWS),
+            (Queued | Cancelled, _) if age > SHOWS && self.empty.lasted(RECORDS) => {
+                return self.is_paste_gone().await;
             }
+            (Queued | Cancelled, _) => {}
             (Uncertain | Interrupted, _) => return Ok(owners || self.empty.lasted(REDRAWS)),
             // Esc before any output leaves no record, and puts the text back in the box.
             (Delivered, _) if self.returned.lasted(RECORDS) => self.abandon_turn(ESCAPED)?,
@@ -93,6 +100,20 @@ impl Desk {
                     .update(&self.name, |store, _| doubt(store, &self.name, &typed))?;
             }
             (Sent | Delivered, _) => {}
+        }
+        Ok(false)
+    }
+
+    /// An empty box may have lost the paste, or its harness may be too busy to have read it, and
+    /// then pasting again would double it. A space pasted behind it tells which, once it shows.
+    async fn is_paste_gone(&mut self) -> Result<bool> {
+        // The owner was seen to empty the box.
+        if self.mingled || self.probed.lasted(UNREAD) {
+            return Ok(true);
+        }
+        if !self.probed.lasted(Duration::ZERO) {
+            self.probed.note(true);
+            self.herdr.paste(&self.pane, " ").await?;
         }
         Ok(false)
     }

@@ -65,7 +65,11 @@ impl Desk {
             title: pane.terminal_title.as_deref().unwrap_or_default(),
             cursor: screen.cursor.map(|cursor| (cursor.row, cursor.column)),
         });
-        let session = harness.session(pid).or_else(|| self.hooked.clone());
+        // A report that is being rewritten reads as none. A hook may spell the path another way,
+        // which would look like another conversation.
+        let own = harness.session(pid);
+        self.reporter = own.as_ref().map(|_| pid).or(self.reporter);
+        let session = own.or_else(|| self.hooked.clone().filter(|_| self.reporter != Some(pid)));
         Ok(Presence::Here(Sight {
             harness,
             view,

@@ -64,6 +64,12 @@ pub struct Desk {
     transcript: Option<transcript::Transcript>,
     /// The session that hooks last named, for a harness that does not say so itself.
     hooked: Option<harness::Session>,
+    /// The process that has named its own session, after which hooks are not asked.
+    reporter: Option<u32>,
+    /// A newly started harness has shown its box for this long.
+    warming: Option<Streak>,
+    /// A space was pasted after the last paste, to learn what became of that.
+    probed: Streak,
     /// The harness has visibly started on the message that was last entered.
     stirred: bool,
     /// The last paste shares the box with something of the owner's.
@@ -90,6 +96,9 @@ impl Desk {
             wake: Arc::default(),
             transcript: None,
             hooked: None,
+            reporter: None,
+            warming: None,
+            probed: Streak::default(),
             stirred: false,
             mingled: false,
             resting: Streak::default(),
@@ -129,6 +138,7 @@ impl Desk {
                 id: hook.session_id,
                 transcript,
                 busy: None,
+                asking: false,
             });
         }
     }
@@ -165,7 +175,9 @@ impl Desk {
         self.resting
             .note(!working && !busy && matches!(input, Input::Empty | Input::Draft(_)));
         self.empty.note(!working && *input == Input::Empty);
-        self.strange.note(!working && *input == Input::Unrecognised);
+        let unseen_question = *input == Input::Empty && !sight.is_calm();
+        self.strange
+            .note(!working && (*input == Input::Unrecognised || unseen_question));
 
         self.change_seat(|seat| seat.pid = Some(sight.pid))?;
         let arriving = self.record()?.stage == Stage::Seating;
@@ -200,8 +212,17 @@ impl Desk {
         })?;
         if arriving {
             self.arrive()?;
+            self.warming = Some(Streak::default());
         }
-        if due && settled && status == Status::Idle && *input == Input::Empty {
+        if let Some(warming) = &mut self.warming {
+            warming.note(sight.is_ready());
+        }
+        self.warming
+            .take_if(|it| it.lasted(sight.harness.warm_up()));
+        if self.warming.is_some() && sight.is_ready() {
+            return Ok(Next::After(STARTING_POLL));
+        }
+        if due && settled && status == Status::Idle && sight.is_ready() {
             self.deliver(&sight).await?;
             return Ok(Next::Again);
         }

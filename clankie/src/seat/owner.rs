@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::Desk;
-use super::look::Presence;
+use super::look::{Presence, Sight};
 use crate::failure::{Failure, Reason, Result};
 use crate::harness::{Dialog, Input};
 
@@ -33,12 +33,27 @@ impl Desk {
         if let Presence::Here(before) = before
             && matches!(before.view.input, Input::Dialog(_) | Input::Draft(_))
         {
-            let moved_on = |now: &super::Sight| {
-                now.view != before.view && now.view.input != Input::Unrecognised
-            };
+            let moved_on =
+                |now: &Sight| now.view != before.view && now.view.input != Input::Unrecognised;
             let _ = self.look_until(Instant::now() + REACTS, moved_on).await;
         }
         self.wake.notify_one();
+        Ok(())
+    }
+
+    /// Presses Esc, and again if that only left Vim's insert mode.
+    pub async fn interrupt(&mut self) -> Result<()> {
+        let in_vim = |sight: &Sight| sight.view.working && sight.view.inserting;
+        let twice = !self.over && matches!(self.look().await?, Presence::Here(it) if in_vim(&it));
+        self.press(&["esc"], None).await?;
+        if twice
+            && let Some(now) = self
+                .look_until(Instant::now() + REACTS * 5, |it| !in_vim(it))
+                .await?
+            && now.view.working
+        {
+            self.press(&["esc"], None).await?;
+        }
         Ok(())
     }
 

@@ -30,14 +30,10 @@ impl Service {
     }
 
     pub async fn interrupt(&self, name: &Name) -> Result<()> {
-        self.keys(
-            name,
-            &KeysRequest {
-                keys: vec!["esc".to_owned()],
-                fingerprint: None,
-            },
-        )
-        .await
+        let handle = self.handle(name)?;
+        handle.desk.lock().await.interrupt().await?;
+        handle.refresh().await;
+        Ok(())
     }
 
     pub async fn answer(&self, name: &Name, request: &AnswerRequest) -> Result<()> {

@@ -6,6 +6,8 @@ mod session;
 mod transcript;
 mod typing;
 
+use std::time::Duration;
+
 use super::arguments::{introduce, take};
 use super::{Draft, Harness, Launch, Process, Reader, Screen, Session, View, text};
 
@@ -44,6 +46,11 @@ impl Harness for Claude {
         arguments
     }
 
+    fn warm_up(&self) -> Duration {
+        // Its offer to change the permission mode comes about a quarter of a second late.
+        Duration::from_millis(500)
+    }
+
     fn wire_text(&self, text: &str) -> String {
         typing::wire_text(text)
     }
@@ -58,7 +65,8 @@ impl Harness for Claude {
 
     fn clearing_keys(&self, _wire: &str) -> Vec<&'static str> {
         // Each deletes a row or a newline. Claude drops a burst of 64 or more unread.
-        vec!["ctrl+u"; 30]
+        // In Vim's normal mode the cursor is on the last character, which only Ctrl-K takes.
+        [&["ctrl+k"][..], &["ctrl+u"; 30]].concat()
     }
 
     fn is_record_of(&self, recorded: &str, wire: &str) -> bool {

@@ -22,6 +22,7 @@ pub fn look(screen: &Screen) -> View {
     if let Some(frame) = Frame::ruled(&rows, screen, PROMPT) {
         return View {
             working: is_working(&frame, spinning),
+            inserting: mentions(footer(&frame).0, &["-- INSERT --"]),
             input: input(&frame),
         };
     }
@@ -34,10 +35,12 @@ pub fn look(screen: &Screen) -> View {
     match dialog::read(&rows, &DIALOGS).filter(|_| !listing) {
         Some(dialog) => View {
             working: false,
+            inserting: false,
             input: Input::Dialog(dialog),
         },
         None => View {
             working: spinning,
+            inserting: false,
             input: Input::Unrecognised,
         },
     }

@@ -36,6 +36,7 @@ pub fn of(pid: u32) -> Option<Session> {
     }
     Some(Session {
         transcript: transcript(&home.join("projects"), &report),
+        asking: report.status.as_deref() == Some("waiting"),
         // `shell` is a ready box with a command in the background, which may never end.
         busy: report
             .status

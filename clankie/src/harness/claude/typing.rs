@@ -68,7 +68,8 @@ pub fn wire_text(message: &str) -> String {
     ] {
         wire = pattern.replace_all(&wire, guarded).into_owned();
     }
-    if text::could_command(&wire) {
+    // Claude would show this as its own mark of an interruption.
+    if text::could_command(&wire) || wire.starts_with("[Request interrupted") {
         wire = text::prefixed(&wire);
     }
     // The space closes any completion, and keeps a last backslash from escaping Enter.

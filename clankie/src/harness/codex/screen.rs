@@ -39,6 +39,7 @@ pub fn look(screen: &Screen) -> View {
         let dialog = dialog::read(&rows, &DIALOGS);
         return View {
             working: spinning && dialog.is_none(),
+            inserting: false,
             input: dialog.map_or(Input::Unrecognised, Input::Dialog),
         };
     };
@@ -50,6 +51,7 @@ pub fn look(screen: &Screen) -> View {
     let hints = hints.unwrap_or(frame.below);
     View {
         working: spinning || mentions(hints, &["esc to interrupt"]) || shows_progress(&frame),
+        inserting: mentions(hints, &[" INSERT"]),
         input: input(&frame, hints),
     }
 }
@@ -59,8 +61,11 @@ fn input(frame: &Frame, hints: &[Row]) -> Input {
     let elsewhere = frame.unfocused
         || frame.below.iter().any(|row| row.margin().is_some())
         || mentions(hints, OTHER_VIEWS);
+    // While it loads, Codex draws a box with no other footer, which its trust dialog may replace.
+    let bare = |row: &Row| ["", "? for shortcuts"].contains(&row.text.trim());
+    let loading = hint.is_some() && frame.below.iter().all(bare);
     match hint {
-        _ if elsewhere => Input::Unrecognised,
+        _ if elsewhere || loading => Input::Unrecognised,
         Some(hint) if hint.starts_with("Ask Codex") && frame.is_at_start() => Input::Empty,
         Some(_) => Input::Unrecognised,
         None => Input::Draft(frame.draft()),

@@ -31,6 +31,7 @@ pub fn of(pid: u32) -> Option<Session> {
                 id: stem.get(stem.len().checked_sub(ID_LENGTH)?..)?.to_owned(),
                 transcript,
                 busy: None,
+                asking: false,
             })
         })
         .collect();
