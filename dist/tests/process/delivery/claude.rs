@@ -1,0 +1,180 @@
+//! What only Claude does: turns and dialogs of its own, and hooks.
+
+use rustix::process::Signal;
+use scripted::process::signal;
+use scripted::{Owner, until};
+use serde_json::Value;
+
+use super::seat::{Seat, id};
+
+#[test]
+fn a_turn_that_claude_starts_is_no_messages_answer() {
+    let ada = Seat::claude();
+    ada.start();
+    for work in ["background", "agent"] {
+        let text =
+            format!("start @@{work}:{work} @@say:started @@later @@gate:{work}-own @@say:unasked");
+        let started = ada.ended(&ada.send("ada", &text));
+        assert_eq!(started["reply"], "started");
+        assert!(
+            started["detail"].as_str().unwrap().contains("background"),
+            "{started}"
+        );
+
+        ada.open(work);
+        ada.wait_for_status("ada", "working");
+        let during = ada.send("ada", "during @@say:own");
+        ada.open(&format!("{work}-own"));
+        ada.expect_reply(&during, "own");
+    }
+    assert_eq!(ada.thread("agent"), ["started", "unasked", "own"].repeat(2));
+
+    // The box is ready while the work goes on.
+    for work in ["background", "agent"] {
+        assert_eq!(
+            ada.ask("ada", &format!("start @@{work}:never @@say:started")),
+            "started"
+        );
+        assert_eq!(ada.ask("ada", "meanwhile @@say:ready"), "ready");
+    }
+}
+
+#[test]
+fn a_dialog_that_comes_up_as_a_message_is_due_is_not_approved() {
+    let ada = Seat::claude();
+    ada.start();
+    let made = ada.project().join("made.txt");
+    assert_eq!(
+        ada.ask(
+            "ada",
+            "start @@background:done @@say:started @@later @@bash"
+        ),
+        "started"
+    );
+    // The task ends during this turn, so Claude starts its own at the moment that the queue moves.
+    ada.wait_for_screen("· 1 shell");
+    let held = ada.begin("hold @@gate:go @@say:held");
+    let due = ada.send("ada", "due @@say:due");
+    ada.open("done");
+    until("the task to end", || !ada.screen().contains("· 1 shell"));
+    ada.open("go");
+    ada.expect_reply(&held, "held");
+    ada.wait_for_status("ada", "blocked");
+    ada.json_run(&["send", "ada", "refused"]).output().exits(3);
+    ada.keys(&["esc"]);
+    ada.expect_reply(&due, "due");
+    assert_eq!(ada.times_taken("due"), 1);
+    assert!(!made.exists());
+
+    // A question's last choice is a field that would keep a paste.
+    let asking = ada.send("ada", "choose @@ask");
+    ada.wait_for_status("ada", "blocked");
+    ada.keys(&["down", "down"]);
+    let behind = ada.queue("behind @@say:behind");
+    ada.expect_held(&behind, "behind");
+    assert!(!ada.screen().contains("behind"));
+    ada.keys(&["esc"]);
+    ada.expect_state(&asking, "interrupted");
+    ada.expect_reply(&behind, "behind");
+}
+
+#[test]
+fn an_offer_that_replaces_the_first_prompt_is_left_to_the_owner() {
+    let ada = Seat::claude();
+    let read = |file: &str| std::fs::read_to_string(ada.home().join(file)).unwrap();
+    let mut state: Value = serde_json::from_str(&read(".claude.json")).unwrap();
+    state
+        .as_object_mut()
+        .unwrap()
+        .remove("hasSeenAutoDefaultNudge");
+    ada.write(".claude.json", state.to_string());
+    let settings = read(".claude/settings.json");
+
+    let hired = ada
+        .hire_with("ada", &["--brief", "brief @@say:briefed"])
+        .json();
+    ada.wait_for_status("ada", "blocked");
+    ada.wait_for_screen("Make auto mode your default");
+    assert_eq!(read(".claude/settings.json"), settings);
+    until("the choice to move", || {
+        ada.screen().contains("❯ No") || {
+            ada.keys(&["down"]);
+            false
+        }
+    });
+    ada.keys(&["enter"]);
+    ada.expect_reply(&id(&hired), "briefed");
+    assert_eq!(ada.times_taken("brief"), 1);
+}
+
+/// The service is started from inside another Claude, whose marks would stop the transcript.
+#[test]
+fn delivery_needs_no_hook_and_no_usual_set_up() {
+    let owner = [
+        "CLAUDECODE",
+        "CLAUDE_PID",
+        "CLAUDE_CODE_CHILD_SESSION",
+        "NO_COLOR",
+        "TMUX",
+    ]
+    .iter()
+    .fold(Owner::builder().real(), |owner, name| owner.env(name, "1"))
+    .env("CLAUDE_CONFIG_DIR", "{home}/elsewhere");
+    let ada = Seat::of(owner.build(), "claude");
+    let settings = r#"{"disableAllHooks": true, "editorMode": "vim"}"#;
+    let file = ada.write("elsewhere/settings.json", settings);
+    std::fs::rename(
+        ada.home().join(".claude.json"),
+        file.with_file_name(".claude.json"),
+    )
+    .unwrap();
+    // Claude shortens the name of this folder's transcripts.
+    let folder = ada.folder(&"a long näme/".repeat(18));
+    ada.hire_with(
+        "ada",
+        &["--dir", &folder, "--", "--permission-mode", "manual"],
+    )
+    .success();
+
+    assert_eq!(ada.ask("ada", "go @@say:first"), "first");
+    ada.slash("/clear");
+    until("a new conversation", || !ada.screen().contains("first"));
+    let stopped = ada.begin("early @@gate:never");
+    // The first Esc only leaves insert mode.
+    ada.json(&["interrupt", "ada"]);
+    ada.expect_state(&stopped, "interrupted");
+    assert_eq!(ada.ask("ada", "go @@say:second"), "second");
+    assert_eq!(std::fs::read_to_string(file).unwrap(), settings);
+}
+
+/// A harness that is too busy to draw has not lost the paste.
+#[test]
+fn a_paste_that_shows_late_is_not_pasted_again() {
+    let ada = Seat::claude();
+    // Behind a shell that waits for it, a stopped Claude stays in the pane's foreground.
+    let (link, real) = (ada.bin().join("claude"), ada.folder("real") + "/claude");
+    std::fs::rename(&link, &real).unwrap();
+    std::fs::write(&link, format!("#!/bin/sh\n'{real}' \"$@\"\nexit\n")).unwrap();
+    std::fs::set_permissions(&link, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    ada.start();
+    assert_eq!(ada.ask("ada", "go @@say:first"), "first");
+
+    let claude = *ada
+        .foreground()
+        .iter()
+        .find(|&&pid| {
+            ada.home()
+                .join(format!(".claude/sessions/{pid}.json"))
+                .exists()
+        })
+        .unwrap();
+    signal(claude, Signal::STOP);
+    let late = ada.send("ada", "late @@say:once");
+    ada.json_run(&["wait", &late, "--timeout", "5"])
+        .output()
+        .exits(4);
+    signal(claude, Signal::CONT);
+    ada.expect_reply(&late, "once");
+    assert_eq!(ada.prompts().last().unwrap().trim(), "late @@say:once");
+    assert_eq!(ada.prompts().len(), 2);
+}

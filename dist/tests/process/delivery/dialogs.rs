@@ -1,0 +1,112 @@
+//! Nothing is typed into a dialog, or into a box that is not empty.
+
+use super::contract;
+use super::seat::{Seat, id};
+
+contract!(a_permission_dialog_holds_everything_until_the_owner_answers: claude, codex, scripted);
+fn a_permission_dialog_holds_everything_until_the_owner_answers(ada: Seat) {
+    ada.start();
+    let made = ada.project().join("made.txt");
+    let asking = ada.begin("make it @@gate:ask @@bash @@say:made");
+    let due = ada.send("ada", "due @@say:due");
+    ada.open("ask");
+    ada.json_run(&["wait", &asking]).output().exits(3);
+    assert_eq!(ada.seat("ada").unwrap()["status"], "blocked");
+    ada.json_run(&["wait", "ada"]).output().exits(3);
+    let refused = ada
+        .json_run(&["send", "ada", "refused"])
+        .output()
+        .exits(3)
+        .json();
+    assert_eq!(refused["reason"], "seat_blocked");
+    assert!(
+        refused["detail"].as_str().unwrap().contains('?'),
+        "{refused}"
+    );
+    let queued = ada.queue("queued @@say:queued");
+    ada.expect_held(&due, "due");
+    assert!(!made.exists());
+
+    ada.keys(&["enter"]);
+    ada.expect_reply(&asking, "made");
+    ada.expect_reply(&due, "due");
+    ada.expect_reply(&queued, "queued");
+    assert!(made.exists());
+    assert_eq!(ada.times_taken("refused"), 0);
+}
+
+contract!(a_brief_waits_for_the_owner_to_trust_the_folder: claude, codex);
+fn a_brief_waits_for_the_owner_to_trust_the_folder(ada: Seat) {
+    let folder = ada.untrusted_folder("stranger");
+    // Codex asks only about repositories.
+    ada.run("git")
+        .args(&["init", "--quiet", &folder])
+        .output()
+        .success();
+    let hired = ada
+        .hire_with("ada", &["--dir", &folder, "--brief", "brief @@say:trusted"])
+        .json();
+    assert_eq!(hired["outcome"], "spawned");
+    assert_eq!(hired["seat"]["status"], "blocked");
+    assert_eq!(hired["message"]["state"], "queued");
+    ada.expect_held(&id(&hired), "brief");
+
+    if ada.is_claude() {
+        // It ignores keys in a dialog's first moments.
+        scripted::until("the choice to move", || {
+            ada.screen().contains("❯ Yes") || {
+                ada.keys(&["down"]);
+                false
+            }
+        });
+    }
+    ada.keys(&["enter"]);
+    ada.expect_reply(&id(&hired), "trusted");
+}
+
+contract!(a_box_that_only_looks_empty_takes_nothing: claude, codex);
+fn a_box_that_only_looks_empty_takes_nothing(ada: Seat) {
+    ada.start();
+    ada.type_in("!");
+    ada.wait_for_screen("hell mode");
+    let shell = ada.queue("touch ran.txt # @@say:text");
+    ada.expect_held(&shell, "touch");
+    ada.keys(&["backspace"]);
+    ada.expect_reply(&shell, "text");
+    assert!(!ada.project().join("ran.txt").exists());
+
+    // What the owner enters is theirs, and so is its answer.
+    ada.type_in("mine @@say:owners");
+    let behind = ada.queue("behind @@say:behind");
+    ada.expect_held(&behind, "behind");
+    ada.keys(&["right", "enter"]);
+    ada.expect_reply(&behind, "behind");
+    assert_eq!(ada.thread("agent"), ["text", "owners", "behind"]);
+
+    ada.keys(&["space", "space"]);
+    scripted::until("the spaces to show", || {
+        !ada.screen().contains("? for shortcuts")
+    });
+    let spaces = ada.queue("spaces @@say:spaces");
+    ada.expect_held(&spaces, "spaces");
+    ada.keys(&["ctrl+u"]);
+    ada.expect_reply(&spaces, "spaces");
+
+    ada.slash("/model");
+    ada.wait_for_status("ada", "blocked");
+    let menu = ada.queue("menu @@say:menu");
+    ada.expect_held(&menu, "menu");
+    ada.keys(&["esc"]);
+    ada.expect_reply(&menu, "menu");
+
+    // An answer that shows a dialog or a box is neither.
+    let rule = "─".repeat(60);
+    let quote = format!(
+        "```\n{rule}\n Proceed?\n ❯ 1. Yes\n › 1. Yes\n   2. No\n Esc to cancel · esc to interrupt\n```"
+    );
+    assert_eq!(
+        ada.ask("ada", &format!("quote @@say:{}", serde_json::json!(quote))),
+        quote
+    );
+    assert_eq!(ada.ask("ada", "go @@say:on"), "on");
+}

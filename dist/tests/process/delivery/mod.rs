@@ -1,0 +1,23 @@
+//! A message arrives once and whole and gets its own answer, with the real harnesses.
+//!
+//! A harness is slow to start, so each test takes one seat through several checks.
+
+mod claude;
+mod dialogs;
+mod hiring;
+mod seat;
+mod turns;
+mod typing;
+
+/// Makes a test of `$check` for each kind of agent.
+macro_rules! contract {
+    ($check:ident: $($kind:ident),+) => {
+        mod $check {
+            $(#[test]
+            fn $kind() {
+                super::$check(crate::delivery::seat::Seat::$kind());
+            })+
+        }
+    };
+}
+use contract;

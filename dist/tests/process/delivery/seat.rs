@@ -1,0 +1,197 @@
+//! An owner with one agent, ada, and what they do to her.
+
+use std::ops::Deref;
+
+use scripted::{Output, Owner, eventually, until};
+use serde_json::Value;
+
+pub struct Seat {
+    owner: Owner,
+    pub harness: &'static str,
+}
+
+impl Deref for Seat {
+    type Target = Owner;
+
+    fn deref(&self) -> &Owner {
+        &self.owner
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("{}", self.clankie(&["peek", "ada"]).stdout);
+        }
+    }
+}
+
+impl Seat {
+    pub fn of(owner: Owner, harness: &'static str) -> Self {
+        Self { owner, harness }
+    }
+
+    pub fn claude() -> Self {
+        Self::of(Owner::real(), "claude")
+    }
+
+    pub fn codex() -> Self {
+        Self::of(Owner::real(), "codex")
+    }
+
+    pub fn scripted() -> Self {
+        Self::of(Owner::scripted(), "claude")
+    }
+
+    pub fn is_claude(&self) -> bool {
+        self.harness == "claude"
+    }
+
+    #[track_caller]
+    pub fn hire_with(&self, name: &str, options: &[&str]) -> Output {
+        self.json_run(&["hire", name, "--harness", self.harness])
+            .args(options)
+            .output()
+    }
+
+    #[track_caller]
+    pub fn start(&self) {
+        self.hire_with("ada", &[]).success();
+    }
+
+    /// Queues a message whatever the seat is doing, and gives its id.
+    #[track_caller]
+    pub fn queue(&self, text: &str) -> String {
+        id(&self.json(&["send", "ada", text, "--queue"]))
+    }
+
+    /// Sends a message, and returns once it is proved and the model has it.
+    #[track_caller]
+    pub fn begin(&self, text: &str) -> String {
+        let id = self.send("ada", text);
+        self.wait_for_prompt(text.trim());
+        until("proof", || {
+            self.seat("ada").unwrap()["lastMessage"]["state"] == "delivered"
+        });
+        id
+    }
+
+    /// The message once it has ended, through any dialog or draft that is about to go.
+    #[track_caller]
+    pub fn ended(&self, id: &str) -> Value {
+        eventually(&format!("{id} to end"), || {
+            let waited = self.json_run(&["wait", id]).output();
+            (waited.code != 3).then(|| waited.json()["results"][0]["message"].take())
+        })
+    }
+
+    #[track_caller]
+    pub fn expect_reply(&self, id: &str, reply: &str) {
+        let message = self.ended(id);
+        assert!(
+            message["state"] == "answered" && message["reply"] == reply,
+            "{message}"
+        );
+    }
+
+    #[track_caller]
+    pub fn expect_state(&self, id: &str, state: &str) {
+        let message = self.ended(id);
+        assert!(
+            message["state"] == state && message["reply"].is_null(),
+            "{message}"
+        );
+    }
+
+    /// Asserts that a wait on the message exits 3, and that the model has not seen `cue`.
+    #[track_caller]
+    pub fn expect_held(&self, id: &str, cue: &str) {
+        let waited = self.json_run(&["wait", id]).output().exits(3);
+        assert_eq!(self.times_taken(cue), 0, "{waited}");
+    }
+
+    pub fn times_taken(&self, cue: &str) -> usize {
+        self.prompts()
+            .iter()
+            .filter(|prompt| prompt.contains(cue))
+            .count()
+    }
+
+    #[track_caller]
+    pub fn keys(&self, keys: &[&str]) {
+        self.json_run(&["keys", "ada"])
+            .args(keys)
+            .output()
+            .success();
+    }
+
+    #[track_caller]
+    pub fn pane(&self) -> String {
+        let seat = self.seat("ada").expect("ada has a seat");
+        seat["paneId"].as_str().unwrap().to_owned()
+    }
+
+    /// Types into the pane as the owner, past Clankie, and waits until it shows.
+    #[track_caller]
+    pub fn type_in(&self, text: &str) {
+        self.fleet(&["pane", "send-text", &self.pane(), text])
+            .success();
+        self.wait_for_screen(text.trim());
+    }
+
+    /// Runs a slash command as the owner.
+    #[track_caller]
+    pub fn slash(&self, command: &str) {
+        self.wait_for_status("ada", "idle");
+        self.type_in(command);
+        // Codex takes an Enter that follows typing at once for part of a paste.
+        self.keys(&["right", "enter"]);
+    }
+
+    #[track_caller]
+    pub fn screen(&self) -> String {
+        self.json(&["peek", "ada"])["text"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    }
+
+    #[track_caller]
+    pub fn wait_for_screen(&self, text: &str) {
+        until(&format!("{text:?} on the screen"), || {
+            self.screen().contains(text)
+        });
+    }
+
+    /// The texts of ada's thread that have this role.
+    #[track_caller]
+    pub fn thread(&self, role: &str) -> Vec<String> {
+        let thread = self.json(&["thread", "ada"]);
+        let entries = thread["entries"].as_array().unwrap().iter();
+        let text = |entry: &Value| entry["text"].as_str().unwrap().to_owned();
+        entries
+            .filter(|entry| entry["role"] == role)
+            .map(text)
+            .collect()
+    }
+
+    /// The processes in the foreground of ada's pane.
+    #[track_caller]
+    pub fn foreground(&self) -> Vec<u32> {
+        let info = self
+            .fleet(&["pane", "process-info", "--pane", &self.pane()])
+            .success()
+            .json();
+        let processes = info["result"]["process_info"]["foreground_processes"].as_array();
+        let pid = |process: &Value| process["pid"].as_u64().unwrap() as u32;
+        processes.expect("a list").iter().map(pid).collect()
+    }
+}
+
+/// The id of the message in a command's result.
+#[track_caller]
+pub fn id(result: &Value) -> String {
+    let id = result["message"]["id"].as_str();
+    id.unwrap_or_else(|| panic!("no message in {result}"))
+        .to_owned()
+}
