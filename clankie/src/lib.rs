@@ -18,6 +18,7 @@ mod model;
 mod paths;
 #[doc(hidden)]
 pub mod platform;
+mod presence;
 mod seat;
 mod service;
 mod settings;
