@@ -18,7 +18,7 @@ const RECORDS: Duration = Duration::from_secs(1);
 /// A space that has not shown by now was lost too, or this herdr cannot show it.
 const UNREAD: Duration = Duration::from_secs(30);
 /// The screen has caught up with the transcript by now.
-const REDRAWS: Duration = Duration::from_millis(400);
+pub(super) const REDRAWS: Duration = Duration::from_millis(400);
 /// A turn with no ending is over when its harness has rested for this long.
 const ABANDONED: Duration = Duration::from_secs(4);
 

@@ -80,6 +80,8 @@ pub struct Desk {
     /// Its box holds the message that was last typed.
     returned: Streak,
     strange: Streak,
+    /// When the transcript last had news.
+    news: Option<Instant>,
     /// The seat is gone.
     over: bool,
 }
@@ -105,6 +107,7 @@ impl Desk {
             empty: Streak::default(),
             returned: Streak::default(),
             strange: Streak::default(),
+            news: None,
             over: false,
         }
     }
@@ -193,9 +196,15 @@ impl Desk {
             Input::Unrecognised => plain_status(sight.status),
         };
         let due = self.service.queued(&self.name) > 0;
+        // After a quick turn, the box that was seen may still show the message that it answered.
+        let current = self
+            .news
+            .is_none_or(|news| sight.at > news + in_flight::REDRAWS);
         let hold = match input {
             _ if status == Status::Blocked => Some(Hold::Dialog),
-            Input::Draft(_) if due && (settled || self.mingled) && status == Status::Idle => {
+            Input::Draft(_)
+                if due && current && (settled || self.mingled) && status == Status::Idle =>
+            {
                 Some(Hold::Draft)
             }
             _ if due && self.strange.lasted(STRANGE_SCREEN) => Some(Hold::Screen),

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use super::Desk;
 use super::files::Watched;
@@ -141,6 +142,9 @@ impl Desk {
             }
             let (events, more) = transcript.read().trying_to("read a transcript")?;
             let eventful = !events.is_empty();
+            if eventful {
+                self.news = Some(Instant::now());
+            }
             for (offset, event) in events {
                 match event {
                     Event::Prompt(prompt) => {
