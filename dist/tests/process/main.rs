@@ -8,6 +8,7 @@ mod bundle_install;
 mod bundle_support;
 mod bundle_update;
 mod commands;
+mod crash;
 mod delivery;
 mod doctor;
 mod fork;
