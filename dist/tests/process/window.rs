@@ -50,6 +50,12 @@ fn click(window: &Terminal, at: (usize, usize)) {
     mouse(window, 0, at, 'm');
 }
 
+fn drag(window: &Terminal, button: u8, from: (usize, usize), to: (usize, usize)) {
+    mouse(window, button, from, 'M');
+    mouse(window, button + 32, to, 'M');
+    mouse(window, button, to, 'm');
+}
+
 /// Where a text starts, on a screen with no wide character before it.
 #[track_caller]
 fn find(window: &Terminal, text: &str) -> (usize, usize) {
@@ -112,9 +118,7 @@ fn panes_are_split_focused_resized_and_closed() {
     run(&window, "echo $HERDR_PANE_ID $(stty size)", "w1:p2 37 45");
 
     let (border, row) = find(&window, "┃");
-    mouse(&window, 0, (border, row), 'M');
-    mouse(&window, 32, (border - 10, row), 'M');
-    mouse(&window, 0, (border - 10, row), 'm');
+    drag(&window, 0, (border, row), (border - 10, row));
     until("the border to move", || find(&window, "┃").0 == border - 10);
     click(&window, (LEFT + 5, 20));
     run(&window, "echo $HERDR_PANE_ID $(stty size)", "w1:p1 37 35");
@@ -237,9 +241,7 @@ fn dragging_over_text_copies_it() {
         r"clear; printf '%0100d 日本\nnext %s\n' 7 line",
         "next line",
     );
-    mouse(&window, 0, (LEFT + 90, 1), 'M');
-    mouse(&window, 32, (LEFT + 3, 3), 'M');
-    mouse(&window, 0, (LEFT + 3, 3), 'm');
+    drag(&window, 0, (LEFT + 90, 1), (LEFT + 3, 3));
     copies("0000000007 日本\nnext");
     window.type_text("printf '\\033]52;c;aGk=\\007'\r");
     copies("hi");
@@ -250,9 +252,7 @@ fn dragging_over_text_copies_it() {
         r"clear; printf '\033[?1002hsome %s' words; cat",
         "some words",
     );
-    mouse(&window, 8, (LEFT + 5, 1), 'M');
-    mouse(&window, 40, (LEFT + 9, 1), 'M');
-    mouse(&window, 8, (LEFT + 9, 1), 'm');
+    drag(&window, 8, (LEFT + 5, 1), (LEFT + 9, 1));
     copies("words");
 }
 
