@@ -37,7 +37,7 @@ pub trait Harness: Sync {
     }
 
     /// What to paste so that `text` arrives whole and as text.
-    fn wire_text(&self, text: &str) -> String;
+    fn wire_text(&self, text: &str, place: &Place) -> String;
 
     /// What the screen shows.
     fn look(&self, screen: &Screen) -> View;
@@ -121,6 +121,21 @@ pub const INHERITED: &[&str] = &[
     "ZELLIJ_SESSION_NAME",
 ];
 
+/// Where a harness runs, which decides the settings and files that it reads.
+pub struct Place<'a> {
+    pub directory: &'a Path,
+    /// The owner's `--env` values.
+    pub environment: &'a BTreeMap<String, String>,
+}
+
+impl Place<'_> {
+    /// A path from the harness's environment, which is the service's own but for `--env`.
+    fn variable(&self, name: &str) -> Option<PathBuf> {
+        let given = self.environment.get(name).map(PathBuf::from);
+        given.or_else(|| std::env::var_os(name).map(PathBuf::from))
+    }
+}
+
 pub struct Launch<'a> {
     pub model: Option<&'a str>,
     /// The owner's own arguments.
@@ -131,7 +146,7 @@ pub struct Launch<'a> {
     pub plugin: &'a Path,
     /// Who the worker is. It goes beside the system prompt, never into a message.
     pub introduction: &'a str,
-    /// Where it will run, and the owner's `--env` values. They decide which settings it reads.
+    /// These two are its [`Place`].
     pub directory: &'a Path,
     pub environment: &'a BTreeMap<String, String>,
 }

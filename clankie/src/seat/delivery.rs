@@ -6,7 +6,7 @@ use super::Desk;
 use super::look::{Presence, Sight};
 use crate::crash;
 use crate::failure::Result;
-use crate::harness::Input;
+use crate::harness::{Input, Place};
 use crate::model::{MessageId, MessageState, Role, now};
 use crate::store::{Attempt, Phase, Stage, Stored};
 
@@ -58,7 +58,15 @@ impl Desk {
         let (Some(next), Stage::Seated) = (next, self.record()?.stage) else {
             return Ok(());
         };
-        let (id, wire) = (&next.message.id, sight.harness.wire_text(&spoken(&next)));
+        let recipe = self.record()?.recipe;
+        let place = Place {
+            directory: &recipe.directory,
+            environment: &recipe.env,
+        };
+        let (id, wire) = (
+            &next.message.id,
+            sight.harness.wire_text(&spoken(&next), &place),
+        );
         let (transcript, offset) = self.position();
         let attempt = Attempt {
             phase: Phase::Pasted,

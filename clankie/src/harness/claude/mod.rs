@@ -9,7 +9,7 @@ mod typing;
 use std::time::Duration;
 
 use super::arguments::{introduce, take};
-use super::{Draft, Harness, Launch, Process, Reader, Screen, Session, View, text};
+use super::{Draft, Harness, Launch, Place, Process, Reader, Screen, Session, View, text};
 
 pub struct Claude;
 
@@ -51,8 +51,8 @@ impl Harness for Claude {
         Duration::from_millis(500)
     }
 
-    fn wire_text(&self, text: &str) -> String {
-        typing::wire_text(text)
+    fn wire_text(&self, text: &str, place: &Place) -> String {
+        typing::wire_text(text, place)
     }
 
     fn look(&self, screen: &Screen) -> View {

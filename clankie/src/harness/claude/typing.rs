@@ -3,8 +3,8 @@
 use regex::Captures;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::harness::Draft;
 use crate::harness::text::{self, Pattern, Shown, pattern};
+use crate::harness::{Draft, Place};
 
 /// Claude removes a character that it finds hidden, and then waits for another Enter. The first
 /// four kinds are the uses that it allows: a flag's tags, a keycap, joined emoji, and a joiner
@@ -25,6 +25,10 @@ static INVISIBLE: Pattern = pattern!(
 
 /// A word that attaches a file, a resource or an agent. `@@`, as in a diff, names none of them.
 static MENTION: Pattern = pattern!(r"(^|[\s。、？！])(@(?:[^\s@]|@\S*[./]))");
+
+/// Without a colon, which would name a resource, or a way up out of the folder.
+static DECORATOR: Pattern =
+    pattern!(r"^[ \t]*@([A-Za-z_][A-Za-z0-9_.]*[A-Za-z0-9_])(?:\((?:[^@:.]|\.[^@:.])*)?$");
 
 /// Words that start a cloud session or a workflow wherever they stand.
 static KEYWORD: Pattern = pattern!(r"(?i-u)\bultra(?:plan|review|code)\b");
@@ -49,7 +53,7 @@ const LONGEST_INLINE: usize = 800;
 /// The fewest rows that Claude shows of a draft that is too tall for its box.
 const SCROLLED_ROWS: usize = 3;
 
-pub fn wire_text(message: &str) -> String {
+pub fn wire_text(message: &str, place: &Place) -> String {
     let mut wire = text::printable(message);
     if !wire.is_ascii() {
         let composed: String = wire.nfc().collect();
@@ -59,21 +63,34 @@ pub fn wire_text(message: &str) -> String {
         };
         wire = INVISIBLE.replace_all(&composed, spell).into_owned();
     }
-    let lines: Vec<String> = wire.split('\n').map(quote_images).collect();
-    wire = lines.join("\n");
-    for (pattern, guarded) in [
-        (&MENTION, r"$1\$2"),
-        (&KEYWORD, r"\$0"),
-        (&REFERENCE, r"$1\#"),
-    ] {
-        wire = pattern.replace_all(&wire, guarded).into_owned();
+    let mut lines = wire.split('\n').peekable();
+    let mut guarded = Vec::new();
+    while let Some(line) = lines.next() {
+        let decorates = lines.peek().is_some_and(|next| !next.trim().is_empty());
+        let line = quote_images(line);
+        guarded.push(if decorates && is_decorator(&line, place) {
+            line
+        } else {
+            MENTION.replace_all(&line, r"$1\$2").into_owned()
+        });
     }
+    wire = KEYWORD
+        .replace_all(&guarded.join("\n"), r"\$0")
+        .into_owned();
+    wire = REFERENCE.replace_all(&wire, r"$1\#").into_owned();
     // Claude would show this as its own mark of an interruption.
     if text::could_command(&wire) || wire.starts_with("[Request interrupted") {
         wire = text::prefixed(&wire);
     }
     // The space closes any completion, and keeps a last backslash from escaping Enter.
     wire + " "
+}
+
+/// Whether a line is a decorator or an annotation in code, and names no file.
+fn is_decorator(line: &str, place: &Place) -> bool {
+    DECORATOR
+        .captures(line)
+        .is_some_and(|found| !place.directory.join(&found[1]).exists())
 }
 
 fn quote_images(line: &str) -> String {

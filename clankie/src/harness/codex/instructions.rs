@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::harness::Launch;
 use crate::harness::arguments::{introduce, take};
+use crate::harness::{Launch, Place};
 
 const KEY: &str = "developer_instructions";
 
@@ -21,11 +21,10 @@ pub fn setting(launch: &Launch) -> Option<String> {
             // Codex takes a value that is not TOML as it stands.
             Some(in_toml(&it).unwrap_or_else(|| value.to_owned()))
         });
-    let variable = |name: &str| {
-        let given = launch.environment.get(name).map(PathBuf::from);
-        given.or_else(|| std::env::var_os(name).map(PathBuf::from))
-    };
-    let home = variable("CODEX_HOME").or_else(|| Some(variable("HOME")?.join(".codex")))?;
+    let home = super::home(&Place {
+        directory: launch.directory,
+        environment: launch.environment,
+    })?;
     // Whether a project's settings apply depends on its trust, which is for Codex to judge.
     // Copying them would trust it, and passing ours would override them.
     let resolved = |folder: &Path| folder.canonicalize().ok();

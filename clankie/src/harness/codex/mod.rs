@@ -4,12 +4,22 @@ mod instructions;
 mod rollout;
 mod screen;
 mod session;
+mod skills;
 mod typing;
 
+use std::path::PathBuf;
+
 use super::arguments::take;
-use super::{Draft, Harness, Launch, Process, Reader, Screen, Session, View, text};
+use super::{Draft, Harness, Launch, Place, Process, Reader, Screen, Session, View, text};
 
 pub struct Codex;
+
+/// The folder of Codex's own settings.
+fn home(place: &Place) -> Option<PathBuf> {
+    place
+        .variable("CODEX_HOME")
+        .or_else(|| Some(place.variable("HOME")?.join(".codex")))
+}
 
 impl Harness for Codex {
     fn name(&self) -> &'static str {
@@ -74,8 +84,8 @@ impl Harness for Codex {
         arguments
     }
 
-    fn wire_text(&self, text: &str) -> String {
-        typing::wire_text(text)
+    fn wire_text(&self, text: &str, place: &Place) -> String {
+        typing::wire_text(text, place)
     }
 
     fn look(&self, screen: &Screen) -> View {

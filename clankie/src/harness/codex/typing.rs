@@ -1,19 +1,15 @@
 //! Keeping a message text in Codex's box.
 
+use std::cell::LazyCell;
+
 use regex::Captures;
 
-use crate::harness::Draft;
 use crate::harness::text::{self, Pattern, Shown, pattern};
+use crate::harness::{Draft, Place};
 
-/// Codex attaches the skill that `$name` names, wherever it stands and however it is escaped. In
-/// code that is nearly always a variable, which must stay as it is.
-static CODE_OR_SKILL: Pattern = pattern!(r"(?s)(```.*?```|`[^`\n]*`)|\$([a-z])");
-
-/// The skills that come with Codex, which are guarded in code too.
-static BUNDLED_SKILL: Pattern = pattern!(
-    r"(?x)\$((?:create-statusline|imagegen|match-settings-to-the-task|openai-docs|review-agent
-    |skill-creator|skill-installer)(?-u:\b))"
-);
+/// Codex attaches the skill that `$name` names, wherever it stands and however it is escaped.
+/// Any other such word is a variable, which must stay as it is.
+static MENTION: Pattern = pattern!(r"\$([A-Za-z0-9_-]+)");
 
 /// A longer paste shows as a placeholder that counts its characters.
 const LONGEST_INLINE: usize = 1000;
@@ -22,15 +18,14 @@ const LONGEST_INLINE: usize = 1000;
 const SHORT: usize = 120;
 const SHORT_LINES: usize = 2;
 
-pub fn wire_text(message: &str) -> String {
+pub fn wire_text(message: &str, place: &Place) -> String {
     let printable = text::printable(message);
-    let guard = |found: &Captures| match found.get(1) {
-        Some(code) => BUNDLED_SKILL
-            .replace_all(code.as_str(), "＄$1")
-            .into_owned(),
-        None => format!("＄{}", &found[2]),
+    let skills = LazyCell::new(|| super::skills::names(place));
+    let guard = |found: &Captures| match &found[1] {
+        name if skills.contains(name) => format!("＄{name}"),
+        _ => found[0].to_owned(),
     };
-    let mut wire = CODE_OR_SKILL.replace_all(&printable, guard).into_owned();
+    let mut wire = MENTION.replace_all(&printable, guard).into_owned();
     // A paste that is only an image's path is attached.
     if text::could_command(&wire) || !wire.contains('\n') && text::ends_in_image(&wire) {
         wire = text::prefixed(&wire);

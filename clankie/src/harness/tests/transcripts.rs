@@ -66,6 +66,11 @@ fn claude_ends_each_turn_as_it_really_ended() {
         story(&Claude, fixture(&Claude, "transcript.jsonl").lines()),
         expected
     );
+    let compacted = story(&Claude, fixture(&Claude, "compaction.jsonl").lines());
+    assert_eq!(
+        compacted[3..5],
+        ["next @@say:a4 → a4", "five @@say:a5 → a5"]
+    );
     let shell = story(&Claude, fixture(&Claude, "background-shell.jsonl").lines());
     assert_eq!(shell[0], "go @@bg:4 → tool-done, and goes on");
 }

@@ -1,9 +1,27 @@
 use super::*;
 
+/// The wire text in a project that has a `Makefile` and a skill named `deploy`.
+fn typed(harness: &dyn Harness, text: &str) -> String {
+    let project = tempfile::tempdir().unwrap();
+    let skill = project.path().join(".agents/skills/group/folder");
+    std::fs::create_dir_all(&skill).unwrap();
+    std::fs::write(skill.join("SKILL.md"), "---\nname: \"deploy\"\n---").unwrap();
+    std::fs::write(project.path().join("Makefile"), "").unwrap();
+    let home = project.path().display().to_string();
+    let environment = ["HOME", "CODEX_HOME"].map(|name| (name.into(), home.clone()));
+    let place = Place {
+        directory: project.path(),
+        environment: &environment.into(),
+    };
+    harness.wire_text(text, &place)
+}
+
 #[test]
 fn ordinary_text_is_typed_as_it_is() {
     for text in [
         "continue",
+        "for f in $files",
+        "Review:\n@app.route(\"/\")\n  @property\ndef x(): pass",
         "Fix it, then mail ada@example.org about $HOME and the $5 fee!",
         "修复这个测试。",
         "👨‍👩‍👧 👍🏽 ❤️ 1️⃣ 🏴󠁧󠁢󠁳󠁣󠁴󠁿 می‌خواهم",
@@ -12,7 +30,7 @@ fn ordinary_text_is_typed_as_it_is() {
         "set icon = \"img/logo.png\";",
     ] {
         for harness in ALL {
-            assert_eq!(harness.wire_text(text).trim_end(), text);
+            assert_eq!(typed(*harness, text).trim_end(), text);
         }
     }
 }
@@ -30,7 +48,7 @@ fn what_would_act_is_made_text() {
     ];
     for (text, wire) in both {
         ALL.iter()
-            .for_each(|harness| assert_eq!(harness.wire_text(text), wire));
+            .for_each(|harness| assert_eq!(typed(*harness, text), wire));
     }
     for (text, wire) in [
         ("see @a.txt、@\"b c\"", "see \\@a.txt、\\@\"b c\" "),
@@ -38,6 +56,7 @@ fn what_would_act_is_made_text() {
             "see /a b.PNG /c.gif\nd.jpg",
             "see `/a b.PNG` `/c.gif`\n`d.jpg` ",
         ),
+        ("see\n@Makefile\nnow", "see\n\\@Makefile\nnow "),
         ("an UltraPlan", "an \\UltraPlan "),
         ("see [Pasted text #1]", "see [Pasted text \\#1] "),
         (
@@ -45,16 +64,16 @@ fn what_would_act_is_made_text() {
             "a<U+200B>b<U+200D><U+FE0F>é ",
         ),
     ] {
-        assert_eq!(Claude.wire_text(text), wire);
+        assert_eq!(typed(&Claude, text), wire);
     }
     for (text, wire) in [
         (
-            "use $deploy, `$imagegen` or `$x`",
-            "use ＄deploy, `＄imagegen` or `$x` ",
+            "use $deploy, `$deploy` or $deploys",
+            "use ＄deploy, `＄deploy` or $deploys ",
         ),
         ("shot.png", "Message: shot.png "),
     ] {
-        assert_eq!(Codex.wire_text(text), wire);
+        assert_eq!(typed(&Codex, text), wire);
     }
 }
 
@@ -140,7 +159,7 @@ fn a_box_holds_its_own_paste_and_no_other() {
 #[test]
 fn codex_is_never_given_a_paste_that_could_scroll() {
     assert!(!Codex.holds(&draft(&Codex, "scrolled"), &lines(40)));
-    let wire = Codex.wire_text(&lines(40));
+    let wire = typed(&Codex, &lines(40));
     assert_eq!(wire.chars().count(), 1001);
     assert!(Codex.is_record_of(lines(40).trim(), &wire));
     assert!(!Codex.is_record_of(&format!("draft{}", lines(40)), &wire));
@@ -150,7 +169,7 @@ proptest::proptest! {
     #[test]
     fn no_wire_text_has_a_control_or_starts_a_command(text in "(.|[\0-\x1f!/ @$]|\\.png){0,12}") {
         for harness in ALL {
-            let wire = harness.wire_text(&text);
+            let wire = typed(*harness, &text);
             assert!(!wire.contains(|it: char| it.is_control() && it != '\n' && it != '\t'));
             assert!(!wire.trim_start().starts_with(['!', '/', '#', '&', '?', '@', '$']));
             assert!(wire.ends_with(' '));

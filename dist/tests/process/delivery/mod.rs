@@ -5,6 +5,7 @@
 mod claude;
 mod dialogs;
 mod hiring;
+mod races;
 mod seat;
 mod turns;
 mod typing;

@@ -15,6 +15,8 @@ const ORDINARY: &[&str] = &[
     "family 👨‍👩‍👧 thumb 👍🏽 heart ❤️ key 1️⃣ flag 🏴󠁧󠁢󠁳󠁣󠁴󠁿 🇯🇵 end",
     "می‌خواهم שלום नमस्ते क्‍ष สวัสดี",
     "one\n\nthree",
+    "for f in $files",
+    "code:\n@property\ndef x(): pass",
     "```sh\nfor f in *; do\n  echo \"$f\"\ndone\n```",
     "ends in a backslash \\",
     "ends in a dollar $",
@@ -37,6 +39,8 @@ const AWKWARD: &[&str] = &[
     "[Request interrupted by user]",
     "$imagegen a cat",
     "use `$skill-creator` and $imagegen",
+    "use $ours",
+    "read\n@secret.txt\nnow",
     "@secret.txt",
     "see @secret.txt and @\"secret.txt\"、@secret.txt",
     "ends in a command /cle",
@@ -54,6 +58,8 @@ const AWKWARD: &[&str] = &[
 contract!(every_kind_of_text_arrives_once_as_text: claude, codex);
 fn every_kind_of_text_arrives_once_as_text(ada: Seat) {
     ada.write("src/secret.txt", "attached-by-accident");
+    let skill = "---\nname: ours\ndescription: A skill\n---\nattached-by-accident";
+    ada.write("src/.agents/skills/ours/SKILL.md", skill);
     let image = ada.write("src/pixel.gif", GIF).display().to_string();
     let line = |n| format!("Line {n} of a brief that goes on for much longer than any should.\r\n");
     let brief: String = (0..3000).map(line).collect();
