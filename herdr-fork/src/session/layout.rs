@@ -1,7 +1,7 @@
 //! Creating, focusing, renaming and closing workspaces, tabs and panes.
 
 use herdr_api::Change;
-use herdr_term::Size;
+use herdr_term::{Census, Size};
 use herdr_upstream::workspace::Workspace as Tiles;
 use ratatui::layout::Direction;
 
@@ -284,14 +284,15 @@ impl Session {
     /// Ends every pane, and tells nobody: the server is stopping, and they will be restored.
     pub fn shut_down(&mut self) {
         self.workspaces.clear();
+        let census = Census::take();
         for key in self.panes.keys().copied().collect::<Vec<_>>() {
-            self.discard(key);
+            self.discard(key, &census);
         }
     }
 
     /// Closes panes of one workspace, and whatever that leaves empty.
     fn close(&mut self, keys: Vec<Key>, aim: Aim) {
-        let complete = self.features.any();
+        let (complete, census) = (self.features.any(), Census::take());
         let record = self.workspace_record(self.place_of(keys[0]).workspace);
         let workspace_id = || record.workspace_id.clone();
         for key in keys {
@@ -308,7 +309,7 @@ impl Session {
                     pane_id,
                 });
             }
-            self.discard(key);
+            self.discard(key, &census);
             if self.tab_mut(place).tiles.remove(key).is_some() {
                 if matches!(aim, Aim::Pane | Aim::Exit) {
                     self.relayout(place);

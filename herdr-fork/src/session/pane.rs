@@ -1,5 +1,6 @@
 //! One pane: starting its shell, typing into it, and ending it.
 
+use std::cell::OnceCell;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -7,7 +8,7 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use herdr_api::{PaneId, TabId, TerminalId, WorkspaceId};
-use herdr_term::Size;
+use herdr_term::{Census, Size};
 use herdr_upstream::detect::AgentState;
 use herdr_upstream::pane::PaneRuntime;
 use tokio::sync::{Mutex, Notify, mpsc, watch};
@@ -36,6 +37,8 @@ pub struct Pane {
     pub prompting: Rc<Mutex<Instant>>,
     pub(super) number: usize,
     pub(super) started_in: PathBuf,
+    /// The shell's folder, which cannot change while it waits for an agent.
+    pub(super) waiting_in: OnceCell<PathBuf>,
     pub(super) metadata: Metadata,
     /// What subscribers were last told.
     pub(super) published: herdr_api::Pane,
@@ -166,6 +169,7 @@ impl Session {
             prompting: Rc::new(Mutex::new(Instant::now())),
             number,
             started_in: cwd,
+            waiting_in: OnceCell::new(),
             metadata: Metadata::default(),
             published: herdr_api::Pane::default(),
             published_state: AgentState::Unknown,
@@ -183,13 +187,13 @@ impl Session {
     }
 
     /// Forgets a pane, and ends its processes.
-    pub(super) fn discard(&mut self, key: Key) {
+    pub(super) fn discard(&mut self, key: Key, census: &Census) {
         let Some(pane) = self.panes.remove(&key) else {
             return;
         };
         self.keys.remove(&pane.id);
         pane.pump.abort();
-        let ending = pane.runtime.term_mut().hang_up();
+        let ending = pane.runtime.term_mut().hang_up(census);
         while self.endings.try_join_next().is_some() {}
         self.endings.spawn_local(pump::see_out(ending));
     }

@@ -18,6 +18,11 @@ use super::{Key, Session};
 
 /// How long one pane may be read before all others get their turn.
 const TURN: Duration = Duration::from_micros(500);
+/// Rounds of the event loop that a flooding pane sits out. A request takes a few, from accept to
+/// reply, and should not meet a whole turn of the flood in each.
+const GIVE_WAY: usize = 4;
+/// Enough to empty a PTY, unless something that the shell left behind keeps filling it.
+const LAST_TURN: Duration = Duration::from_millis(20);
 /// How long the processes of a closed pane get to exit by themselves.
 const GRACE: Duration = Duration::from_millis(500);
 
@@ -79,7 +84,9 @@ pub async fn run(
         }
         armed = deadline;
         if matches!(last, Pump::Output) {
-            tokio::task::yield_now().await;
+            for _ in 0..GIVE_WAY {
+                tokio::task::yield_now().await;
+            }
         }
     }
 }
@@ -124,6 +131,7 @@ impl Session {
         let changed =
             detection.is_some() || own_deadline(pane).is_some_and(|deadline| deadline <= now);
         if let Some(detection) = detection {
+            pane.waiting_in.take();
             pane.occupant.detect(detection.agent, detection.state);
         }
         let revision = pane.runtime.term().screen().revision();
@@ -154,7 +162,7 @@ impl Session {
         let exited: Vec<Key> = exited.map(|(key, _)| *key).collect();
         for key in &exited {
             let pane = &self.panes[key];
-            read_for(&pane.runtime, TURN * 20);
+            read_for(&pane.runtime, LAST_TURN);
             pane.output.send_replace(());
         }
         exited

@@ -57,10 +57,14 @@ impl Session {
     /// A pane with the fields of both a pane record and an agent record.
     pub fn whole_record(&self, key: Key) -> api::Pane {
         let pane = &self.panes[&key];
-        let cwd = pane.cwd();
         let terminal = pane.runtime.term();
-        let screen = terminal.screen();
-        let foreground_cwd = match terminal.foreground_group() {
+        let (screen, group) = (terminal.screen(), terminal.foreground_group());
+        let shell_waits = pane.occupant.detected().is_some() && group != Some(terminal.pid());
+        let cwd = match screen.reported_cwd() {
+            None if shell_waits => pane.waiting_in.get_or_init(|| pane.cwd()).clone(),
+            _ => pane.cwd(),
+        };
+        let foreground_cwd = match group {
             Some(group) if group == terminal.pid() && screen.reported_cwd().is_none() => None,
             group => herdr_term::process_cwd(group.unwrap_or(terminal.pid())),
         };

@@ -17,7 +17,7 @@ mod terminal;
 pub use line::{Color, Glyph, Line, Style};
 pub use palette::set_default_colors;
 pub use platform::process_cwd;
-pub use process::{Ending, Process};
+pub use process::{Census, Ending, Process};
 pub use read::{Read, Rows};
 pub use screen::{Cursor, Modes, Mouse, Screen, Size};
 pub use terminal::{InputFull, Pump, Terminal};

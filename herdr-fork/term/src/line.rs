@@ -168,6 +168,24 @@ pub(crate) fn encode(cells: &[Cell], out: &mut Vec<u8>) -> bool {
                 style.write(out);
             }
         }
+        // Most text is runs of ASCII in one style, which need none of the care below.
+        let plain = |next: &Cell| {
+            matches!(next.c, ' '..='~') & next.extra.is_none() & (next.flags == cell.flags)
+                && next.fg == cell.fg
+                && next.bg == cell.bg
+        };
+        if plain(cell) {
+            let rest = cells_left.as_slice();
+            let (run, rest) = rest.split_at(
+                rest.iter()
+                    .position(|next| !plain(next))
+                    .unwrap_or(rest.len()),
+            );
+            out.push(cell.c as u8);
+            out.extend(run.iter().map(|cell| cell.c as u8));
+            cells_left = rest.iter();
+            continue;
+        }
         let mut push = |c: char| out.extend(c.encode_utf8(&mut [0; 4]).as_bytes());
         match cell.c {
             '\t' => out.push(b' '),

@@ -31,11 +31,39 @@ fn typed(pid: u32) -> Option<Pid> {
     Pid::from_raw(pid.try_into().ok()?)
 }
 
-pub(crate) fn group(leader: u32) -> Vec<Process> {
-    let mut members = platform::pids();
+/// These processes and all their descendants. Its cost does not grow with the number of panes.
+fn with_descendants(mut found: Vec<u32>) -> HashSet<u32> {
+    let mut family = HashSet::new();
+    while let Some(pid) = found.pop() {
+        if family.insert(pid) {
+            found.extend(platform::children_of(pid));
+        }
+    }
+    family
+}
+
+/// The processes under `shell` that are in the group of `leader`.
+pub(crate) fn group(shell: u32, leader: u32) -> Vec<Process> {
+    let mut members = Vec::from_iter(with_descendants(vec![shell, leader]));
     members.retain(|pid| platform::group_of(*pid) == Some(leader));
     members.sort_by_key(|pid| (*pid != leader, *pid));
     members.into_iter().filter_map(Process::of).collect()
+}
+
+/// Every process of the machine, by session. It is the only way to find a pane's orphans, and it
+/// is slow enough that panes which close together should share one.
+pub struct Census(HashMap<u32, Vec<u32>>);
+
+impl Census {
+    pub fn take() -> Self {
+        let mut sessions: HashMap<u32, Vec<u32>> = HashMap::new();
+        for pid in platform::pids() {
+            if let Some(session) = platform::session_of(pid) {
+                sessions.entry(session).or_default().push(pid);
+            }
+        }
+        Self(sessions)
+    }
 }
 
 /// A pane's processes, which have been sent SIGHUP. Dropping it kills those that are left.
@@ -46,37 +74,26 @@ pub struct Ending {
 }
 
 impl Ending {
-    pub(crate) fn begin(child: Option<Child>) -> Self {
+    pub(crate) fn begin(child: Option<Child>, census: &Census) -> Self {
         let members = HashSet::new();
         let mut ending = Self { child, members };
         // A stopped job sees the hangup only once it runs.
-        ending.signal(&[Signal::HUP, Signal::CONT]);
+        ending.signal(&[Signal::HUP, Signal::CONT], census);
         ending
     }
 
     /// Signals the known members, the rest of the child's session, and all their descendants.
-    fn signal(&mut self, signals: &[Signal]) {
+    fn signal(&mut self, signals: &[Signal], census: &Census) {
         let Some(leader) = self.child.as_ref().map(Child::id) else {
             return;
         };
-        let mut children: HashMap<u32, Vec<u32>> = HashMap::new();
-        let mut found = Vec::new();
-        for pid in platform::pids() {
-            if self.members.contains(&pid) || platform::session_of(pid) == Some(leader) {
-                found.push(pid);
-            } else if let Some(parent) = platform::parent_of(pid) {
-                children.entry(parent).or_default().push(pid);
-            }
-        }
+        let mut found = census.0.get(&leader).cloned().unwrap_or_default();
+        found.extend(self.members.iter().filter(|pid| Process::exists(**pid)));
         // With no descriptor to spare the list above is empty, but the child is still known.
         if self.child.as_mut().is_some_and(is_running) {
             found.push(leader);
         }
-        self.members.clear();
-        while let Some(pid) = found.pop() {
-            self.members.insert(pid);
-            found.extend(children.remove(&pid).unwrap_or_default());
-        }
+        self.members = with_descendants(found);
         for signal in signals {
             for pid in self.members.iter().copied().filter_map(typed) {
                 let _ = process::kill_process(pid, *signal);
@@ -92,7 +109,7 @@ impl Ending {
     }
 
     pub fn kill(&mut self) {
-        self.signal(&[Signal::KILL]);
+        self.signal(&[Signal::KILL], &Census::take());
         // They cannot outlive that, but may linger as zombies that are not ours to reap.
         self.members.clear();
     }

@@ -1,10 +1,11 @@
 //! A program on a PTY, and its screen.
 
 use std::collections::VecDeque;
-use std::mem::MaybeUninit;
+use std::mem::{self, MaybeUninit};
 use std::os::fd::OwnedFd;
 use std::process::{Child, Command, ExitStatus};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 use std::{error, fmt, io};
 
 use rustix::fs::{Mode, OFlags};
@@ -12,14 +13,16 @@ use rustix::io::{Errno, FdFlags};
 use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{self, InputModes, OptionalActions, Winsize};
 
-use crate::process::{self, Ending, Process};
+use crate::process::{self, Census, Ending, Process};
 use crate::{Screen, Size, platform};
 
 const INPUT_LIMIT: usize = 4 << 20;
 /// Replies stop long before input does, so that a program that asks and never listens costs little.
 const REPLY_LIMIT: usize = 64 << 10;
-/// Small enough that one pane's turn takes well under a millisecond.
 const READ_SIZE: usize = 16 << 10;
+/// A few bytes can ask for a screenful of work, so a turn is bounded by time and not by size.
+const PARSE_TIME: Duration = Duration::from_micros(500);
+const SLICE: usize = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pump {
@@ -50,6 +53,8 @@ pub struct Terminal {
     child: Option<Child>,
     screen: Screen,
     input: VecDeque<u8>,
+    /// Output that was read, and is waiting for the next turn.
+    unparsed: Vec<u8>,
 }
 
 impl Terminal {
@@ -86,6 +91,7 @@ impl Terminal {
             child: Some(child),
             screen,
             input: VecDeque::new(),
+            unparsed: Vec::new(),
         })
     }
 
@@ -106,29 +112,37 @@ impl Terminal {
         &mut self.screen
     }
 
-    /// Moves a bounded amount of output to the screen, and answers the queries in it.
+    /// Moves a moment's worth of output to the screen, and answers the queries in it.
     pub fn pump(&mut self) -> Pump {
         let mut buffer = [MaybeUninit::uninit(); READ_SIZE];
-        let output = rustix::io::retry_on_intr(|| {
-            let (bytes, _) = rustix::io::read(&self.master, &mut buffer)?;
-            if !bytes.is_empty() {
-                self.screen.feed(bytes);
-            }
-            Ok(!bytes.is_empty())
-        });
-        match output {
-            Ok(true) => {
-                self.answer();
-                Pump::Output
-            }
-            Err(Errno::AGAIN) => Pump::Drained,
-            Ok(false) | Err(_) => Pump::Closed,
+        let held = mem::take(&mut self.unparsed);
+        let mut bytes = &held[..];
+        if bytes.is_empty() {
+            bytes = match rustix::io::read(&self.master, &mut buffer) {
+                Ok((bytes, _)) if !bytes.is_empty() => bytes,
+                Err(Errno::INTR) => return Pump::Output,
+                Err(Errno::AGAIN) => return Pump::Drained,
+                Ok(_) | Err(_) => return Pump::Closed,
+            };
         }
+        let start = Instant::now();
+        loop {
+            let (slice, rest) = bytes.split_at(bytes.len().min(SLICE));
+            self.screen.feed(slice);
+            bytes = rest;
+            if bytes.is_empty() || start.elapsed() > PARSE_TIME {
+                break;
+            }
+        }
+        self.unparsed = bytes.to_vec();
+        self.answer();
+        Pump::Output
     }
 
     /// Output is waiting, so the screen is about to change.
     pub fn has_output(&self) -> bool {
-        rustix::io::ioctl_fionread(&self.master).is_ok_and(|count| count > 0)
+        !self.unparsed.is_empty()
+            || rustix::io::ioctl_fionread(&self.master).is_ok_and(|count| count > 0)
     }
 
     /// Gives up on synchronized output that has not ended.
@@ -194,18 +208,21 @@ impl Terminal {
 
     /// The processes of that group, its leader first.
     pub fn foreground(&self) -> Vec<Process> {
-        self.foreground_group().map_or(Vec::new(), process::group)
+        let leader = self.foreground_group();
+        leader.map_or(Vec::new(), |leader| process::group(self.pid, leader))
     }
 
     /// Asks the program, and everything that it started, to end.
-    pub fn hang_up(&mut self) -> Ending {
-        Ending::begin(self.child.take())
+    pub fn hang_up(&mut self, census: &Census) -> Ending {
+        Ending::begin(self.child.take(), census)
     }
 }
 
 impl Drop for Terminal {
     fn drop(&mut self) {
-        self.hang_up();
+        if self.child.is_some() {
+            self.hang_up(&Census::take());
+        }
     }
 }
 

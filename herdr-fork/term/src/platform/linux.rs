@@ -13,10 +13,19 @@ pub fn pids() -> Vec<u32> {
         .collect()
 }
 
-pub fn parent_of(pid: u32) -> Option<u32> {
-    // The name comes before it, in parentheses, and may hold anything.
-    let stat = read(pid, "stat")?;
-    stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok()
+pub fn children_of(pid: u32) -> Vec<u32> {
+    // Each thread has children of its own.
+    let threads = fs::read_dir(format!("/proc/{pid}/task"))
+        .into_iter()
+        .flatten()
+        .flatten();
+    let lists: String = threads
+        .filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok())
+        .collect();
+    lists
+        .split_whitespace()
+        .filter_map(|pid| pid.parse().ok())
+        .collect()
 }
 
 pub fn name(pid: u32) -> Option<String> {

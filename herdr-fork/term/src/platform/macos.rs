@@ -1,4 +1,4 @@
-use std::ffi::{OsString, c_char, c_int};
+use std::ffi::{OsString, c_char, c_int, c_void};
 use std::mem::MaybeUninit;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
@@ -26,20 +26,24 @@ fn until_nul(text: &[c_char]) -> Vec<u8> {
     bytes.take_while(|byte| *byte != 0).collect()
 }
 
-pub fn pids() -> Vec<u32> {
-    // SAFETY: with no buffer, it only counts.
-    let count = unsafe { libc::proc_listallpids(ptr::null_mut(), 0) };
-    let mut pids = vec![0u32; count.max(0) as usize + 64];
+/// `list` fills a buffer of so many bytes and returns how many pids it wrote. With none, it counts.
+fn listed(list: impl Fn(*mut c_void, c_int) -> c_int) -> Vec<u32> {
+    let mut pids = vec![0u32; list(ptr::null_mut(), 0).max(0) as usize + 64];
     let bytes = size_of_val(&pids[..]) as c_int;
-    // SAFETY: the buffer has `bytes` bytes.
-    let count = unsafe { libc::proc_listallpids(pids.as_mut_ptr().cast(), bytes) };
+    let count = list(pids.as_mut_ptr().cast(), bytes);
     pids.truncate(count.max(0) as usize);
     pids.retain(|pid| *pid != 0);
     pids
 }
 
-pub fn parent_of(pid: u32) -> Option<u32> {
-    Some(bsd_info(pid)?.pbi_ppid)
+pub fn pids() -> Vec<u32> {
+    // SAFETY: `listed` passes a buffer with its size.
+    listed(|buffer, bytes| unsafe { libc::proc_listallpids(buffer, bytes) })
+}
+
+pub fn children_of(pid: u32) -> Vec<u32> {
+    // SAFETY: `listed` passes a buffer with its size.
+    listed(|buffer, bytes| unsafe { libc::proc_listchildpids(pid as libc::pid_t, buffer, bytes) })
 }
 
 pub fn name(pid: u32) -> Option<String> {

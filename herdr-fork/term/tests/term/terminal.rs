@@ -100,7 +100,7 @@ fn hanging_up_ends_jobs_orphans_and_children_in_other_sessions() {
     // A zombie, which nothing in a container may reap, has no arguments.
     let running = |pid: &u32| Process::of(*pid).is_some_and(|p| !p.argv.is_empty());
     assert_eq!(pids.len(), 3, "{printed}");
-    let mut ending = terminal.hang_up();
+    let mut ending = terminal.hang_up(&herdr_term::Census::take());
     assert!(!ending.is_over(), "they all ignore the hangup");
     until(|| pids.iter().all(running));
     ending.kill();
