@@ -4,6 +4,7 @@ mod cancel;
 mod close;
 mod completions;
 mod doctor;
+mod commons;
 mod herdr;
 mod hire;
 mod input;
@@ -60,6 +61,7 @@ enum Command {
     Cancel(cancel::Args),
     /// List the seats, and who has lost one
     Roster,
+    Commons(commons::Args),
     Thread(thread::Args),
     Peek(peek::Args),
     Keys(keys::Args),
@@ -168,6 +170,7 @@ async fn run(command: Option<Command>, context: &Context) -> Result<Exit> {
         Command::Wait(args) => args.run(context).await,
         Command::Cancel(args) => args.run(context).await,
         Command::Roster => roster::run(context).await,
+        Command::Commons(args) => args.run(context).await,
         Command::Thread(args) => args.run(context).await,
         Command::Peek(args) => args.run(context).await,
         Command::Keys(args) => args.run(context).await,

@@ -4,21 +4,60 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::{Request, State};
-use axum::http::{HeaderMap, HeaderName, Method, header};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, header};
 use axum::middleware::{Next, from_fn_with_state};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use sha2::{Digest, Sha256};
 
 use crate::failure::{Failure, Reason, Result};
 
+/// On every response. With Trusted Types and no policy, no string can become markup or script.
+const HEADERS: [(&str, &str); 6] = [
+    (
+        "content-security-policy",
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+         connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+         require-trusted-types-for 'script'; trusted-types 'none'",
+    ),
+    ("x-content-type-options", "nosniff"),
+    ("referrer-policy", "no-referrer"),
+    ("cross-origin-opener-policy", "same-origin"),
+    ("cross-origin-resource-policy", "same-origin"),
+    ("cache-control", "no-store"),
+];
+
+/// What a page gets for its ticket. It is derived, so that it outlives a restart with nothing
+/// stored; and from the port, so that it is void once another program has taken that.
+#[derive(Clone)]
+pub struct PageToken(pub String);
+
 struct Guard {
     token: String,
+    page_token: PageToken,
     hosts: [String; 2],
 }
 
 pub fn around(routes: Router, token: String, port: u16) -> Router {
-    let hosts = ["127.0.0.1", "localhost"].map(|host| format!("{host}:{port}"));
-    routes.layer(from_fn_with_state(Arc::new(Guard { token, hosts }), check))
+    let page_token = Sha256::digest(format!("commons 1 {port} {token}"));
+    let guard = Guard {
+        token,
+        page_token: PageToken(format!("{page_token:x}")),
+        hosts: ["127.0.0.1", "localhost"].map(|host| format!("{host}:{port}")),
+    };
+    routes.layer(from_fn_with_state(Arc::new(guard), pass))
+}
+
+async fn pass(State(guard): State<Arc<Guard>>, mut request: Request, next: Next) -> Response {
+    request.extensions_mut().insert(guard.page_token.clone());
+    let mut response = match guard.check(&request) {
+        Ok(()) => next.run(request).await,
+        Err(refusal) => refusal.into_response(),
+    };
+    for (name, value) in HEADERS {
+        let value = HeaderValue::from_static(value);
+        response.headers_mut().insert(name, value);
+    }
+    response
 }
 
 fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
@@ -27,32 +66,42 @@ fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
         .map(|value| value.to_str().unwrap_or_default())
 }
 
-async fn check(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Result<Response> {
-    let headers = request.headers();
-    let is_ours = |host: &str| guard.hosts.iter().any(|ours| ours == host);
-    let origin = text(headers, header::ORIGIN);
-    if !text(headers, header::HOST).is_some_and(is_ours)
-        || origin.is_some_and(|origin| !origin.strip_prefix("http://").is_some_and(is_ours))
-    {
-        let fix = format!("use http://{}", guard.hosts[0]);
-        return Err(Failure::new(
-            Reason::ForeignOrigin,
-            "the Host or Origin is not this service's",
-            fix,
-        ));
+/// What a browser must reach before it has a token. None of it tells anything of the fleet.
+fn is_open(request: &Request) -> bool {
+    let path = request.uri().path();
+    match *request.method() {
+        Method::GET => path == "/health" || path == "/" || path.starts_with("/commons/"),
+        Method::POST => path == "/v1/commons/session",
+        _ => false,
     }
-    let open = request.method() == Method::GET && request.uri().path() == "/health";
-    let bearer =
-        text(headers, header::AUTHORIZATION).and_then(|value| value.strip_prefix("Bearer "));
-    // Comparing digests takes no longer for a guess that starts right.
-    if !open && bearer.is_none_or(|bearer| Sha256::digest(bearer) != Sha256::digest(&guard.token)) {
-        let fix =
-            "send `Authorization: Bearer TOKEN`, with the `token` file of Clankie's state folder";
-        return Err(Failure::new(
+}
+
+impl Guard {
+    fn check(&self, request: &Request) -> Result<()> {
+        let headers = request.headers();
+        let is_ours = |host: &str| self.hosts.iter().any(|ours| ours == host);
+        let origin = text(headers, header::ORIGIN);
+        if !text(headers, header::HOST).is_some_and(is_ours)
+            || origin.is_some_and(|origin| !origin.strip_prefix("http://").is_some_and(is_ours))
+        {
+            return Err(Failure::new(
+                Reason::ForeignOrigin,
+                "the Host or Origin is not this service's",
+                format!("use http://{}", self.hosts[0]),
+            ));
+        }
+        let bearer = text(headers, header::AUTHORIZATION)
+            .and_then(|value| value.split_once(' '))
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        // Comparing digests takes no longer for a guess that starts right.
+        let known = [&self.token, &self.page_token.0].map(Sha256::digest);
+        if is_open(request) || bearer.is_some_and(|(_, it)| known.contains(&Sha256::digest(it))) {
+            return Ok(());
+        }
+        Err(Failure::new(
             Reason::Unauthorized,
             "the token is missing or wrong",
-            fix,
-        ));
+            "send `Authorization: Bearer TOKEN`, with the `token` file of Clankie's state folder",
+        ))
     }
-    Ok(next.run(request).await)
 }

@@ -1,5 +1,6 @@
 //! The service's routes, on its Unix socket and, behind a guard, on 127.0.0.1.
 
+mod commons;
 mod events;
 mod extract;
 mod fleet;
@@ -33,6 +34,12 @@ type Reply<T> = Result<Json<T>>;
     ),
     components(schemas(Failure)),
     paths(
+        commons::page,
+        commons::file,
+        commons::link,
+        commons::session,
+        commons::directory,
+        description,
         fleet::health,
         fleet::status,
         fleet::up,
@@ -65,8 +72,13 @@ struct Api;
 /// The routes with no guard, for the socket in the private state folder.
 pub fn local(service: &Arc<Service>) -> Router {
     Router::new()
+        .route("/", get(commons::page))
+        .route("/commons/{file}", get(commons::file))
+        .route("/v1/commons/links", post(commons::link))
+        .route("/v1/commons/session", post(commons::session))
+        .route("/v1/directory", get(commons::directory))
         .route("/health", get(fleet::health))
-        .route("/v1/openapi.json", get(|| async { Json(Api::openapi()) }))
+        .route("/v1/openapi.json", get(description))
         .route("/v1/status", get(fleet::status))
         .route("/v1/up", post(fleet::up))
         .route("/v1/down", post(fleet::down))
@@ -103,6 +115,12 @@ pub fn local(service: &Arc<Service>) -> Router {
 /// The routes for the loopback port.
 pub fn guarded(service: &Arc<Service>, token: String, port: u16) -> Router {
     guard::around(local(service), token, port)
+}
+
+/// This document.
+#[utoipa::path(get, path = "/v1/openapi.json", responses((status = OK, body = Object)))]
+async fn description() -> Json<utoipa::openapi::OpenApi> {
+    Json(Api::openapi())
 }
 
 async fn unknown_route() -> Failure {

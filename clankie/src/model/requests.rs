@@ -241,6 +241,15 @@ pub struct HerdrStatus {
     pub active: Option<Binding>,
 }
 
+/// A link to the commons, which works once.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Link {
+    pub url: String,
+    #[schema(value_type = String, format = DateTime)]
+    pub expires_at: jiff::Timestamp,
+}
+
 /// The pane that a request came from, as the caller's environment tells it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Caller {

@@ -3,7 +3,7 @@
 //! A login shell resets `PATH`, and a typed line cannot hold every argument. So the pane's shell
 //! is only asked to run a file, which removes itself, since `--env` values may be secrets.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, access};
 
@@ -56,19 +56,7 @@ pub fn check(recipe: &Recipe) -> Result<(&'static dyn Harness, PathBuf)> {
         directory,
         ..
     } = recipe;
-    if !directory.is_absolute()
-        || !directory.is_dir()
-        || access(directory, Access::EXEC_OK).is_err()
-    {
-        return Err(Failure::new(
-            Reason::UnknownDirectory,
-            format!(
-                "{} is not a directory that you can enter",
-                directory.display()
-            ),
-            "create it, or give the full path of one that exists",
-        ));
-    }
+    check_directory(directory)?;
     let unavailable = |detail, fix| Failure::new(Reason::HarnessUnavailable, detail, fix);
     let harness = harness::named(kind).ok_or_else(|| {
         let known: Vec<_> = harness::ALL.iter().map(|harness| harness.name()).collect();
@@ -84,6 +72,23 @@ pub fn check(recipe: &Recipe) -> Result<(&'static dyn Harness, PathBuf)> {
         )
     })?;
     Ok((harness, program))
+}
+
+pub fn check_directory(directory: &Path) -> Result<()> {
+    if !directory.is_absolute()
+        || !directory.is_dir()
+        || access(directory, Access::EXEC_OK).is_err()
+    {
+        return Err(Failure::new(
+            Reason::UnknownDirectory,
+            format!(
+                "{} is not a directory that you can enter",
+                directory.display()
+            ),
+            "create it, or give the full path of one that exists",
+        ));
+    }
+    Ok(())
 }
 
 pub fn write(paths: &Paths, name: &Name, record: &PersonaRecord) -> Result<()> {

@@ -302,7 +302,7 @@ impl Service {
 }
 
 /// One spelling for each directory. One that does not exist is left for the check to name.
-fn district(path: &Path) -> PathBuf {
+pub fn district(path: &Path) -> PathBuf {
     let path = expand_home(path);
     path.is_absolute()
         .then(|| path.canonicalize().ok())

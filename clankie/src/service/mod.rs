@@ -14,6 +14,7 @@ mod messages;
 mod placement;
 mod roster;
 mod seating;
+mod tickets;
 mod wait;
 mod worktree;
 
@@ -23,6 +24,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use jiff::Timestamp;
 use tokio::sync::{Notify, Semaphore, watch};
 
+pub use hire::district;
 pub use keyboard::owner_only;
 pub use messages::needs_owner;
 
@@ -44,6 +46,7 @@ pub struct Service {
     pub url: String,
     pub files: Files,
     pub typists: Semaphore,
+    pub tickets: tickets::Tickets,
     /// Asks the service to stop.
     pub stop: Notify,
     /// As they were at the start.
@@ -171,6 +174,7 @@ impl Service {
             url,
             files: Files::start(),
             typists: Semaphore::new(TYPISTS),
+            tickets: Default::default(),
             stop: Notify::new(),
             settings,
             store: Mutex::new(store),

@@ -5,6 +5,7 @@
 //! goes wrong, as assertions do.
 
 pub mod agent;
+mod browser;
 mod fleet;
 mod home;
 pub mod install;
@@ -15,7 +16,9 @@ mod run;
 pub mod script;
 mod stage;
 mod terminal;
+mod web;
 
+pub use browser::{Browser, Pointer, key};
 pub use fleet::expects_features;
 pub use model::Model;
 pub use owner::{Builder, Owner};
@@ -23,3 +26,4 @@ pub use run::{Output, PATIENCE, Run, Running, eventually, until};
 pub use script::digest;
 pub use stage::{Stage, Taken};
 pub use terminal::Terminal;
+pub use web::Response;

@@ -1,0 +1,58 @@
+// Requests to the service, and the token that they carry.
+
+const TOKEN = "clankie.1.token";
+const HOME = "clankie.1.home";
+
+/** What the service refused, or why it was not reached. */
+export class Failure extends Error {
+  /** @param {{reason: string, detail: string, fix: string}} failure */
+  constructor({ reason, detail, fix }) {
+    super(detail);
+    this.reason = reason;
+    this.fix = fix;
+  }
+}
+
+export const home = () => sessionStorage.getItem(HOME);
+
+export const authorization = () => ({ Authorization: `Bearer ${sessionStorage.getItem(TOKEN) ?? ""}` });
+
+/** @param {string} name @param {string} rest */
+export const seatRoute = (name, rest = "") => `/v1/fleet/seats/${encodeURIComponent(name)}${rest}`;
+
+/**
+ * @param {"GET" | "POST" | "DELETE"} method
+ * @param {string} route
+ * @param {object} [body]
+ * @returns {Promise<any>}
+ */
+export async function call(method, route, body) {
+  let response, answer;
+  try {
+    response = await fetch(route, { method, headers: authorization(), body: body && JSON.stringify(body) });
+    answer = await response.json();
+  } catch {
+    throw new Failure({
+      reason: "service_unreachable",
+      detail: "the service does not answer",
+      fix: "`clankie up` starts it; then try again",
+    });
+  }
+  if (!response.ok) throw new Failure(answer);
+  return answer;
+}
+
+/** Trades the link's ticket, if there is one, and says whether this tab has a token. */
+export async function enter() {
+  const ticket = new URLSearchParams(location.hash.slice(1)).get("ticket");
+  if (ticket) {
+    history.replaceState(null, "", "/");
+    // A tab that is handed a spent link goes on with the token that it has.
+    const session = await call("POST", "/v1/commons/session", { ticket }).catch(() => undefined);
+    if (session) {
+      sessionStorage.setItem(TOKEN, session.token);
+      sessionStorage.setItem(HOME, session.home ?? "");
+    }
+  }
+  return sessionStorage.getItem(TOKEN) !== null;
+}

@@ -1,0 +1,76 @@
+// Which districts the room has: those with a seat, those that had one, and those that the owner added.
+
+import { call } from "./api.js";
+import { field, openForm } from "./dialogs.js";
+import { announce, h } from "./dom.js";
+import { changed, present } from "./fleet.js";
+import { tilde } from "./text.js";
+
+const ADDED = "clankie.1.districts";
+
+/** @returns {string[]} */
+const added = () => JSON.parse(localStorage.getItem(ADDED) ?? "[]");
+
+/** A district stays when its last seat leaves, so that nothing shifts and a move can be undone. */
+const known = new Set(added());
+
+export function districts() {
+  for (const member of present()) known.add(member.workingDirectory);
+  return [...known].sort();
+}
+
+/** @param {string} directory */
+export function removeDistrict(directory) {
+  known.delete(directory);
+  localStorage.setItem(ADDED, JSON.stringify(added().filter((it) => it !== directory)));
+  changed();
+}
+
+export function pathInput() {
+  return h("input", {
+    name: "path",
+    required: true,
+    placeholder: "~/src/project",
+    autocapitalize: "off",
+    spellcheck: "false",
+  });
+}
+
+export function addDistrict() {
+  const input = pathInput();
+  openForm({
+    title: "Add a district",
+    body: [field("Directory", input, "A full path, or one that starts with ~. It must exist.")],
+    action: "Add",
+    async submit() {
+      const { workingDirectory } = await call("GET", `/v1/directory?path=${encodeURIComponent(input.value)}`);
+      known.add(workingDirectory);
+      localStorage.setItem(ADDED, JSON.stringify([...new Set([...added(), workingDirectory])]));
+      changed();
+      document
+        .querySelector(`.district[data-path="${CSS.escape(workingDirectory)}"]`)
+        ?.scrollIntoView({ block: "nearest" });
+      announce(`Added ${tilde(workingDirectory)}`);
+    },
+  });
+}
+
+/**
+ * A choice among the districts, or of any other directory.
+ * @param {string} label
+ * @param {string[]} options
+ * @param {string} chosen The empty string is "another directory".
+ */
+export function districtPicker(label, options, chosen) {
+  const choices = options.map((directory) => h("option", { value: directory }, tilde(directory)));
+  const select = h("select", { name: "district" }, ...choices, h("option", { value: "" }, "Another directory…"));
+  const input = pathInput();
+  const other = field("Directory", input);
+  const show = () => (other.hidden = input.disabled = select.value !== "");
+  select.value = chosen;
+  select.addEventListener("change", show);
+  show();
+  const list = field(label, select);
+  list.hidden = options.length === 0;
+  return { fields: [list, other], select, input, value: () => select.value || input.value };
+}

@@ -1,0 +1,63 @@
+// A seat in the room: its robot, its name, and what it says.
+
+import { h, set, setText } from "./dom.js";
+import { choose, fleet, need } from "./fleet.js";
+import { portray } from "./robot.js";
+import { age, folderName, printable } from "./text.js";
+
+/** @typedef {import("./fleet.js").Member} Member */
+
+/** Its status in a word or two, with the time in it. @param {Member} member */
+export function statusText({ needsOwner, status, seat }) {
+  return `${needsOwner ? "needs you" : status} ${age(seat?.statusSince)}`.trim();
+}
+
+/** What colours its status. @param {Member} member */
+export const tone = (member) => (member.needsOwner ? "needs" : member.status);
+
+/** @param {string} name */
+export function createFigure(name) {
+  const note = h("span");
+  const stand = h("span", { class: "stand" });
+  const queue = h("span", { class: "queue" });
+  const status = h("span", { class: "doing" });
+  const element = h(
+    "button",
+    { type: "button", class: "figure", "data-name": name, "aria-keyshortcuts": "M", "aria-describedby": "hint" },
+    h("span", { class: "bubble" }, note),
+    stand,
+    queue,
+    h("span", { class: "name" }, printable(name)),
+    status,
+  );
+  element.addEventListener("click", () => choose(name));
+
+  /** @param {Member} member */
+  function update(member) {
+    const { seat, queued, parent } = member;
+    const says = printable(member.needsOwner ? need(member) : (seat?.stance?.note ?? ""));
+    const label = [
+      `${printable(name)}, ${statusText(member)}`,
+      seat?.stance?.pose,
+      says,
+      queued > 0 && `${queued} queued`,
+      `${member.harness} in ${folderName(member.workingDirectory)}`,
+      parent && `hired by ${parent}`,
+    ].filter(Boolean);
+    portray(stand, member);
+    setText(note, says);
+    setText(queue, queued > 0 ? String(queued) : "");
+    setText(status, statusText(member));
+    set(element, {
+      "data-status": member.status,
+      "data-tone": tone(member),
+      "aria-label": label.join(", "),
+      "aria-current": fleet.chosen === name && "true",
+      title: label.join("\n"),
+    });
+  }
+  return { element, update };
+}
+
+/** @param {string} name @returns {HTMLElement | null} */
+export const figureOf = (name) => document.querySelector(`.figure[data-name="${CSS.escape(name)}"]`);

@@ -1,0 +1,99 @@
+// What the page knows: the latest snapshot, and whose thread is open.
+
+/**
+ * @typedef {object} Dialog
+ * @property {string} question
+ * @property {string} text
+ * @property {{label: string}[]} choices
+ * @property {string} fingerprint
+ *
+ * @typedef {object} Seat
+ * @property {string} seatId
+ * @property {string} personaId
+ * @property {"starting" | "idle" | "working" | "blocked" | "unknown"} status
+ * @property {string} statusSince
+ * @property {boolean} draft
+ * @property {Dialog} [dialog]
+ * @property {{pose: string, note?: string}} [stance]
+ * @property {string} [parentSeatId]
+ *
+ * @typedef {object} Persona
+ * @property {string} personaId
+ * @property {string} harness
+ * @property {string} workingDirectory
+ * @property {"seated" | "seating" | "away" | "lost" | "closed"} standing
+ * @property {number} queued
+ * @property {number} revision
+ * @property {{role: string, text: string, at: string}} [latest]
+ *
+ * @typedef {{kind: "prompt" | "spawn", fromSeatId: string, toSeatId: string, at: string}} Edge
+ * @typedef {{herdr: {running: boolean}, seats: Seat[], personas: Persona[], edges: Edge[]}} Snapshot
+ *
+ * @typedef {object} Presence
+ * @property {string} name
+ * @property {Seat} [seat]
+ * @property {string} [parent] Who hired it.
+ * @property {string} status Its seat's, or else why it has none.
+ * @property {boolean} needsOwner
+ *
+ * @typedef {Persona & Presence} Member
+ */
+
+export const fleet = {
+  /** By name, in the order of their names. @type {Map<string, Member>} */
+  members: new Map(),
+  /** @type {{kind: Edge["kind"], from: string, to: string, at: string}[]} */
+  edges: [],
+  /** Whose thread is open. @type {string | undefined} */
+  chosen: undefined,
+};
+
+const changes = new EventTarget();
+
+/** @param {() => void} draw */
+export const onChange = (draw) => changes.addEventListener("change", draw);
+
+export const changed = () => changes.dispatchEvent(new Event("change"));
+
+/** @param {string | undefined} name */
+export function choose(name) {
+  fleet.chosen = name;
+  changed();
+}
+
+const byName = new Intl.Collator("en", { numeric: true }).compare;
+
+/** @param {Snapshot} snapshot */
+export function take(snapshot) {
+  const seats = new Map(snapshot.seats.map((seat) => [seat.personaId, seat]));
+  const sitters = new Map(snapshot.seats.map((seat) => [seat.seatId, seat.personaId]));
+  const members = snapshot.personas.map((persona) => {
+    const name = persona.personaId;
+    const seat = seats.get(name);
+    const status = persona.standing === "seating" ? "starting" : persona.standing;
+    return {
+      ...persona,
+      name,
+      seat,
+      parent: sitters.get(seat?.parentSeatId ?? ""),
+      status: seat?.status ?? status,
+      needsOwner: seat?.status === "blocked" || seat?.draft === true,
+    };
+  });
+  fleet.members = new Map(members.sort((a, b) => byName(a.name, b.name)).map((it) => [it.name, it]));
+  fleet.edges = snapshot.edges.map(({ kind, fromSeatId, toSeatId, at }) => {
+    return { kind, at, from: sitters.get(fromSeatId) ?? "", to: sitters.get(toSeatId) ?? "" };
+  });
+  changed();
+}
+
+/** Those who have a figure in the room. One who lost a seat stays, so that the loss shows. */
+export function present() {
+  return [...fleet.members.values()].filter((it) => it.standing !== "closed" && it.standing !== "away");
+}
+
+/** What a member needs the owner for. @param {Member} member */
+export function need({ seat }) {
+  if (seat?.dialog) return seat.dialog.question;
+  return seat?.draft ? "Its input box is not free" : "Waiting for you";
+}

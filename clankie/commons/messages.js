@@ -1,0 +1,61 @@
+// The Messages list: a row for each persona, with those who need the owner first.
+
+import { arrange, byId, h, keep, keepingFocus, set, setText } from "./dom.js";
+import { tone } from "./figure.js";
+import { choose, fleet, need } from "./fleet.js";
+import { portray } from "./robot.js";
+import { age, printable, tilde } from "./text.js";
+
+/** @typedef {import("./fleet.js").Member} Member */
+
+/** @type {Map<string, ReturnType<typeof createRow>>} */
+const rows = new Map();
+
+/** The start of a thread's last entry, without the marks that would have been formatting. @param {Member} member */
+function latestWords({ latest }) {
+  const words = (latest?.text ?? "").replace(/\*\*|`+|^#+ /gm, "");
+  return latest?.role === "operator" ? `You: ${words}` : words;
+}
+
+/** @param {string} name */
+function createRow(name) {
+  const [portrait, where, when, words] = ["portrait", "where", "when", "words"].map((it) => h("span", { class: it }));
+  const title = h("span", { class: "title" }, h("span", { class: "name" }, printable(name)), where, when);
+  const row = h("button", { type: "button", class: "row", "data-name": name }, portrait, title, words);
+  row.addEventListener("click", () => choose(name));
+
+  /** @param {Member} member */
+  function update(member) {
+    portray(portrait, member, false);
+    set(row, { "data-tone": tone(member) });
+    setText(where, tilde(member.workingDirectory));
+    setText(when, member.needsOwner ? "needs you" : member.seat ? age(member.latest?.at) || "now" : member.status);
+    setText(words, printable(member.needsOwner ? need(member) : latestWords(member)));
+  }
+  return { element: h("li", {}, row), update };
+}
+
+/** @param {Member} member */
+const rank = (member) => (member.needsOwner ? 0 : member.standing === "closed" ? 2 : 1);
+/** @param {Member} member */
+const spoke = (member) => (member.latest ? Date.parse(member.latest.at) : 0);
+
+export function drawMessages() {
+  const wanted = /** @type {HTMLInputElement} */ (byId("filter")).value.trim().toLowerCase();
+  const members = [...fleet.members.values()]
+    .filter((it) => `${it.name} ${tilde(it.workingDirectory)}`.toLowerCase().includes(wanted))
+    .sort((a, b) => rank(a) - rank(b) || spoke(b) - spoke(a));
+  const views = keep(
+    rows,
+    members.map((it) => it.name),
+    createRow,
+  );
+  members.forEach((member, index) => views[index].update(member));
+  keepingFocus(() =>
+    arrange(
+      byId("rows"),
+      views.map((it) => it.element),
+    ),
+  );
+  set(byId("rows"), { "data-empty": wanted ? "Nobody matches." : "Each agent's thread will be here." });
+}

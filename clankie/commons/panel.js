@@ -1,0 +1,103 @@
+// The open persona, in place of the Messages list: who it is, its thread, and what can be done with it.
+
+import { call, seatRoute } from "./api.js";
+import { createAsking } from "./asking.js";
+import { createComposer } from "./composer.js";
+import { createRefusal, openForm } from "./dialogs.js";
+import { button, byId, h, set, setText } from "./dom.js";
+import { statusText, tone } from "./figure.js";
+import { choose, fleet } from "./fleet.js";
+import { move } from "./move.js";
+import { portray } from "./robot.js";
+import { printable, tilde } from "./text.js";
+import { createThread } from "./thread.js";
+
+const CHOSEN = "clankie.1.chosen";
+
+/** @type {ReturnType<typeof createPanel> | undefined} */
+let panel;
+/** Where the focus goes back to. @type {Element | null} */
+let opener = null;
+
+/** @param {string} name */
+function closeSeat(name) {
+  openForm({
+    title: `Close ${name}'s seat?`,
+    body: [h("p", {}, "This ends its harness and cancels its queue. Its thread and its files stay.")],
+    action: "Close the seat",
+    submit: () => call("DELETE", seatRoute(name)),
+  });
+}
+
+/** @param {string} name */
+function createPanel(name) {
+  const refusal = createRefusal();
+  const thread = createThread(name, refusal);
+  const asking = createAsking(name, refusal);
+  const composer = createComposer(name, refusal, thread.toEnd);
+  /** @param {string} route */
+  const post = (route) => () => refusal.attempt(() => call("POST", seatRoute(name, route)));
+  const actions = {
+    interrupt: button("Interrupt", post("/interrupt")),
+    resume: button("Resume", post("/resume")),
+    move: button("Move…", () => move(name)),
+    close: button("Close…", () => closeSeat(name)),
+  };
+  const [portrait, status] = [h("span", { class: "portrait" }), h("span", { class: "doing" })];
+  const [where, stance] = [h("p", { class: "where" }), h("p", { class: "stance" })];
+  const header = h(
+    "header",
+    {},
+    button("‹", () => choose(undefined), { class: "back quiet", "aria-label": "Back", title: "Back (Esc)" }),
+    portrait,
+    h("div", { class: "who" }, h("h2", {}, h("span", { class: "name" }, printable(name)), " ", status), where),
+    h("div", { class: "actions" }, stance, ...Object.values(actions)),
+  );
+  const parts = [header, thread.element, asking.element, refusal.element, composer.element];
+  const element = h("section", { id: "thread", tabindex: -1, "aria-label": name }, ...parts);
+
+  /** @param {import("./fleet.js").Member} member */
+  function update(member) {
+    const { seat, standing, parent } = member;
+    portray(portrait, member, false);
+    set(element, { "data-tone": tone(member) });
+    setText(status, statusText(member));
+    setText(
+      where,
+      [member.harness, tilde(member.workingDirectory), parent && `hired by ${parent}`].filter(Boolean).join(" · "),
+    );
+    setText(stance, printable([seat?.stance?.pose, seat?.stance?.note].filter(Boolean).join(": ")));
+    actions.interrupt.hidden = member.status !== "working";
+    actions.resume.hidden = standing !== "lost" && standing !== "closed";
+    actions.move.hidden = standing !== "seated";
+    actions.close.hidden = standing === "closed" || standing === "away";
+    asking.update(member);
+    composer.update(member);
+    thread.update(member.revision);
+  }
+
+  // Focus in a text field would raise a phone's keyboard over the thread.
+  const focus = () => (matchMedia("(pointer: coarse)").matches ? element : composer.input).focus();
+  return { name, element, update, focus, close: () => (thread.close(), element.remove()) };
+}
+
+export function drawPanel() {
+  const member = fleet.members.get(fleet.chosen ?? "");
+  if (panel?.name !== member?.name) {
+    if (!panel?.element.contains(document.activeElement) && member) opener = document.activeElement;
+    panel?.close();
+    panel = member && createPanel(member.name);
+    sessionStorage.setItem(CHOSEN, member?.name ?? "");
+    set(document.body, { "data-thread": Boolean(panel) });
+    if (panel) byId("side").append(panel.element);
+    (panel ?? (opener instanceof HTMLElement ? opener : undefined))?.focus();
+  }
+  if (member) panel?.update(member);
+}
+
+export function watchPanel() {
+  fleet.chosen = sessionStorage.getItem(CHOSEN) || undefined;
+  addEventListener("keydown", ({ key, isComposing }) => {
+    if (key === "Escape" && !isComposing && !document.querySelector("dialog[open]")) choose(undefined);
+  });
+}
