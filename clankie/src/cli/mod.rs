@@ -2,9 +2,9 @@
 
 mod cancel;
 mod close;
+mod commons;
 mod completions;
 mod doctor;
-mod commons;
 mod herdr;
 mod hire;
 mod input;

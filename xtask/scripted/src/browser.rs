@@ -69,7 +69,11 @@ impl<'a> Browser<'a> {
             "--window-size=1280,900",
         ];
         // Chromium's sandbox refuses to start for root.
-        arguments.extend(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
+        arguments.extend(
+            rustix::process::geteuid()
+                .is_root()
+                .then_some("--no-sandbox"),
+        );
         let mut options = json!({"args": arguments});
         // Without it, the driver looks for Chrome.
         if let Some(chromium) = install::find("chromium") {
@@ -185,7 +189,10 @@ impl<'a> Browser<'a> {
     /// How many elements match, at this moment.
     #[track_caller]
     pub fn count(&self, selector: &str) -> u64 {
-        let script = format!("return document.querySelectorAll({}).length", json!(selector));
+        let script = format!(
+            "return document.querySelectorAll({}).length",
+            json!(selector)
+        );
         self.run(&script).as_u64().expect("a count")
     }
 
@@ -243,7 +250,8 @@ impl<'a> Browser<'a> {
             {"type": "pointerUp", "button": 0},
         ]);
         let parameters = json!({"pointerType": kind});
-        let hand = json!({"type": "pointer", "id": kind, "parameters": parameters, "actions": steps});
+        let hand =
+            json!({"type": "pointer", "id": kind, "parameters": parameters, "actions": steps});
         self.post("/actions", json!({"actions": [hand]}));
     }
 

@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: the service's figures, each beside its target.
 
+mod commons;
 mod delivery;
 mod history;
 mod scale;
@@ -65,6 +66,8 @@ enum Group {
     Real,
     /// A long thread and a large transcript
     History,
+    /// A change of status, until the commons shows it in Chromium
+    Commons,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -97,11 +100,12 @@ pub fn run(arguments: Arguments) -> Result<()> {
     if let Some(duration) = bench.arguments.soak {
         soak::run(&mut bench, duration);
     }
-    let groups: [(_, fn(&mut Bench)); 4] = [
+    let groups: [(_, fn(&mut Bench)); 5] = [
         (Group::Seats, seats::run),
         (Group::Scripted, delivery::scripted),
         (Group::Real, delivery::real),
         (Group::History, history::run),
+        (Group::Commons, commons::run),
     ];
     for (group, measure) in groups {
         let Arguments {

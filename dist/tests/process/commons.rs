@@ -1,0 +1,114 @@
+//! Getting into the commons, and staying there: the command, its link, and the stream.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use scripted::{Browser, Owner, Run, eventually, process};
+
+pub fn figure(name: &str) -> String {
+    format!(".figure[data-name={name}]")
+}
+
+/// A command as the agent in a seat would run it.
+pub fn as_seat(owner: &Owner, name: &str, arguments: &[&str]) -> Run {
+    let (seat, binding) = (owner.seat(name).unwrap(), owner.binding());
+    owner
+        .json_run(arguments)
+        .env("HERDR_PANE_ID", seat["paneId"].as_str().unwrap())
+        .env("HERDR_SOCKET_PATH", binding["socketPath"].as_str().unwrap())
+}
+
+#[track_caller]
+pub fn assert_clean(page: &Browser) {
+    assert_eq!(page.errors(), Vec::<String>::new());
+}
+
+#[test]
+fn the_command_opens_a_browser_or_prints_the_link() {
+    let owner = Owner::scripted();
+    let printed = owner.clankie(&["commons"]).success().stdout;
+    let start = format!(
+        "{}/#ticket=",
+        owner.json(&["status"])["url"].as_str().unwrap()
+    );
+    assert!(
+        printed.starts_with(&start) && printed.lines().count() == 1,
+        "{printed}"
+    );
+
+    let browser = owner.write("browser", "#!/bin/sh\necho \"$1\" > ~/opened\n");
+    fs::set_permissions(&browser, fs::Permissions::from_mode(0o755)).unwrap();
+    let with = |browser: &str, arguments: &[&str]| {
+        let run = owner.run("clankie").args(arguments).env("BROWSER", browser);
+        run.output().success().stdout
+    };
+    let (browser, opened) = (browser.to_str().unwrap(), owner.home().join("opened"));
+    assert!(with(browser, &["commons", "--print"]).starts_with(&start));
+    assert!(with("no-such-browser", &["commons"]).starts_with(&start));
+    assert!(!opened.exists());
+    assert_eq!(with(browser, &["commons"]), "");
+    let link = eventually("the link", || {
+        fs::read_to_string(&opened).ok().filter(|it| !it.is_empty())
+    });
+    assert!(link.starts_with(&start) && link != printed, "{link}");
+
+    owner.hire("ada");
+    let refused = as_seat(&owner, "ada", &["commons"]).output().exits(1);
+    assert_eq!(refused.json()["reason"], "owner_only");
+}
+
+#[test]
+fn a_link_works_once_and_many_tabs_share_one_stream() {
+    let owner = Owner::scripted();
+    let page = owner.commons();
+    page.wait_for_text("#empty", "Nobody is here yet");
+    let link = owner.commons_link();
+    page.open_tab(&link);
+    page.wait_for("[data-link=live]");
+    assert_eq!(page.run("return location.hash + document.cookie"), "");
+
+    page.open_tab(&link);
+    page.wait_for_text("#locked", "clankie commons");
+    page.open(&owner.commons_link());
+    page.wait_for("[data-link=live]");
+
+    // A seventh stream would wait for ever for a connection.
+    for _ in 3..7 {
+        page.open_tab(&owner.commons_link());
+        page.wait_for("[data-link=live]");
+    }
+    owner.hire("ada");
+    page.wait_for(&figure("ada"));
+    page.close_other_tabs();
+    owner.hire("bo");
+    page.wait_for(&figure("bo"));
+}
+
+#[test]
+fn the_page_outlives_the_service_and_misses_nothing() {
+    let owner = Owner::scripted();
+    owner.hire("ada");
+    owner.send("ada", "@@gate:go @@say:meanwhile");
+    let page = owner.commons();
+    page.click(".row[data-name=ada]");
+    page.wait_for(".entry[data-state=delivered]");
+    page.fill(".composer textarea", "half a thought");
+
+    process::signal(owner.service_pid().unwrap(), process::Signal::KILL);
+    page.wait_for_text("#notice", "Reconnecting");
+    page.press("Send");
+    page.wait_for_text(".refusal", "service_unreachable");
+    owner.open("go");
+    owner.hire("bo");
+
+    page.wait_for(&figure("bo"));
+    page.wait_for_text(".entry.agent", "meanwhile");
+    page.wait_for(".entry[data-state=answered]");
+    assert_eq!(page.count("#notice:empty"), 1);
+    page.reload();
+    page.until("document.querySelector('.composer textarea')?.value === 'half a thought'");
+    page.press("Send");
+    owner.wait_for_prompt("half a thought");
+    assert_eq!(owner.prompts().len(), 2);
+    assert_clean(&page);
+}
