@@ -27,7 +27,7 @@ export function createAsking(name, refusal) {
     }
     buttons.append(
       ...choices.map(({ label }, index) => button(printable(label), () => answer(index))),
-      button("Dismiss (Esc)", () => answer(), { class: "quiet" }),
+      button("Dismiss", () => answer(), { class: "quiet", title: `Press Esc in ${name}'s terminal` }),
     );
     arm();
     return [h("h3", {}, printable(question)), h("pre", { tabindex: 0 }, unframed(text)), buttons];

@@ -6,8 +6,8 @@ import { printable } from "./text.js";
 
 const MAX_DEPTH = 8;
 
-const FENCE = /^ {0,3}(`{3,}(?!.*`)|~{3,})/;
-const HEADING = /^ {0,3}(#{1,6}) +(.*)/;
+const FENCE = /^ {0,3}(`{3,}(?=[^`]*$)|~{3,})(.*)/s;
+const HEADING = /^ {0,3}(#{1,6}) +(.*)/s;
 const RULE = /^ {0,3}(?:-{3,}|\*{3,}|_{3,}) *$/;
 const QUOTE = /^ {0,3}> ?/;
 const ITEM = /^( *)(?:[-*+]|(\d{1,9})[.)]) +/;
@@ -66,9 +66,9 @@ function blocks(parent, lines, depth) {
     const [fence, heading, item] = [FENCE.exec(line), HEADING.exec(line), ITEM.exec(line)];
     if (fence) {
       at++;
-      const code = takeWhile((it) => !it.trimStart().startsWith(fence[1]));
+      const code = takeWhile((it) => !(it.trimStart().startsWith(fence[1]) && /^[`~]+$/.test(it.trim())));
       at++;
-      return h("pre", { tabindex: 0 }, h("code", {}, code.join("\n")));
+      return h("pre", { tabindex: 0 }, fence[2] && h("small", {}, fence[2]), h("code", {}, code.join("\n")));
     }
     if (heading || RULE.test(line)) {
       at++;

@@ -17,7 +17,9 @@ fn names_paths_notes_messages_answers_and_dialogs_stay_text() {
     owner.hire("bo");
     let note = as_seat(&owner, "ada", &["stance", "stuck", "--note", HOSTILE]);
     note.output().success();
-    owner.ask("ada", &format!("{HOSTILE} @@say:{}", json!(HOSTILE)));
+    // Delivery would spell out the reversal, and the agent would then never say it.
+    let answer = json!(HOSTILE).to_string().replace('\u{202e}', "\\u202e");
+    owner.ask("ada", &format!("{HOSTILE} @@say:{answer}"));
 
     let page = owner.commons();
     let assert_shown = |places: &[&str], text| {
@@ -98,7 +100,7 @@ fn markdown_becomes_only_the_nodes_that_it_should() {
         ),
         (
             "```sh\n# *a*\n\n<b>",
-            "<pre tabindex=\"0\"><code># *a*\n\n&lt;b&gt;</code></pre>",
+            "<pre tabindex=\"0\"><small>sh</small><code># *a*\n\n&lt;b&gt;</code></pre>",
         ),
         (
             "3. a\n   - b\n4. c",
