@@ -24,7 +24,8 @@ impl Client {
         if self.answers() {
             Ok(())
         } else {
-            self.start(&sibling("clankie")?).await
+            let program = crate::update::current_clankie().map_or_else(|| sibling("clankie"), Ok);
+            self.start(&program?).await
         }
     }
 

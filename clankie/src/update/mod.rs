@@ -90,6 +90,12 @@ pub fn roll_back() -> Result<Switched> {
     })
 }
 
+/// The `clankie` that is installed now, if this program is from a bundle. A console or an MCP
+/// server that has outlived an update must not bring the old service back.
+pub fn current_clankie() -> Option<PathBuf> {
+    Some(own_layout().ok()?.current()?.join("clankie"))
+}
+
 fn own_layout() -> Result<Layout> {
     let program = std::env::current_exe().and_then(|path| path.canonicalize());
     let program = program.trying_to("find the running program")?;

@@ -282,6 +282,14 @@ fn real_claude_works_from_an_installed_bundle_through_an_update_and_a_rollback()
         "unharmed"
     );
 
+    owner.json(&["down"]);
+    owner
+        .run(versions.join("1.0.0/clankie"))
+        .args(&["up"])
+        .output()
+        .success();
+    assert_eq!(hooks_run(), versions.join("1.1.0/clankie"));
+
     update("--rollback");
     assert_eq!(hooks_run(), versions.join("1.0.0/clankie"));
     assert!(!says_a_fork_waits());
