@@ -6,6 +6,7 @@
 mod adapter;
 mod cli;
 mod client;
+mod console;
 mod crash;
 mod detach;
 mod doctor;

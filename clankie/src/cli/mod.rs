@@ -35,6 +35,8 @@ use crate::failure::{Attempt, Failure, Reason, Result};
 use output::Output;
 
 const AFTER_HELP: &str = "\
+With no command, it opens the console.
+
 A SEAT is a name, a seat id or a pane id. A time is seconds, or 90s, 5m, 2h.
 
 Exit codes: 0 done, 1 failed, 2 usage, 3 a seat needs you, 4 timed out.
@@ -164,6 +166,9 @@ fn usage(error: &clap::Error, arguments: &[OsString]) -> Exit {
 }
 
 async fn run(command: Option<Command>, context: &Context) -> Result<Exit> {
+    if command.is_none() && !context.out.json && crate::console::can_open() {
+        return crate::console::run(context.service().await?).await;
+    }
     match command.unwrap_or(Command::Roster) {
         Command::Hire(args) => args.run(context).await,
         Command::Send(args) => args.run(context).await,

@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: the service's figures, each beside its target.
 
 mod commons;
+mod console;
 mod delivery;
 mod history;
 mod scale;
@@ -68,6 +69,8 @@ enum Group {
     History,
     /// A change of status, until the commons shows it in Chromium
     Commons,
+    /// The console beside many seats
+    Console,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -100,12 +103,13 @@ pub fn run(arguments: Arguments) -> Result<()> {
     if let Some(duration) = bench.arguments.soak {
         soak::run(&mut bench, duration);
     }
-    let groups: [(_, fn(&mut Bench)); 5] = [
+    let groups: [(_, fn(&mut Bench)); 6] = [
         (Group::Seats, seats::run),
         (Group::Scripted, delivery::scripted),
         (Group::Real, delivery::real),
         (Group::History, history::run),
         (Group::Commons, commons::run),
+        (Group::Console, console::run),
     ];
     for (group, measure) in groups {
         let Arguments {
