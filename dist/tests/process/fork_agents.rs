@@ -60,6 +60,20 @@ fn the_real_claude_is_followed_from_start_to_death() {
 }
 
 #[test]
+fn the_real_codex_is_started_prompted_and_awaited() {
+    let fork = Fork::of(Owner::real());
+    let start = "agent start bo --kind codex --pane w1:p1 --timeout 80000 -- --no-daemon";
+    fork.cli(&start.split(' ').collect::<Vec<_>>());
+    let text = "first @@gate:one @@say:pelican";
+    fork.cli(&[
+        "agent", "prompt", "bo", text, "--wait", "--until", "working",
+    ]);
+    fork.owner.open("one");
+    fork.wait_for_status("bo", "idle");
+    fork.wait_for("w1:p1", "^• pelican");
+}
+
+#[test]
 fn prompts_that_come_at_once_do_not_merge() {
     let fork = Fork::start();
     fork.hire("ada", &[]);
