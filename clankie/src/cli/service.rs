@@ -1,7 +1,7 @@
 //! `status`, `up`, `restart`, `down` and `serve`.
 
 use super::{Context, Exit};
-use crate::failure::Result;
+use crate::failure::{Reason, Result};
 use crate::model::{HerdrStatus, ServiceStatus};
 
 fn show(context: &Context, status: &ServiceStatus) -> Exit {
@@ -28,7 +28,12 @@ pub async fn status(context: &Context) -> Result<Exit> {
 }
 
 pub async fn up(context: &Context) -> Result<Exit> {
-    let status = context.service().await?.post("/v1/up", &()).await?;
+    let ask = async || context.service().await?.post("/v1/up", &()).await;
+    let status = match ask().await {
+        // A service that was just killed takes connections until its last thread has gone.
+        Err(failure) if failure.reason == Reason::ServiceUnreachable => ask().await?,
+        status => status?,
+    };
     show_with_notices(context, &status).await
 }
 
