@@ -81,6 +81,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     show.chapter("Move a seat: the persona and its thread go with it");
     show.run("clankie move bo ~/src/docs --yes", 0)?;
     show.run(&format!("clankie send bo \"{DOCUMENT}\" --wait"), 0)?;
+    owner.wait_for_status("bo", "idle");
     show.run("clankie roster", 0)?;
     show.run("clankie thread ada", 0)?;
     show.run("clankie close bo && clankie close ada", 0)?;

@@ -18,6 +18,7 @@ mod console_presence;
 mod crash;
 mod delivery;
 mod doctor;
+mod faults;
 mod fork;
 mod fork_agents;
 mod fork_events;

@@ -53,7 +53,7 @@ pub fn run(bench: &mut Bench) {
     let rate = (messages - first) as f64 / large.took.as_secs_f64();
     bench.row(
         &format!("messages a second, {SENDERS} senders"),
-        &format!("{rate:.0}"),
+        &format!("{rate:.1}"),
         "",
         "",
     );
