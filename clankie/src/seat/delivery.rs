@@ -121,7 +121,7 @@ impl Desk {
         if Instant::now() > deadline {
             return self.service.store().save_attempt(id, wire, attempt);
         }
-        self.stirred = false;
+        (self.stirred, self.nudged) = (false, false);
         self.resting.note(false);
         self.returned.note(false);
         self.herdr.press(&self.pane, &["enter"]).await?;

@@ -72,6 +72,8 @@ pub struct Desk {
     probed: Streak,
     /// The harness has visibly started on the message that was last entered.
     stirred: bool,
+    /// Enter was pressed a second time for that message.
+    nudged: bool,
     /// The last paste shares the box with something of the owner's.
     mingled: bool,
     /// Its box is up and no turn runs.
@@ -102,6 +104,7 @@ impl Desk {
             warming: None,
             probed: Streak::default(),
             stirred: false,
+            nudged: false,
             mingled: false,
             resting: Streak::default(),
             empty: Streak::default(),
@@ -229,7 +232,12 @@ impl Desk {
         self.warming
             .take_if(|it| it.lasted(sight.harness.warm_up()));
         if self.warming.is_some() && sight.is_ready() {
-            return Ok(Next::After(STARTING_POLL));
+            if !due {
+                return Ok(Next::After(STARTING_POLL));
+            }
+            // Within this pass, so that a `send` just after the hire still returns delivered.
+            tokio::time::sleep(STARTING_POLL).await;
+            return Box::pin(self.pass()).await;
         }
         if due && settled && status == Status::Idle && sight.is_ready() {
             self.deliver(&sight).await?;

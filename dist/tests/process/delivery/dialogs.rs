@@ -110,3 +110,17 @@ fn a_box_that_only_looks_empty_takes_nothing(ada: Seat) {
     );
     assert_eq!(ada.ask("ada", "go @@say:on"), "on");
 }
+
+#[test]
+fn codexs_review_of_new_hooks_is_left_to_the_owner() {
+    let ada = Seat::codex();
+    let hooks = r#"{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "true"}]}]}}"#;
+    ada.write(".codex/hooks.json", hooks);
+    let hired = ada
+        .hire_with("ada", &["--brief", "brief @@say:briefed"])
+        .json();
+    ada.expect_held(&id(&hired), "brief");
+    ada.wait_for_screen("Hooks need review");
+    ada.keys(&["esc"]);
+    ada.expect_reply(&id(&hired), "briefed");
+}

@@ -24,8 +24,14 @@ fn a_dialog_on_either_side_of_the_paste_gets_no_enter() {
 }
 
 #[test]
-fn a_lost_paste_is_pasted_again() {
-    let ada = with_fault("lose-paste");
+fn a_send_just_after_the_hire_is_not_left_queued() {
+    let sent = with_fault("no-hooks").json(&["send", "ada", "first @@gate:never"]);
+    assert_eq!(sent["message"]["state"], "delivered");
+}
+
+#[test]
+fn a_lost_paste_and_a_lost_enter_are_made_good() {
+    let ada = with_fault("lose-paste,lose-enter");
     assert_eq!(ada.ask("ada", "again @@say:once"), "once");
     assert_eq!(ada.prompts(), ["again @@say:once"]);
 }
