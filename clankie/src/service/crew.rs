@@ -22,6 +22,25 @@ impl Service {
         })
     }
 
+    /// Ends a closed persona's spawn edges, so that hiring its name again does not revive them.
+    pub(super) fn disown_hires(&self, parent: &Name) -> Result<()> {
+        let hires: Vec<_> = (super::lock(&self.members).iter())
+            .filter(|(_, it)| {
+                it.record
+                    .parent
+                    .as_ref()
+                    .is_some_and(|(by, _)| by == parent)
+            })
+            .map(|(name, _)| name.clone())
+            .collect();
+        hires.iter().try_for_each(|name| {
+            self.update(name, |_, record| {
+                record.parent = None;
+                Ok(())
+            })
+        })
+    }
+
     pub(super) fn check_rate(&self, from: &Name, to: &Name) -> Result<()> {
         if self.store().count_between(from, to, now() - RATE_WINDOW)? < RATE_LIMIT {
             return Ok(());

@@ -32,8 +32,14 @@ impl Service {
         let mut binding = self.binding.subscribe();
         let mut pause = SETTLING;
         loop {
-            let _ = binding.wait_for(|binding| binding.running).await;
-            if let Err(failure) = self.listen().await {
+            // A server that was too slow to answer the probe is probed again.
+            let stopped = !self.binding().running && self.session().is_dead().await;
+            if stopped {
+                let _ = binding.wait_for(|binding| binding.running).await;
+            }
+            if self.binding().running
+                && let Err(failure) = self.listen().await
+            {
                 tracing::warn!("lost herdr's events: {failure}");
             }
             tokio::time::sleep(pause).await;

@@ -38,6 +38,7 @@ impl Service {
                         store.note(name, "Closed")
                     })?;
                     self.fire_watches(name, false)?;
+                    self.disown_hires(name)?;
                 }
                 Stage::Moving => {
                     self.update(name, |_, record| {

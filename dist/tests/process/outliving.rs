@@ -231,3 +231,42 @@ fn a_damaged_store_is_named_and_the_agents_are_found_again() {
     assert_eq!(owner.ask("ada", "still there? @@say:yes"), "yes");
     assert_eq!(owner.prompts().len(), 1);
 }
+
+#[test]
+fn a_server_that_hangs_is_neither_replaced_nor_given_up() {
+    let owner = Owner::scripted();
+    owner.up();
+    let seat = owner.hire("ada");
+    let server = server_pid(&owner, "ada");
+    signal(server, Signal::STOP);
+    owner.json(&["restart"]);
+    assert_eq!(owner.seat("ada").unwrap()["status"], "unknown");
+    signal(server, Signal::CONT);
+    until("the server to be found", || {
+        owner.binding()["running"] == true
+    });
+    assert_eq!(owner.ask("ada", "awake? @@say:yes"), "yes");
+    assert_eq!(owner.seat("ada").unwrap()["seatId"], seat["seatId"]);
+}
+
+#[test]
+fn a_service_started_from_a_pane_outlives_that_pane() {
+    let owner = Owner::scripted();
+    owner.up();
+    owner.hire("ada");
+    let old = owner.service_pid();
+    owner.json(&[
+        "send",
+        "ada",
+        r#"go @@run:"clankie restart" @@say:done"#,
+        "--wait",
+    ]);
+    let new = owner.service_pid();
+    assert_ne!(new, old);
+    assert_eq!(owner.binding()["source"], "bundled");
+    owner.json(&["close", "ada"]);
+    until("only the service and the server to be left", || {
+        owner.processes().len() == 2
+    });
+    assert_eq!(owner.service_pid(), new);
+}
