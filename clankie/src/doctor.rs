@@ -317,7 +317,11 @@ fn hooks(found: &mut Findings, paths: &Paths) {
 }
 
 fn consent(found: &mut Findings, paths: &Paths) {
-    match crate::adapter::control(paths, "claude") {
+    match crate::adapter::consent(
+        paths,
+        &Default::default(),
+        &std::env::current_dir().unwrap_or_default(),
+    ) {
         Control::Adapter => found.ok("consent", "Claude may take messages as channel events"),
         Control::Terminal { detail, fix, .. } => {
             found.note(

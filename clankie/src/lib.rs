@@ -4,6 +4,7 @@
 //! for the bundle's own programs.
 
 mod adapter;
+mod captain;
 mod cli;
 mod client;
 mod console;
@@ -15,6 +16,7 @@ mod failure;
 pub mod harness;
 mod herdr;
 mod http;
+mod mcp;
 mod model;
 mod paths;
 #[doc(hidden)]

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use super::{Context, Exit, input, wait};
 use crate::client::fresh_key;
 use crate::failure::Result;
-use crate::model::{HireRequest, Seated, Status};
+use crate::model::{Control, HireRequest, Seated, Status, TerminalReason};
 use crate::paths::tilde;
 use crate::service::{Hold, Live, needs_owner};
 
@@ -97,6 +97,14 @@ pub async fn report(
         seat.harness,
         tilde(&seat.working_directory)
     ));
+    if let Control::Terminal {
+        reason: TerminalReason::ChannelUnavailable,
+        detail,
+        ..
+    } = &seat.control
+    {
+        out.narrate(&format!("Its messages will be typed. {detail}"));
+    }
     let mut outcome = Ok(());
     if seat.status == Status::Blocked {
         let live = Live {

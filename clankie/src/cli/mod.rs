@@ -15,6 +15,7 @@ mod peek;
 mod relocate;
 mod resume;
 mod roster;
+mod seat;
 mod seat_hook;
 mod send;
 mod service;
@@ -73,6 +74,9 @@ enum Command {
     Resume(resume::Args),
     Stance(stance::Args),
     Watch(watch::Args),
+    Seat(seat::Args),
+    /// Serve the fleet's tools to an MCP client, over stdio
+    Mcp,
     /// Say whether the service is running
     Status,
     /// Start the service, and the bundled fleet if it is stopped
@@ -92,6 +96,9 @@ enum Command {
     Serve,
     /// Pass a harness's hook, read from stdin, to the service; never fails
     SeatHook,
+    /// Serve the worker plugin's channel to Claude Code, over stdio
+    #[command(hide = true)]
+    SeatChannel,
 }
 
 /// What every command gets.
@@ -196,6 +203,16 @@ async fn run(command: Option<Command>, context: &Context) -> Result<Exit> {
         Command::Install(args) => args.run(context).await,
         Command::Completions(args) => Ok(args.run(context)),
         Command::Serve => service::serve(context).await,
+        Command::Seat(args) => args.run(context).await,
+        Command::Mcp => crate::mcp::serve(&context.client, context.build.version)
+            .await
+            .map(|()| 0),
+        Command::SeatChannel => {
+            let (harness, version) = (seat_hook::harness_pid(), context.build.version);
+            crate::adapter::server::serve(&context.client, harness, version)
+                .await
+                .map(|()| 0)
+        }
         Command::SeatHook => Ok(seat_hook::run(context).await),
     }
 }

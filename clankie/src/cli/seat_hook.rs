@@ -64,7 +64,7 @@ async fn post(Context { client, .. }: &Context) -> Option<()> {
 }
 
 /// The nearest ancestor that is not a shell.
-fn harness_pid() -> Option<u32> {
+pub fn harness_pid() -> Option<u32> {
     let is_shell = |pid: &u32| {
         let program = platform::executable(*pid).unwrap_or_default();
         ["sh", "dash", "bash", "zsh", "busybox"]

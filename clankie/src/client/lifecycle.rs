@@ -21,11 +21,19 @@ const TICK: Duration = Duration::from_millis(3);
 impl Client {
     /// Starts the service unless it is running.
     pub async fn ensure(&self) -> Result<()> {
-        if self.answers() {
-            Ok(())
-        } else {
-            let program = crate::update::current_clankie().map_or_else(|| sibling("clankie"), Ok);
-            self.start(&program?).await
+        match UnixStream::connect(self.paths.socket()) {
+            Ok(_) => Ok(()),
+            // Codex's sandbox forbids sockets. A service started in there would be as confined.
+            Err(error) if error.raw_os_error() == Some(libc::EPERM) => Err(Failure::new(
+                Reason::SystemError,
+                "a sandbox keeps this command from reaching Clankie's service",
+                "ask the owner's permission to run it outside the sandbox",
+            )),
+            Err(_) => {
+                let program =
+                    crate::update::current_clankie().map_or_else(|| sibling("clankie"), Ok);
+                self.start(&program?).await
+            }
         }
     }
 

@@ -136,6 +136,9 @@ impl Place<'_> {
     }
 }
 
+/// Numbers Clankie's channel events, whose text Claude may escape.
+pub const CHANNEL_ATTRIBUTE: &str = "clankie_message";
+
 pub struct Launch<'a> {
     pub model: Option<&'a str>,
     /// The owner's own arguments.
@@ -144,6 +147,8 @@ pub struct Launch<'a> {
     pub resume: Option<&'a str>,
     /// The worker plugin's folder, for its hooks.
     pub plugin: &'a Path,
+    /// The installed plugin to load in its place, whose channel the owner has approved.
+    pub channel: Option<&'a str>,
     /// Who the worker is. It goes beside the system prompt, never into a message.
     pub introduction: &'a str,
     /// These two are its [`Place`].
@@ -272,7 +277,8 @@ pub struct Prompt {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
     Typed,
-    Channel,
+    /// With the event's `CHANNEL_ATTRIBUTE`, if it has one.
+    Channel(Option<i64>),
     /// The harness started the turn by itself.
     Harness,
 }

@@ -60,6 +60,7 @@ type Reply<T> = Result<Json<T>>;
         seats::stance,
         seats::watch,
         seats::hook,
+        seats::channel,
         seats::thread,
         seats::screen,
         seats::keys,
@@ -100,6 +101,7 @@ pub fn local(service: &Arc<Service>) -> Router {
         .route("/v1/fleet/seats/{seat}/stance", post(seats::stance))
         .route("/v1/fleet/seats/{seat}/watch", post(seats::watch))
         .route("/v1/fleet/seats/{seat}/hook", post(seats::hook))
+        .route("/v1/fleet/seats/{seat}/channel", post(seats::channel))
         .route("/v1/fleet/seats/{seat}/thread", get(seats::thread))
         .route("/v1/fleet/seats/{seat}/screen", get(seats::screen))
         .route("/v1/fleet/seats/{seat}/keys", post(seats::keys))

@@ -6,8 +6,9 @@ use axum::extract::State;
 use super::extract::{Body, Query, Segment, Sender, Target};
 use super::{Reply, Shared, to_the_end};
 use crate::model::{
-    AnswerRequest, Done, HireRequest, Hook, KeysRequest, MoveRequest, Peek, PeekQuery, Receipt,
-    Seated, SendRequest, StanceRequest, Stated, Thread, ThreadQuery, Watching, not_a_seat,
+    AnswerRequest, ChannelReply, ChannelRequest, Done, HireRequest, Hook, KeysRequest, MoveRequest,
+    PaneId, Peek, PeekQuery, Receipt, Seated, SendRequest, StanceRequest, Stated, Thread,
+    ThreadQuery, Watching, not_a_seat,
 };
 use crate::service::owner_only;
 
@@ -102,6 +103,17 @@ pub async fn hook(
     } else {
         "ignored"
     })))
+}
+
+/// For the worker plugin's channel server: waits for the next event for the seat in its pane.
+#[utoipa::path(post, path = "/v1/fleet/seats/{seat}/channel", params(("seat" = String, Path)),
+    request_body = ChannelRequest, responses((status = OK, body = ChannelReply)))]
+pub async fn channel(
+    State(service): Shared,
+    Segment(pane): Segment,
+    Body(request): Body<ChannelRequest>,
+) -> Reply<ChannelReply> {
+    service.channel(PaneId(pane), request).await.map(Json)
 }
 
 /// A page of a persona's thread.

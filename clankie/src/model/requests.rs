@@ -267,3 +267,29 @@ pub fn not_a_seat() -> Failure {
     let fix = "run it from an agent's own pane in the fleet";
     Failure::new(Reason::UnknownSeat, "this terminal is not a seat's", fix)
 }
+
+/// A seat's channel server, asking for its next event.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ChannelRequest {
+    #[schema(value_type = String)]
+    pub socket_path: PathBuf,
+    /// The harness that started the server.
+    pub pid: u32,
+    /// Tells this server from the harness's earlier ones.
+    #[schema(value_type = String, format = DateTime)]
+    pub started_at: jiff::Timestamp,
+    /// The latest message that it passed on.
+    pub last: Option<super::MessageId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "outcome", rename_all = "snake_case")]
+pub enum ChannelReply {
+    Event {
+        id: super::MessageId,
+        content: String,
+    },
+    /// This server will never get an event.
+    Unwanted,
+}

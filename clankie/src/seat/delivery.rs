@@ -73,6 +73,7 @@ impl Desk {
             at: now(),
             transcript,
             offset,
+            channel: None,
         };
         service.update(&self.name, |store, record| {
             record
@@ -157,7 +158,7 @@ impl Desk {
 }
 
 /// The text that the agent reads, which says who is speaking if it is not the owner.
-fn spoken(stored: &Stored) -> String {
+pub(super) fn spoken(stored: &Stored) -> String {
     let text = &stored.message.text;
     match (stored.role, &stored.message.from) {
         (Role::Peer, Some(from)) => format!("Message from {from}: {text}"),

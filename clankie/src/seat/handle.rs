@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use tokio::sync::{Mutex, Notify, watch};
+use tokio::sync::{Mutex, Notify, oneshot, watch};
 
 use super::Desk;
-use crate::model::Hook;
+use super::channel::Listener;
+use crate::model::{ChannelReply, ChannelRequest, Hook};
 use crate::service::lock;
 
 const QUICKEST: Duration = Duration::from_millis(10);
@@ -29,6 +30,7 @@ pub struct Handle {
     asked: AtomicU64,
     served: watch::Sender<u64>,
     hooks: std::sync::Mutex<Vec<Hook>>,
+    listeners: std::sync::Mutex<Vec<Listener>>,
 }
 
 impl Handle {
@@ -39,6 +41,7 @@ impl Handle {
             asked: AtomicU64::new(0),
             served: watch::Sender::new(0),
             hooks: std::sync::Mutex::default(),
+            listeners: std::sync::Mutex::default(),
         });
         tokio::spawn(handle.clone().run());
         handle
@@ -51,6 +54,14 @@ impl Handle {
     pub fn hook(&self, hook: Hook) {
         lock(&self.hooks).push(hook);
         self.wake();
+    }
+
+    /// Waits until the seat has something for this channel server, or is gone.
+    pub fn listen(&self, request: ChannelRequest) -> oneshot::Receiver<ChannelReply> {
+        let (reply, receiver) = oneshot::channel();
+        lock(&self.listeners).push(Listener { request, reply });
+        self.wake();
+        receiver
     }
 
     /// Returns after a pass that began after this call.
@@ -71,6 +82,8 @@ impl Handle {
             let ticket = self.asked.load(Ordering::Relaxed);
             let hooks = std::mem::take(&mut *lock(&self.hooks));
             hooks.into_iter().for_each(|hook| desk.hear(hook));
+            let listeners = std::mem::take(&mut *lock(&self.listeners));
+            listeners.into_iter().for_each(|it| desk.channel.admit(it));
             let next = desk.pass().await.unwrap_or_else(|failure| {
                 tracing::warn!(seat = %desk.name, "{failure}");
                 Next::After(Duration::from_secs(1))

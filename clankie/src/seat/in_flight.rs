@@ -10,7 +10,7 @@ use crate::harness::Input;
 use crate::model::{MessageState, Name, Role, now};
 use crate::store::{Phase, Store, Stored};
 
-const PROOF: Duration = Duration::from_secs(10);
+pub(super) const PROOF: Duration = Duration::from_secs(10);
 /// A paste, or an Enter from just before a crash, has shown by now.
 const SHOWS: Duration = Duration::from_millis(1500);
 /// A box that has been empty for this long was not emptied by an Enter whose record is yet to come.
@@ -60,6 +60,9 @@ impl Desk {
         let (id, Some(attempt)) = (&typed.message.id, &typed.attempt) else {
             return Ok(true);
         };
+        if let Some(server) = attempt.channel {
+            return self.review_posted(typed, server);
+        }
         let age = now().duration_since(attempt.at).unsigned_abs();
         let (ours, idle) = (sight.shows(&typed.wire), sight.is_calm());
         let owners = !ours && matches!(sight.view.input, Input::Draft(_));

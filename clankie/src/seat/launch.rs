@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, access};
 
+use crate::captain;
 use crate::failure::{Failure, Reason, Result};
 use crate::harness::{self, Harness, Launch};
 use crate::herdr::quote;
-use crate::model::Name;
+use crate::model::{CAPTAIN, Control, Name};
 use crate::paths::{Paths, find_program, replace_file};
 use crate::store::{PersonaRecord, Recipe};
 
@@ -91,17 +92,26 @@ pub fn check_directory(directory: &Path) -> Result<()> {
     Ok(())
 }
 
-pub fn write(paths: &Paths, name: &Name, record: &PersonaRecord) -> Result<()> {
+pub fn write(paths: &Paths, name: &Name, record: &PersonaRecord, control: &Control) -> Result<()> {
     let recipe = &record.recipe;
     let (harness, program) = check(recipe)?;
+    // A captain that is moved or resumed is still the captain.
+    let (tools, introduction) = match name.as_str() {
+        CAPTAIN => (
+            captain::tools(harness.name(), &paths.bin().join("clankie")),
+            captain::INTRODUCTION.to_owned(),
+        ),
+        _ => (Vec::new(), introduction(name)),
+    };
     let arguments = harness.arguments(&Launch {
         model: recipe.model.as_deref(),
-        arguments: &recipe.arguments,
+        arguments: &[tools, recipe.arguments.clone()].concat(),
         resume: record.conversation.as_deref(),
         directory: &recipe.directory,
         environment: &recipe.env,
         plugin: &crate::adapter::plugin(paths),
-        introduction: &introduction(name),
+        channel: (*control == Control::Adapter).then_some(crate::adapter::PLUGIN),
+        introduction: &introduction,
     });
     let mut lines = vec![
         format!("echo $$ > {}", quote(pid_file(paths, name))),

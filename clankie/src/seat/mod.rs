@@ -3,6 +3,7 @@
 //! Events only wake the task. Each pass starts from a fresh look and from the store, so a missed
 //! event or a restart costs time and nothing else.
 
+mod channel;
 mod delivery;
 mod departure;
 mod files;
@@ -19,6 +20,7 @@ use std::time::{Duration, Instant};
 use herdr_api::AgentStatus;
 use tokio::sync::Notify;
 
+use channel::{Channel, Lane};
 pub use files::Files;
 pub use handle::Handle;
 use handle::Next;
@@ -62,6 +64,7 @@ pub struct Desk {
     harness: Option<&'static dyn Harness>,
     wake: Arc<Notify>,
     transcript: Option<transcript::Transcript>,
+    channel: Channel,
     /// The session that hooks last named, for a harness that does not say so itself.
     hooked: Option<harness::Session>,
     /// The process that has named its own session, after which hooks are not asked.
@@ -99,6 +102,7 @@ impl Desk {
             harness: harness::named(harness),
             wake: Arc::default(),
             transcript: None,
+            channel: Channel::default(),
             hooked: None,
             reporter: None,
             warming: None,
@@ -138,6 +142,7 @@ impl Desk {
         if hook.pid.is_some() && own.is_some() && hook.pid != own {
             return;
         }
+        self.channel.hear(&hook);
         self.stirred |= hook.event == "UserPromptSubmit";
         if let Some(transcript) = hook.transcript_path {
             self.hooked = Some(harness::Session {
@@ -191,6 +196,11 @@ impl Desk {
             let slow = self.strange.lasted(STRANGE_SCREEN * 4);
             return Ok(Next::Soon(if slow { SLOWEST_POLL } else { STARTING_POLL }));
         }
+        let lane = self.lane(&sight).await?;
+        // A hire tells which lane it got, unless a dialog keeps that from being known.
+        if arriving && lane == Lane::Opening && !matches!(input, Input::Dialog(_)) {
+            return Ok(Next::Soon(STARTING_POLL * 2));
+        }
         let settled = self.review(&sight).await?;
         let status = match input {
             Input::Dialog(_) => Status::Blocked,
@@ -205,6 +215,7 @@ impl Desk {
             .is_none_or(|news| sight.at > news + in_flight::REDRAWS);
         let hold = match input {
             _ if status == Status::Blocked => Some(Hold::Dialog),
+            _ if lane != Lane::Terminal => None,
             Input::Draft(_)
                 if due && current && (settled || self.mingled) && status == Status::Idle =>
             {
@@ -239,9 +250,14 @@ impl Desk {
             tokio::time::sleep(STARTING_POLL).await;
             return Box::pin(self.pass()).await;
         }
-        if due && settled && status == Status::Idle && sight.is_ready() {
-            self.deliver(&sight).await?;
-            return Ok(Next::Again);
+        if due && settled && status == Status::Idle {
+            match lane {
+                Lane::Channel => return self.post().map(|()| Next::Again),
+                Lane::Terminal if sight.is_ready() => {
+                    return self.deliver(&sight).await.map(|()| Next::Again);
+                }
+                Lane::Terminal | Lane::Opening => {}
+            }
         }
 
         // While herdr sees what we see, its next event says when that changes.
@@ -254,6 +270,7 @@ impl Desk {
             Status::Working if agreed && watched => Next::After(SLOWEST_POLL),
             Status::Blocked if agreed => Next::After(SLOWEST_POLL),
             _ if due || !settled || status == Status::Working => Next::Soon(SLOWEST_POLL / 4),
+            _ if lane == Lane::Opening => Next::Soon(SLOWEST_POLL / 4),
             Status::Idle if agreed && *input != Input::Unrecognised => Next::OnEvent,
             _ => Next::Soon(SLOWEST_POLL),
         })

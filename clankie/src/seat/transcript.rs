@@ -199,9 +199,12 @@ impl Desk {
                     None => true,
                 });
             let within = self.mingled && prompt.text.contains(stored.wire.trim());
-            later
-                && stored.message.state.may_become(MessageState::Delivered)
-                && (within || harness.is_record_of(&prompt.text, &stored.wire))
+            let posted = (stored.attempt.as_ref()).is_some_and(|it| it.channel.is_some());
+            let same = match prompt.origin {
+                Origin::Channel(number) => posted && number == stored.message.id.row(),
+                _ => !posted && (within || harness.is_record_of(&prompt.text, &stored.wire)),
+            };
+            later && same && stored.message.state.may_become(MessageState::Delivered)
         };
         let proved = match self.typed()?.filter(is_proved) {
             None => self

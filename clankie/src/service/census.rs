@@ -173,7 +173,7 @@ impl Census {
                         .unwrap_or_default()
                 }),
         );
-        let directory = pane
+        let directory: std::path::PathBuf = pane
             .foreground_cwd
             .clone()
             .or(pane.cwd.clone())
@@ -183,7 +183,7 @@ impl Census {
             .parents
             .remove(&pane.terminal_id)
             .map(|parent| (parent, now()));
-        let control = crate::adapter::control(&self.service.paths, kind);
+        let control = crate::adapter::hand_started(&self.service.paths, kind, &directory);
         self.service.update(&name, |_, record| {
             record.recipe = recipe.unwrap_or_else(|| match &record.recipe {
                 old if old.harness == *kind => Recipe {

@@ -123,6 +123,15 @@ impl Service {
             }
             Standing::Seated | Standing::Seating | Standing::Away => return Ok(None),
         };
-        Ok(Some(format!("Clankie watch: {news}")))
+        // Another's turn may have come between the watcher's own answer and its watch.
+        let own = self.store().unreported(watcher, target)?;
+        Ok(Some(
+            match own.and_then(|it| it.reply.map(|reply| (it.id, reply))) {
+                Some((id, reply)) if news != format!("{target} answered:\n\n{reply}") => format!(
+                    "Clankie watch: {target} answered your {id}:\n\n{reply}\n\nSince then: {news}"
+                ),
+                _ => format!("Clankie watch: {news}"),
+            },
+        ))
     }
 }

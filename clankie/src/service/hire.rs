@@ -31,7 +31,11 @@ impl Service {
             self.check_vacancy(name)?;
             self.ensure_fleet().await?;
             if let Some(branch) = &request.worktree {
-                recipe.directory = worktree::prepare(&recipe.directory, branch).await?;
+                let seated: Vec<_> = (lock(&self.members).iter())
+                    .filter(|(_, it)| !matches!(it.record.stage, Stage::Lost | Stage::Closed))
+                    .map(|(name, it)| (name.clone(), it.record.recipe.directory.clone()))
+                    .collect();
+                recipe.directory = worktree::prepare(&recipe.directory, branch, &seated).await?;
             }
         }
         let was = self

@@ -2,7 +2,10 @@
 
 use super::Service;
 use crate::failure::{Failure, Reason, Result};
-use crate::model::{AnswerRequest, Caller, Hook, KeysRequest, Name, PaneId, Peek};
+use crate::model::{
+    AnswerRequest, Caller, ChannelReply, ChannelRequest, Hook, KeysRequest, Name, PaneId, Peek,
+    not_a_seat,
+};
 
 impl Service {
     pub async fn peek(&self, name: &Name, lines: Option<u32>) -> Result<Peek> {
@@ -46,6 +49,18 @@ impl Service {
             .await?;
         handle.refresh().await;
         Ok(())
+    }
+
+    /// Waits for what the seat in `pane` has for its channel server.
+    pub async fn channel(&self, pane: PaneId, request: ChannelRequest) -> Result<ChannelReply> {
+        let socket = request.socket_path.clone();
+        // A pane that the owner has moved has another id than the one in its environment.
+        let name = self
+            .seated(|seat| seat.pid == Some(request.pid))
+            .or_else(|| self.seat_of(&Caller { pane, socket }))
+            .ok_or_else(not_a_seat)?;
+        let reply = self.handle(&name)?.listen(request);
+        reply.await.map_err(|_| self.no_seat(&name))
     }
 
     /// Passes a hook to its seat, and returns whether it had one in the fleet.

@@ -231,7 +231,7 @@ impl Service {
     }
 
     /// As `update`, for what a caller is told has been accepted.
-    fn accept<T>(
+    pub fn accept<T>(
         &self,
         name: &Name,
         change: impl FnOnce(&Store, &mut PersonaRecord) -> Result<T>,

@@ -9,7 +9,7 @@ use super::{Service, lock};
 use crate::crash;
 use crate::failure::Result;
 use crate::herdr::pane_id;
-use crate::model::{Name, PaneId, SeatId};
+use crate::model::{Control, Name, PaneId, SeatId};
 use crate::seat::launch;
 use crate::store::SeatRecord;
 
@@ -19,7 +19,7 @@ const UNCLAIMED: &str = "clankie is seating ";
 
 impl Service {
     /// Makes a pane for a persona, and stores its seat.
-    pub(super) async fn place(self: &Arc<Self>, name: &Name) -> Result<PaneId> {
+    pub(super) async fn place(self: &Arc<Self>, name: &Name, control: Control) -> Result<PaneId> {
         let _placing = self.placing.lock().await;
         let (herdr, record) = (self.session(), self.record(name)?);
         let directory = &record.recipe.directory;
@@ -61,7 +61,7 @@ impl Service {
             id: SeatId(pane.terminal_id.to_string()),
             pane: pane_id(&pane.pane_id),
             hired: true,
-            control: crate::adapter::control(&self.paths, &record.recipe.harness),
+            control,
             pid: None,
             typed: None,
         };

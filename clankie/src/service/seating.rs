@@ -73,8 +73,10 @@ impl Service {
     }
 
     async fn place_and_start(self: &Arc<Self>, name: &Name) -> Result<()> {
-        launch::write(&self.paths, name, &self.record(name)?)?;
-        let pane = self.place(name).await?;
+        let record = self.record(name)?;
+        let control = crate::adapter::control(&self.paths, &record.recipe);
+        launch::write(&self.paths, name, &record, &control)?;
+        let pane = self.place(name, control).await?;
         self.session()
             .tell(
                 "pane.send_text",

@@ -3,12 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use crate::failure::{Failure, Reason, Result};
+use crate::model::Name;
 use crate::paths::replace_file;
 
 /// Checks `branch` out under the repository's `.clankie/worktrees`, creating it from HEAD if need
 /// be, and returns the place there that matches `directory`. Inside the repository, it shares the
 /// trust that the owner gave that.
-pub async fn prepare(directory: &Path, branch: &str) -> Result<PathBuf> {
+pub async fn prepare(
+    directory: &Path,
+    branch: &str,
+    seated: &[(Name, PathBuf)],
+) -> Result<PathBuf> {
     git(
         directory,
         &["check-ref-format", &format!("refs/heads/{branch}")],
@@ -25,6 +30,12 @@ pub async fn prepare(directory: &Path, branch: &str) -> Result<PathBuf> {
     let folder = main.map_or(directory, Path::new).join(".clankie");
     let tree = folder.join("worktrees").join(branch);
     let place = tree.to_string_lossy();
+    if let Some((name, _)) = seated.iter().find(|(_, at)| at.starts_with(&tree)) {
+        return Err(Failure {
+            fix: format!("choose another branch, or share it on purpose with `--dir {place}`"),
+            ..failed(format!("{name} already works in the worktree of {branch}"))
+        });
+    }
 
     if !listed
         .lines()

@@ -39,6 +39,8 @@ pub struct Attempt {
     /// The transcript at the time, and its length. Only a later record is proof.
     pub transcript: Option<PathBuf>,
     pub offset: u64,
+    /// When the channel server started that it went to. None on the terminal lane.
+    pub channel: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -140,6 +142,19 @@ impl Store {
         let sql = "SELECT count(*) FROM messages INDEXED BY messages_by_state
                    WHERE persona = ? AND state IN ('queued', 'sent', 'delivered') AND sender = ?";
         self.count(sql, (to.as_str(), from.as_str()))
+    }
+
+    /// The newest message from `watcher` to `target`, unless a watch has reported since.
+    pub fn unreported(&self, watcher: &Name, target: &Name) -> Result<Option<Message>> {
+        let clause = "WHERE (sender = ?1 AND persona = ?2 AND role = 'peer')
+                         OR (sender = ?2 AND persona = ?1 AND role = 'system')
+                      ORDER BY id DESC LIMIT 1";
+        let newest = self
+            .select(clause, (watcher.as_str(), target.as_str()))?
+            .pop();
+        Ok(newest
+            .filter(|it| it.role == Role::Peer)
+            .map(|it| it.message))
     }
 
     pub fn count_between(&self, from: &Name, to: &Name, since: Timestamp) -> Result<usize> {

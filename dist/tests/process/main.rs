@@ -2,11 +2,14 @@
 //!
 //! Their support is the `scripted` crate: start from `scripted::Owner`.
 
+mod adapter;
+mod adapter_channel;
 mod binding;
 mod bundle_completions;
 mod bundle_install;
 mod bundle_support;
 mod bundle_update;
+mod captain;
 mod commands;
 mod commons;
 mod commons_room;
@@ -16,6 +19,9 @@ mod console;
 mod console_guards;
 mod console_presence;
 mod crash;
+mod crew;
+mod crew_support;
+mod crew_watches;
 mod delivery;
 mod doctor;
 mod faults;
@@ -26,6 +32,7 @@ mod fork_faults;
 mod fork_panes;
 mod fork_server;
 mod http;
+mod moving;
 mod outliving;
 mod pane_shell;
 mod stock_quirks;

@@ -24,7 +24,16 @@ impl Harness for Claude {
 
     fn arguments(&self, launch: &Launch) -> Vec<String> {
         let mut owners = launch.arguments.to_vec();
-        let mut arguments = vec!["--plugin-dir".into(), launch.plugin.display().to_string()];
+        let mut arguments = match launch.channel {
+            // `--channels` takes any number of values, so it must not come last.
+            Some(plugin) => vec![
+                "--channels".into(),
+                format!("plugin:{plugin}"),
+                "--settings".into(),
+                serde_json::json!({"enabledPlugins": {plugin: true}}).to_string(),
+            ],
+            None => vec!["--plugin-dir".into(), launch.plugin.display().to_string()],
+        };
         if !launch.introduction.is_empty() {
             // Claude keeps only the last use of this option.
             let appended = take(&mut owners, &["--append-system-prompt"]).pop();

@@ -4,8 +4,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use crate::harness::Origin;
 use crate::harness::text::{Pattern, pattern};
+use crate::harness::{CHANNEL_ATTRIBUTE, Origin};
 
 /// Claude may put these around what was pasted.
 static PASTE_TAG: Pattern = pattern!(r#"\n?</?pasted_content id="[0-9a-f]{4}">\n?"#);
@@ -197,10 +197,16 @@ fn prompt(text: &str, kind: &str) -> (String, Origin) {
         "human" => (text.to_owned(), Origin::Typed),
         "channel" => (
             inside_channel(text).unwrap_or(text).to_owned(),
-            Origin::Channel,
+            Origin::Channel(event_number(text)),
         ),
         _ => (text.to_owned(), Origin::Harness),
     }
+}
+
+fn event_number(text: &str) -> Option<i64> {
+    let (attributes, _) = text.split_once("<channel ")?.1.split_once('>')?;
+    let (_, value) = attributes.split_once(&format!(" {CHANNEL_ATTRIBUTE}=\""))?;
+    value.split_once('"')?.0.parse().ok()
 }
 
 fn inside_channel(text: &str) -> Option<&str> {

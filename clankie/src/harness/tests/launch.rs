@@ -10,6 +10,7 @@ fn arguments(harness: &dyn Harness, owners: &str, home: &Path) -> Vec<String> {
         arguments: &words(owners),
         resume: Some("ID"),
         plugin: Path::new("/plugin"),
+        channel: None,
         introduction: "You are ada.",
         directory: &home.join("project"),
         environment: &[("CODEX_HOME".into(), format!("{}/.codex", home.display()))].into(),

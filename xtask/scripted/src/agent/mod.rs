@@ -10,6 +10,7 @@
 //! | `no-report` | Nothing is written to `~/.claude/sessions` |
 //! | `no-channels` | It says that channels are unavailable, and drops their events |
 //! | `deaf-channels` | It drops their events, and says nothing |
+//! | `no-ending` | An answer reaches the `Stop` hook, and not the transcript |
 //! | `answer-first` | A turn's records are written with the prompt last |
 //! | `start-at:GATE` | It draws nothing until the gate opens |
 //! | `start-after:SECONDS` | It draws nothing for that long |

@@ -144,6 +144,9 @@ impl Agent {
                     "Stop",
                     json!({"last_assistant_message": text, "background_tasks": tasks}),
                 );
+                if self.options.faults.has("no-ending") {
+                    return self.session.release();
+                }
                 self.session.assistant(text_block(text), Some("end_turn"))?;
             }
             Ending::Failed(status) => {

@@ -1,0 +1,116 @@
+//! `clankie mcp`: the fleet's tools over stdio.
+//!
+//! Each call runs `clankie --json`, so a tool's results and errors are the command's own, and a
+//! call that is cancelled is a command that was interrupted: the work goes on.
+
+mod tools;
+
+use std::path::PathBuf;
+use std::process::Stdio;
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::json;
+use tokio::io::AsyncWriteExt;
+
+use crate::client::Client;
+use crate::failure::{Attempt, Result};
+use crate::model::HerdrStatus;
+use crate::presence::OwnPane;
+use tools::{Invocation, TOOLS};
+
+struct Server {
+    client: Client,
+    program: PathBuf,
+    version: &'static str,
+}
+
+/// Serves until the client closes stdin.
+pub async fn serve(client: &Client, version: &'static str) -> Result<()> {
+    let server = Server {
+        client: client.clone(),
+        program: crate::paths::sibling("clankie")?,
+        version,
+    };
+    let running = server.serve(rmcp::transport::stdio()).await;
+    let ended = running.trying_to("speak MCP on stdin")?.waiting().await;
+    ended.map(drop).trying_to("serve the tools")
+}
+
+impl Server {
+    /// Only a pane of the fleet can be woken by a message.
+    async fn is_in_fleet(&self) -> bool {
+        let caller = self.client.caller.as_ref();
+        if caller.is_none() || self.client.ensure().await.is_err() {
+            return false;
+        }
+        let status = self.client.get::<HerdrStatus>("/v1/herdr").await;
+        let fleet = status.ok().and_then(|status| status.active);
+        fleet.is_some_and(|fleet| OwnPane::claim(caller, &fleet).is_some())
+    }
+
+    async fn run(&self, Invocation { words, input }: Invocation) -> Result<CallToolResult> {
+        let mut child = tokio::process::Command::new(&self.program)
+            .arg("--json")
+            .args(words)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .kill_on_drop(true)
+            .spawn()
+            .trying_to("run clankie")?;
+        if let Some(mut stdin) = child.stdin.take() {
+            // The command stops reading a text that is too large, and says so.
+            let _ = stdin.write_all(input.as_bytes()).await;
+        }
+        let output = child.wait_with_output().await.trying_to("run clankie")?;
+        let result = serde_json::from_slice(&output.stdout).trying_to("read clankie's result")?;
+        Ok(match output.status.success() {
+            true => CallToolResult::structured(result),
+            false => CallToolResult::structured_error(result),
+        })
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("clankie", self.version))
+            .with_instructions(
+                "Leads a fleet of coding agents. A failure has a `reason`, a `detail` and a `fix`.",
+            )
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let in_fleet = self.is_in_fleet().await;
+        let offered = TOOLS.iter().filter(|it| in_fleet || it.name != "watch");
+        Ok(ListToolsResult::with_all_items(
+            offered.map(tools::Spec::describe).collect(),
+        ))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let Some(tool) = TOOLS.iter().find(|tool| tool.name == request.name) else {
+            let detail = format!("there is no tool {:?}", request.name);
+            return Err(ErrorData::invalid_params(detail, None));
+        };
+        let arguments = request.arguments.unwrap_or_default();
+        let call = async { self.run(tool.invocation(&arguments)?).await };
+        let Some(done) = context.ct.run_until_cancelled(call).await else {
+            return Err(ErrorData::internal_error("cancelled", None));
+        };
+        let result = done.unwrap_or_else(|it| CallToolResult::structured_error(json!(it)));
+        Ok(CallToolResponse::Complete(result))
+    }
+}

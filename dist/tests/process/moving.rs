@@ -1,0 +1,189 @@
+//! A seat moves by being hired again.
+
+use scripted::Owner;
+use serde_json::{Value, json};
+
+use crate::crew_support::*;
+
+/// The directory of each pane that the fleet has.
+fn panes(owner: &Owner) -> Vec<Value> {
+    let listed = owner.fleet(&["pane", "list"]).success().json();
+    let all = list(&listed["result"]["panes"]).iter();
+    all.map(|pane| pane["cwd"].clone()).collect()
+}
+
+fn last_pid(owner: &Owner) -> u32 {
+    owner.stage().taken().last().unwrap().pid.unwrap()
+}
+
+#[test]
+fn the_persona_survives_and_the_seat_does_not() {
+    let owner = Owner::scripted();
+    let session = "0b0e4a52-7c1d-4f7e-9a55-3f2f6f1c9d10";
+    let hire = ["hire", "ada", "--model", "opus", "--env", "MARK=kept", "--"];
+    let old = owner.json(&[&hire[..], &["--verbose", "--session-id", session]].concat());
+    let stance = as_agent(&owner, "ada", "stance hauling --note boxes --for 30m")["stance"].take();
+    let running = owner.send("ada", "Running @@gate:never");
+    let queued = owner.send("ada", &format!("Queued {}", run("echo $MARK $PWD")));
+    owner.wait_for_prompt("Running");
+    let (before, first, web) = (thread(&owner, "ada"), last_pid(&owner), owner.folder("web"));
+
+    let moved = owner.json(&["move", "ada", "web", "--yes"]);
+    let seat = &moved["seat"];
+    assert_eq!(
+        (&moved["outcome"], &seat["workingDirectory"]),
+        (&json!("moved"), &json!(web))
+    );
+    assert_ne!(seat["seatId"], old["seat"]["seatId"]);
+    assert_eq!(
+        (&seat["personaId"], &seat["stance"]),
+        (&json!("ada"), &stance)
+    );
+    assert_eq!(settled(&owner, &running)["state"], "interrupted");
+    let reply = settled(&owner, &queued)["reply"].take();
+    assert_eq!(reply, format!("kept {web}"));
+    assert!(thread(&owner, "ada").starts_with(&before));
+    let line = command_line(&owner, last_pid(&owner));
+    assert!(
+        line.contains("--model opus --verbose") && !line.contains(session),
+        "{line}"
+    );
+    wait_for_death(first);
+    assert_eq!(panes(&owner), [web]);
+    assert_eq!(times_taken(&owner, "Running"), 1);
+}
+
+#[test]
+fn it_asks_first_and_can_recap() {
+    let owner = Owner::scripted();
+    let (old, web) = (owner.hire("ada"), owner.folder("web"));
+    owner.ask("ada", "The password is plover");
+    let refusal = owner
+        .json_run(&["move", "ada", &web])
+        .output()
+        .exits(1)
+        .json();
+    assert_eq!(refusal["reason"], "confirmation_required");
+    for (answer, code) in [("\r", 1), ("y\r", 0)] {
+        assert_eq!(owner.seat("ada").unwrap()["seatId"], old["seatId"]);
+        let terminal = owner.terminal(&["clankie", "move", "ada", &web, "--recap"]);
+        assert!(
+            terminal
+                .wait_for("[y/N]")
+                .contains("forget its conversation")
+        );
+        terminal.type_text(answer);
+        assert_eq!(terminal.wait_for_exit(), code);
+    }
+    owner.wait_for_prompt("Owner: The password is plover\n\nYou: ok");
+    assert_eq!(panes(&owner), [web]);
+}
+
+#[test]
+fn what_can_be_checked_leaves_the_seat_as_it_was() {
+    let owner = Owner::scripted();
+    let (old, web) = (owner.hire("ada"), owner.folder("web"));
+    let reason = |name: &str, to: &str| {
+        let refusal = owner.json_run(&["move", name, to, "--yes"]).output();
+        refusal.exits(1).json()["reason"].take()
+    };
+    owner.write("src/file", "");
+    assert_eq!(reason("ada", "nowhere"), "unknown_directory");
+    assert_eq!(reason("ada", "file"), "unknown_directory");
+    assert_eq!(reason("nobody", &web), "unknown_seat");
+
+    // An agent of a kind that herdr knows and hiring cannot start.
+    let pane = new_pane(&owner);
+    let report = ["--source", "test", "--agent", "gemini", "--state", "idle"];
+    let command = ["pane", "report-agent", &pane];
+    owner.fleet(&[&command[..], &report].concat()).success();
+    owner.wait_for_status("gemini-1", "idle");
+    assert_eq!(reason("gemini-1", &web), "harness_unavailable");
+
+    std::fs::remove_file(owner.bin().join("claude")).unwrap();
+    assert_eq!(reason("ada", &web), "harness_unavailable");
+    assert_eq!(owner.seat("ada").unwrap()["seatId"], old["seatId"]);
+    assert_eq!(owner.ask("ada", "Still there? @@say:yes"), "yes");
+    assert_eq!(panes(&owner).len(), 2);
+}
+
+#[test]
+fn a_failed_rehire_is_visible_and_hiring_brings_the_persona_back() {
+    use std::os::unix::fs::PermissionsExt;
+    let owner = Owner::scripted();
+    let (claude, real) = (owner.bin().join("claude"), owner.root().join("claude"));
+    owner.hire("ada");
+    owner.send("ada", "Running @@gate:never");
+    owner.wait_for_prompt("Running");
+    let queued = owner.send("ada", "Queued @@say:kept");
+    std::fs::rename(&claude, &real).unwrap();
+    owner.write(&claude, "#!/bin/sh\necho the licence has expired; exit 1\n");
+    std::fs::set_permissions(&claude, std::fs::Permissions::from_mode(0o755)).unwrap();
+
+    let web = owner.folder("web");
+    let failed = owner
+        .json_run(&["move", "ada", &web, "--yes"])
+        .output()
+        .exits(1);
+    assert!(
+        failed.stdout.contains("the licence has expired"),
+        "{failed}"
+    );
+    assert_eq!((owner.seats().len(), panes(&owner).len()), (0, 0));
+    assert!(owner.clankie(&["roster"]).stdout.contains("lost its seat"));
+    wait_for_entry(&owner, "ada", "the licence has expired");
+
+    std::fs::rename(&real, &claude).unwrap();
+    owner.json(&["hire", "ada", "--dir", &web]);
+    assert_eq!(settled(&owner, &queued)["reply"], "kept");
+    wait_for_entry(&owner, "ada", "operator: Running");
+}
+
+#[test]
+fn a_restart_finishes_a_move_that_a_kill_cut_short() {
+    let owner = Owner::scripted();
+    owner.hire("ada");
+    for point in [
+        "close-stored",
+        "close-done",
+        "move-closed",
+        "hire-placed",
+        "hire-seated",
+    ] {
+        owner.send("ada", &format!("Running at {point} @@gate:never"));
+        owner.wait_for_prompt(&format!("Running at {point}"));
+        let queued = owner.send("ada", &format!("Queued at {point} {}", run("pwd")));
+        let (service, to) = (doom(&owner, point), owner.folder(point));
+        let moving = owner.json_run(&["move", "ada", &to, "--yes"]).start();
+        wait_for_death(service);
+        // The store, and not the command's repeat, must finish it.
+        drop(moving);
+        owner.json(&["up"]);
+        assert_eq!(settled(&owner, &queued)["reply"], to, "at {point}");
+        assert_eq!(panes(&owner), [to]);
+        assert_eq!(times_taken(&owner, &format!("at {point}")), 2);
+    }
+}
+
+#[test]
+fn of_two_moves_at_once_one_wins_and_one_pane_remains() {
+    let owner = Owner::scripted();
+    let (api, web) = (owner.folder("api"), owner.folder("web"));
+    owner.open("start");
+    owner.json(&["hire", "ada", "--env", "SCRIPTED_FAULTS=start-at:start"]);
+    // With the gate shut again, neither move can finish before the other has had its answer.
+    std::fs::remove_file(owner.stage().path().join("gate-start")).unwrap();
+    let mut moves = [&api, &web].map(|to| owner.json_run(&["move", "ada", to, "--yes"]).start());
+    scripted::until("a refusal", || moves.iter_mut().any(|it| !it.is_running()));
+    let rival = owner.json_run(&["hire", "ada"]).output().exits(1).json();
+    assert_eq!(rival["reason"], "name_taken");
+    let sent = owner.send("ada", &format!("Meanwhile {}", run("pwd")));
+    owner.open("start");
+
+    let mut results = moves.map(|it| it.finish());
+    results.sort_by_key(|result| result.code);
+    assert_eq!(results[1].json()["reason"], "not_ready");
+    let winner = results[0].json()["seat"]["workingDirectory"].take();
+    assert_eq!(settled(&owner, &sent)["reply"], winner);
+    assert_eq!(panes(&owner), [winner]);
+}
