@@ -248,7 +248,7 @@ fn a_real_claude_states_sends_and_watches_from_its_own_shell() {
     // Codex's sandbox forbids sockets, so its commands need the owner's rule or approval.
     let confined = json!({"cmd": "clankie stance stuck", "login": false});
     let reply = owner.ask("bo", &format!("Try @@tool:exec_command {confined}"));
-    eprintln!("SANDBOX {reply}");
+    assert!(reply.contains("outside the sandbox"), "{reply}");
     let reply = owner.ask("bo", &format!("Say so {}", run("clankie stance celebrate")));
     assert_eq!(
         owner.seat("bo").unwrap()["stance"]["pose"],
