@@ -84,7 +84,8 @@ impl App {
                 _ => self.back(),
             },
             Focus::Form(form) => {
-                if form.press(key) {
+                let submitted = form.press(key);
+                if submitted {
                     self.submit();
                 }
             }

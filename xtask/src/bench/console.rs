@@ -5,16 +5,10 @@ use std::time::{Duration, Instant};
 
 use scripted::PATIENCE;
 
-use super::{Bench, at_once, median, seat_name, timed_send, usage};
+use super::{Bench, median, seat_name, usage};
 
 pub fn run(bench: &mut Bench) {
-    let count = usize::from(bench.arguments.seats.unwrap_or(200));
-    let owner = bench.owner().build();
-    owner.up();
-    at_once(4, 0..count, |index| {
-        owner.hire(&seat_name(index));
-        timed_send(&owner, &seat_name(index), index);
-    });
+    let (owner, count) = super::seats::large_fleet(bench);
     let console = owner.terminal(&["clankie"]);
     let all_idle = format!("○ {count} idle");
     console.wait_for(&all_idle);

@@ -3,11 +3,13 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
+use scripted::Owner;
 use serde_json::Value;
 
 use super::{Bench, at_once, median, megabytes, seat_name, timed_send, usage};
 
-pub fn run(bench: &mut Bench) {
+/// An owner with many seats, and their number.
+pub fn large_fleet(bench: &Bench) -> (Owner, usize) {
     let count = usize::from(bench.arguments.seats.unwrap_or(200));
     let owner = bench.owner().build();
     owner.up();
@@ -16,7 +18,11 @@ pub fn run(bench: &mut Bench) {
         owner.hire(&seat_name(index));
         timed_send(&owner, &seat_name(index), index);
     });
+    (owner, count)
+}
 
+pub fn run(bench: &mut Bench) {
+    let (owner, count) = large_fleet(bench);
     let roster = median(bench.runs(), |_| {
         let roster = owner.clankie(&["roster"]).success();
         assert!(roster.stdout.lines().count() > count);
