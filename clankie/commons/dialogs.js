@@ -67,13 +67,19 @@ export function openForm({ title, picture, body, action, submit }) {
     form.ariaBusy = "true";
     // The service finishes what it has begun.
     cancel.textContent = "Hide";
-    const worked = await refusal.attempt(() => submit(key));
+    const worked = await refusal.attempt(() => submit(key).catch(forgetKey));
     form.ariaBusy = null;
     cancel.textContent = "Cancel";
     if (worked) return dialog.close();
     if (!dialog.open) open();
   });
   dialog.addEventListener("close", () => dialog.remove());
+
+  /** Trying again after a refusal is a new request; after a lost reply it is the same. @param {Failure} failure */
+  function forgetKey(failure) {
+    if (failure.reason !== "service_unreachable") key = crypto.randomUUID();
+    throw failure;
+  }
 
   function open() {
     document.body.append(dialog);

@@ -93,6 +93,8 @@ export function arrange(parent, children) {
   for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
   let next = parent.firstElementChild;
   for (const child of children) {
+    // One that has moved down is passed over, so that the rest need not move up past it.
+    if (child !== next && child === next?.nextElementSibling) next = child;
     if (child === next) next = next.nextElementSibling;
     else parent.insertBefore(child, next);
   }
@@ -122,6 +124,21 @@ export function keep(views, keys, create) {
     views.set(key, view);
     return view;
   });
+}
+
+/**
+ * Skips a drawing whose arguments are those of the last.
+ * @template {unknown[]} Arguments
+ * @param {(...inputs: Arguments) => void} draw
+ * @returns {(...inputs: Arguments) => void}
+ */
+export function ifChanged(draw) {
+  /** @type {unknown[]} */
+  let last = [];
+  return (...inputs) => {
+    if (inputs.some((input, index) => input !== last[index])) draw(...inputs);
+    last = inputs;
+  };
 }
 
 /** Tells a screen reader. @param {string} text */

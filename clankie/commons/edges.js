@@ -34,9 +34,10 @@ function createEdge(edge) {
     const d = `M${x0} ${y0}Q${cx} ${cy} ${x1} ${y1}`;
     set(line, { d });
     set(arrow, { transform: `translate(${x1} ${y1}) rotate(${(Math.atan2(y1 - cy, x1 - cx) * 180) / Math.PI})` });
-    if (!placed && Date.now() - Date.parse(edge.at) < FRESH_MS && !prefersStill.matches) {
+    if (!placed && Date.now() - Date.parse(edge.at) < FRESH_MS) {
       element.classList.add("fresh");
-      if (thrown) throwLetter(element, d);
+      setTimeout(() => element.classList.remove("fresh"), FRESH_MS);
+      if (thrown && !prefersStill.matches) throwLetter(element, d);
     }
     placed = true;
   }

@@ -1,6 +1,6 @@
 // A seat in the room: its robot, its name, and what it says.
 
-import { h, set, setText } from "./dom.js";
+import { h, ifChanged, set, setText } from "./dom.js";
 import { choose, fleet, need } from "./fleet.js";
 import { portray } from "./robot.js";
 import { age, folderName, printable } from "./text.js";
@@ -32,12 +32,11 @@ export function createFigure(name) {
   );
   element.addEventListener("click", () => choose(name));
 
-  /** @param {Member} member */
-  function update(member) {
+  const draw = ifChanged((/** @type {Member} */ member, /** @type {string} */ doing, /** @type {boolean} */ chosen) => {
     const { seat, queued, parent } = member;
     const says = printable(member.needsOwner ? need(member) : (seat?.stance?.note ?? ""));
     const label = [
-      `${printable(name)}, ${statusText(member)}`,
+      `${printable(name)}, ${doing}`,
       seat?.stance?.pose,
       says,
       queued > 0 && `${queued} queued`,
@@ -47,15 +46,18 @@ export function createFigure(name) {
     portray(stand, member);
     setText(note, says);
     setText(queue, queued > 0 ? String(queued) : "");
-    setText(status, statusText(member));
+    setText(status, doing);
     set(element, {
       "data-status": member.status,
       "data-tone": tone(member),
+      "data-says": says !== "",
       "aria-label": label.join(", "),
-      "aria-current": fleet.chosen === name && "true",
+      "aria-current": chosen && "true",
       title: label.join("\n"),
     });
-  }
+  });
+  /** @param {Member} member */
+  const update = (member) => draw(member, statusText(member), fleet.chosen === name);
   return { element, update };
 }
 

@@ -63,6 +63,12 @@ export function choose(name) {
 
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 
+/** A member that has not changed stays the same object, so that its views can tell. @param {Member} member */
+function sameOr(member) {
+  const known = fleet.members.get(member.name);
+  return known && JSON.stringify(known) === JSON.stringify(member) ? known : member;
+}
+
 /** @param {Snapshot} snapshot */
 export function take(snapshot) {
   const seats = new Map(snapshot.seats.map((seat) => [seat.personaId, seat]));
@@ -80,7 +86,7 @@ export function take(snapshot) {
       needsOwner: seat?.status === "blocked" || seat?.draft === true,
     };
   });
-  fleet.members = new Map(members.sort((a, b) => byName(a.name, b.name)).map((it) => [it.name, it]));
+  fleet.members = new Map(members.sort((a, b) => byName(a.name, b.name)).map((it) => [it.name, sameOr(it)]));
   fleet.edges = snapshot.edges.map(({ kind, fromSeatId, toSeatId, at }) => {
     return { kind, at, from: sitters.get(fromSeatId) ?? "", to: sitters.get(toSeatId) ?? "" };
   });

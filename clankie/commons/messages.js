@@ -1,6 +1,6 @@
 // The Messages list: a row for each persona, with those who need the owner first.
 
-import { arrange, byId, h, keep, keepingFocus, set, setText } from "./dom.js";
+import { arrange, byId, h, ifChanged, keep, keepingFocus, set, setText } from "./dom.js";
 import { tone } from "./figure.js";
 import { choose, fleet, need } from "./fleet.js";
 import { portray } from "./robot.js";
@@ -24,14 +24,15 @@ function createRow(name) {
   const row = h("button", { type: "button", class: "row", "data-name": name }, portrait, title, words);
   row.addEventListener("click", () => choose(name));
 
-  /** @param {Member} member */
-  function update(member) {
+  const draw = ifChanged((/** @type {Member} */ member, /** @type {string} */ ago) => {
     portray(portrait, member, false);
     set(row, { "data-tone": tone(member) });
     setText(where, tilde(member.workingDirectory));
-    setText(when, member.needsOwner ? "needs you" : member.seat ? age(member.latest?.at) || "now" : member.status);
+    setText(when, member.needsOwner ? "needs you" : member.seat ? ago || "now" : member.status);
     setText(words, printable(member.needsOwner ? need(member) : latestWords(member)));
-  }
+  });
+  /** @param {Member} member */
+  const update = (member) => draw(member, age(member.latest?.at));
   return { element: h("li", {}, row), update };
 }
 
@@ -43,7 +44,7 @@ const spoke = (member) => (member.latest ? Date.parse(member.latest.at) : 0);
 export function drawMessages() {
   const wanted = /** @type {HTMLInputElement} */ (byId("filter")).value.trim().toLowerCase();
   const members = [...fleet.members.values()]
-    .filter((it) => `${it.name} ${tilde(it.workingDirectory)}`.toLowerCase().includes(wanted))
+    .filter((it) => !wanted || `${it.name} ${tilde(it.workingDirectory)}`.toLowerCase().includes(wanted))
     .sort((a, b) => rank(a) - rank(b) || spoke(b) - spoke(a));
   const views = keep(
     rows,

@@ -52,6 +52,9 @@ function createPlace(directory) {
   return { directory, element, update };
 }
 
+/** The fewer figures there are, the larger each is drawn. @param {number} count */
+const crowd = (count) => (count > 24 ? "many" : count > 3 ? "some" : count > 0 ? "few" : "none");
+
 export function drawRoom() {
   const members = present();
   const views = keep(
@@ -69,7 +72,7 @@ export function drawRoom() {
       const was = element.closest(".district")?.getAttribute("data-path");
       return was && was !== members[index].workingDirectory ? [{ element, from: element.getBoundingClientRect() }] : [];
     });
-    set(byId("room"), { "data-crowd": members.length > 24 ? "many" : members.length > 3 ? "some" : "few" });
+    set(byId("room"), { "data-crowd": crowd(members.length) });
     byId("empty").hidden = directories.length > 0;
     keepingFocus(() => {
       const rooms = keep(places, directories, createPlace);

@@ -1,6 +1,6 @@
 // A persona's thread: its entries, and the state of each message.
 
-import { call, seatRoute } from "./api.js";
+import { Failure, call, seatRoute } from "./api.js";
 import { button, h, set, setText } from "./dom.js";
 import { markdown } from "./markdown.js";
 import { clock, printable } from "./text.js";
@@ -132,7 +132,7 @@ export function createThread(name, refusal) {
       }
     } catch (failure) {
       // The page already says when the service is away, and its next snapshot asks again.
-      if (document.body.dataset.link === "live") refusal.show(failure);
+      if (!(failure instanceof Failure && failure.reason === "service_unreachable")) refusal.show(failure);
     } finally {
       reading = false;
     }
