@@ -3,6 +3,7 @@
 mod commons;
 mod console;
 mod delivery;
+mod flood;
 mod history;
 mod scale;
 mod seats;
@@ -71,6 +72,8 @@ enum Group {
     Commons,
     /// The console beside many seats
     Console,
+    /// A pane's echo, while another pane floods
+    Flood,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -103,13 +106,14 @@ pub fn run(arguments: Arguments) -> Result<()> {
     if let Some(duration) = bench.arguments.soak {
         soak::run(&mut bench, duration);
     }
-    let groups: [(_, fn(&mut Bench)); 6] = [
+    let groups: [(_, fn(&mut Bench)); 7] = [
         (Group::Seats, seats::run),
         (Group::Scripted, delivery::scripted),
         (Group::Real, delivery::real),
         (Group::History, history::run),
         (Group::Commons, commons::run),
         (Group::Console, console::run),
+        (Group::Flood, flood::run),
     ];
     for (group, measure) in groups {
         let Arguments {
