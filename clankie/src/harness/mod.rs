@@ -51,7 +51,9 @@ pub trait Harness: Sync {
     fn clearing_keys(&self, wire: &str) -> Vec<&'static str>;
 
     /// Whether a transcript's prompt is the record of `wire`.
-    fn is_record_of(&self, recorded: &str, wire: &str) -> bool;
+    fn is_record_of(&self, recorded: &str, wire: &str) -> bool {
+        text::same_words(recorded, wire)
+    }
 
     /// The harness's own process among a pane's foreground processes.
     fn process(&self, foreground: &[Process]) -> Option<u32>;

@@ -87,6 +87,7 @@ impl Desk {
         crash::point("pasted");
         self.empty.note(false);
         self.probed.note(false);
+        self.pasted.clone_from(&wire);
         self.mingled = false;
 
         let deadline = idle_at + ENTER_WINDOW;

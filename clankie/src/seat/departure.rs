@@ -2,7 +2,7 @@
 
 use super::in_flight::{doubt, end_delivered};
 use super::look::Presence;
-use super::{Desk, Next, SLOWEST_POLL, STARTING_POLL, launch};
+use super::{Desk, Next, SLOWEST_POLL, launch};
 use crate::failure::{Failure, Result};
 use crate::model::{MessageState, Source, Status};
 use crate::service::Live;
@@ -57,7 +57,7 @@ impl Desk {
             pid
         };
         match pid.map(is_alive) {
-            None | Some(true) if starting => return Ok(Next::Soon(STARTING_POLL)),
+            None | Some(true) if starting => return Ok(self.await_start()),
             // Suspended, or behind a program of its own.
             Some(true) => {
                 self.show(Live::plain(Status::Unknown))?;

@@ -87,6 +87,8 @@ pub struct Desk {
     strange: Streak,
     /// When the transcript last had news.
     news: Option<Instant>,
+    /// The wire text of the last paste.
+    pasted: String,
     /// The seat is gone.
     over: bool,
 }
@@ -115,6 +117,7 @@ impl Desk {
             returned: Streak::default(),
             strange: Streak::default(),
             news: None,
+            pasted: String::new(),
             over: false,
         }
     }
@@ -193,8 +196,7 @@ impl Desk {
         self.change_seat(|seat| seat.pid = Some(sight.pid))?;
         let arriving = self.record()?.stage == Stage::Seating;
         if arriving && *input == Input::Unrecognised && !working {
-            let slow = self.strange.lasted(STRANGE_SCREEN * 4);
-            return Ok(Next::Soon(if slow { SLOWEST_POLL } else { STARTING_POLL }));
+            return Ok(self.await_start());
         }
         let lane = self.lane(&sight).await?;
         // A hire tells which lane it got, unless a dialog keeps that from being known.
@@ -212,7 +214,8 @@ impl Desk {
         // After a quick turn, the box that was seen may still show the message that it answered.
         let current = self
             .news
-            .is_none_or(|news| sight.at > news + in_flight::REDRAWS);
+            .is_none_or(|news| sight.at > news + in_flight::REDRAWS)
+            || !sight.shows(&self.pasted);
         let hold = match input {
             _ if status == Status::Blocked => Some(Hold::Dialog),
             _ if lane != Lane::Terminal => None,
@@ -274,6 +277,13 @@ impl Desk {
             Status::Idle if agreed && *input != Input::Unrecognised => Next::OnEvent,
             _ => Next::Soon(SLOWEST_POLL),
         })
+    }
+
+    /// Looks often for a harness that is starting, and seldom once it seems stuck.
+    fn await_start(&mut self) -> Next {
+        self.strange.note(true);
+        let slow = self.strange.lasted(STRANGE_SCREEN * 4);
+        Next::Soon(if slow { SLOWEST_POLL } else { STARTING_POLL })
     }
 
     /// The harness is up: the hire, move or resume that waits for it may return.

@@ -9,7 +9,7 @@ mod typing;
 use std::time::Duration;
 
 use super::arguments::{introduce, take};
-use super::{Draft, Harness, Launch, Place, Process, Reader, Screen, Session, View, text};
+use super::{Draft, Harness, Launch, Place, Process, Reader, Screen, Session, View};
 
 pub struct Claude;
 
@@ -76,10 +76,6 @@ impl Harness for Claude {
         // Each deletes a row or a newline. Claude drops a burst of 64 or more unread.
         // In Vim's normal mode the cursor is on the last character, which only Ctrl-K takes.
         [&["ctrl+k"][..], &["ctrl+u"; 30]].concat()
-    }
-
-    fn is_record_of(&self, recorded: &str, wire: &str) -> bool {
-        text::same_words(recorded, wire)
     }
 
     fn process(&self, foreground: &[Process]) -> Option<u32> {

@@ -10,7 +10,7 @@ mod typing;
 use std::path::PathBuf;
 
 use super::arguments::take;
-use super::{Draft, Harness, Launch, Place, Process, Reader, Screen, Session, View, text};
+use super::{Draft, Harness, Launch, Place, Process, Reader, Screen, Session, View};
 
 pub struct Codex;
 
@@ -99,10 +99,6 @@ impl Harness for Codex {
     fn clearing_keys(&self, _wire: &str) -> Vec<&'static str> {
         // Each deletes a line or a newline, and all but the shortest pastes are one placeholder.
         vec!["ctrl+u"; 6]
-    }
-
-    fn is_record_of(&self, recorded: &str, wire: &str) -> bool {
-        text::same_words(recorded, wire)
     }
 
     fn process(&self, foreground: &[Process]) -> Option<u32> {
