@@ -150,5 +150,5 @@ fn a_channel_turn_survives_compaction_sidechains_and_damage() {
     ]
     .map(|line| line.to_string());
     let story = story(&Claude, lines.iter().map(String::as_str));
-    assert_eq!(story, ["Channel a <b> c", "a <b> c → final"]);
+    assert_eq!(story, ["Channel(None) a <b> c", "a <b> c → final"]);
 }
