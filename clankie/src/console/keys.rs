@@ -116,10 +116,11 @@ impl App {
     fn back(&mut self) {
         match std::mem::replace(&mut self.focus, Focus::List) {
             Focus::List | Focus::Filter => (self.filter, self.zoomed) = (Editor::default(), false),
-            Focus::Form(form) if form.moving.is_none() => {
-                if form.waiting.is_some() || !form.text(Field::Brief).is_empty() {
-                    self.shelved = Some(form);
-                }
+            Focus::Form(form)
+                if form.moving.is_none()
+                    && (form.waiting.is_some() || !form.text(Field::Brief).is_empty()) =>
+            {
+                self.shelved = Some(form)
             }
             _ => {}
         }

@@ -10,7 +10,7 @@ use super::Shared;
 use crate::model::{EdgeKind, PROMPT_EDGE_LIFE, Snapshot, now};
 
 /// Changes that come closer together than this share an event.
-const SPACING: Duration = Duration::from_millis(40);
+const SPACING: Duration = Duration::from_millis(20);
 
 /// A `snapshot` event at once, and another after every change.
 #[utoipa::path(get, path = "/v1/fleet/events",

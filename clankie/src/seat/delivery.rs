@@ -123,7 +123,7 @@ impl Desk {
         if Instant::now() > deadline {
             return self.service.store().save_attempt(id, wire, attempt);
         }
-        (self.stirred, self.nudged) = (false, false);
+        self.stirred = false;
         self.resting.note(false);
         self.returned.note(false);
         self.herdr.press(&self.pane, &["enter"]).await?;

@@ -17,8 +17,6 @@ const SHOWS: Duration = Duration::from_millis(1500);
 const RECORDS: Duration = Duration::from_secs(1);
 /// A space that has not shown by now was lost too, or this herdr cannot show it.
 const UNREAD: Duration = Duration::from_secs(30);
-/// An Enter that was taken has emptied the box by now.
-const UNMOVED: Duration = Duration::from_secs(3);
 /// The screen has caught up with the transcript by now.
 pub(super) const REDRAWS: Duration = Duration::from_millis(400);
 /// A turn with no ending is over when its harness has rested for this long.
@@ -69,7 +67,6 @@ impl Desk {
         let only_probe = self.probed.lasted(Duration::ZERO)
             && matches!(&sight.view.input, Input::Draft(it) if !it.shell && it.rows.concat().trim().is_empty());
         self.returned.note(ours && idle);
-        let unmoved = !self.stirred && self.resting.lasted(UNMOVED);
         let advance = |state, detail| {
             self.service.update(&self.name, |store, _| {
                 store.advance(id, state, detail).map(drop)
@@ -100,14 +97,6 @@ impl Desk {
             (Delivered, _) if self.returned.lasted(RECORDS) => self.abandon_turn(ESCAPED)?,
             (Sent, _) if self.stirred && self.returned.lasted(ABANDONED) => {
                 advance(Interrupted, Some(ESCAPED))?;
-            }
-            // A harness can drop an Enter, and the text is then still there to be entered.
-            (Sent, _) if unmoved && !self.nudged && self.returned.lasted(UNMOVED) => {
-                if sight.at.elapsed() < ENTER_WINDOW {
-                    self.nudged = true;
-                    tracing::info!(seat = %self.name, %id, "Enter did nothing; pressing it again");
-                    self.herdr.press(&self.pane, &["enter"]).await?;
-                }
             }
             (Sent, _) if age > PROOF => {
                 self.service

@@ -75,8 +75,6 @@ pub struct Desk {
     probed: Streak,
     /// The harness has visibly started on the message that was last entered.
     stirred: bool,
-    /// Enter was pressed a second time for that message.
-    nudged: bool,
     /// The last paste shares the box with something of the owner's.
     mingled: bool,
     /// Its box is up and no turn runs.
@@ -110,7 +108,6 @@ impl Desk {
             warming: None,
             probed: Streak::default(),
             stirred: false,
-            nudged: false,
             mingled: false,
             resting: Streak::default(),
             empty: Streak::default(),

@@ -37,7 +37,7 @@ fn failed_send(owner: &Owner, text: &str) -> Value {
 
 #[test]
 fn a_lost_enter_is_not_reported_as_delivered_and_merges_with_nothing() {
-    let owner = ada_with("lose-enter,lose-enter");
+    let owner = ada_with("lose-enter");
     assert_eq!(
         failed_send(&owner, "first @@say:one")["message"]["state"],
         "uncertain"

@@ -30,8 +30,8 @@ fn a_send_just_after_the_hire_is_not_left_queued() {
 }
 
 #[test]
-fn a_lost_paste_and_a_lost_enter_are_made_good() {
-    let ada = with_fault("lose-paste,lose-enter");
+fn a_lost_paste_is_pasted_again() {
+    let ada = with_fault("lose-paste");
     assert_eq!(ada.ask("ada", "again @@say:once"), "once");
     assert_eq!(ada.prompts(), ["again @@say:once"]);
 }
