@@ -1,7 +1,6 @@
 //! Stamps the three mains with the fork commit and the workspace commit. Doing it here, and not
 //! in a library, means that a new commit recompiles only them.
 
-use std::env;
 use std::error::Error;
 use std::path::Path;
 
@@ -9,12 +8,7 @@ use herdr_stack::Stack;
 use vergen_gitcl::{Emitter, Gitcl};
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let package = env::var("CARGO_MANIFEST_DIR")?;
-    let stack = Stack::for_build_script(
-        Path::new(&package)
-            .parent()
-            .ok_or("dist has no parent folder")?,
-    );
+    let stack = Stack::for_build_script(Path::new(".."));
     match stack.pin().and_then(|pin| Ok((pin, stack.commit()?))) {
         Ok((pin, commit)) => {
             println!("cargo::rustc-env=CLANKIE_UPSTREAM_VERSION={}", pin.version);

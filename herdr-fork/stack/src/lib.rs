@@ -50,7 +50,8 @@ impl Stack {
         }
     }
 
-    /// The stack that a build script is to build. Tells cargo what would change it.
+    /// The stack that a build script is to build. Tells cargo what would change it. With
+    /// `workspace` relative to the package, that holds in a copy of the checkout too.
     pub fn for_build_script(workspace: &Path) -> Self {
         let candidate = std::env::var_os(CANDIDATE_VARIABLE);
         let stack = Self::new(candidate.map_or_else(|| workspace.to_owned(), PathBuf::from));
