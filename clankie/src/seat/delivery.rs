@@ -87,7 +87,6 @@ impl Desk {
         crash::point("pasted");
         self.empty.note(false);
         self.probed.note(false);
-        self.pasted.clone_from(&wire);
         self.mingled = false;
 
         let deadline = idle_at + ENTER_WINDOW;

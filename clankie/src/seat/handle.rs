@@ -11,7 +11,7 @@ use super::channel::Listener;
 use crate::model::{ChannelReply, ChannelRequest, Hook};
 use crate::service::lock;
 
-const QUICKEST: Duration = Duration::from_millis(10);
+pub(super) const QUICKEST: Duration = Duration::from_millis(10);
 
 /// When the next pass is due, if no event comes first.
 pub(super) enum Next {

@@ -37,6 +37,8 @@ use crate::store::{PersonaRecord, SeatRecord, Stage};
 const STRANGE_SCREEN: Duration = Duration::from_secs(5);
 /// The longest pause while something is under way that no event is sure to announce.
 const SLOWEST_POLL: Duration = Duration::from_secs(2);
+/// A draft that has left the box may have been entered, and its turn has shown by now.
+const OWNERS_TURN: Duration = Duration::from_millis(1500);
 const STARTING_POLL: Duration = Duration::from_millis(60);
 
 /// How long something has held, over consecutive looks.
@@ -85,8 +87,8 @@ pub struct Desk {
     strange: Streak,
     /// When the transcript last had news.
     news: Option<Instant>,
-    /// The wire text of the last paste.
-    pasted: String,
+    /// When the owner's draft was last seen holding the queue.
+    drafted: Option<Instant>,
     /// The seat is gone.
     over: bool,
 }
@@ -114,7 +116,7 @@ impl Desk {
             returned: Streak::default(),
             strange: Streak::default(),
             news: None,
-            pasted: String::new(),
+            drafted: None,
             over: false,
         }
     }
@@ -209,16 +211,16 @@ impl Desk {
         };
         let due = self.service.queued(&self.name) > 0;
         // After a quick turn, the box that was seen may still show the message that it answered.
-        let current = self
-            .news
-            .is_none_or(|news| sight.at > news + in_flight::REDRAWS)
-            || !sight.shows(&self.pasted);
+        let lagging = (self.news).is_some_and(|news| sight.at < news + in_flight::REDRAWS);
+        if due && settled && lagging && status == Status::Idle && matches!(input, Input::Draft(_)) {
+            tokio::time::sleep(handle::QUICKEST).await;
+            return Box::pin(self.pass()).await;
+        }
         let hold = match input {
             _ if status == Status::Blocked => Some(Hold::Dialog),
             _ if lane != Lane::Terminal => None,
-            Input::Draft(_)
-                if due && current && (settled || self.mingled) && status == Status::Idle =>
-            {
+            Input::Draft(_) if due && (settled || self.mingled) && status == Status::Idle => {
+                self.drafted = Some(sight.at);
                 Some(Hold::Draft)
             }
             _ if due && self.strange.lasted(STRANGE_SCREEN) => Some(Hold::Screen),
@@ -253,7 +255,10 @@ impl Desk {
         if due && settled && status == Status::Idle {
             match lane {
                 Lane::Channel => return self.post().map(|()| Next::Again),
-                Lane::Terminal if sight.is_ready() => {
+                Lane::Terminal
+                    if sight.is_ready()
+                        && self.drafted.is_none_or(|at| at.elapsed() > OWNERS_TURN) =>
+                {
                     return self.deliver(&sight).await.map(|()| Next::Again);
                 }
                 Lane::Terminal | Lane::Opening => {}

@@ -52,7 +52,11 @@ fn a_brief_waits_for_the_owner_to_trust_the_folder(ada: Seat) {
     ada.expect_held(&id(&hired), "brief");
 
     if ada.is_claude() {
-        // It ignores keys in a dialog's first moments.
+        // Keys in the dialog's first moments are ignored or undone, and Enter would then exit.
+        let shown = std::time::Instant::now();
+        scripted::until("a person to have read it", || {
+            shown.elapsed().as_secs() >= 3
+        });
         scripted::until("the choice to move", || {
             ada.screen().contains("❯ Yes") || {
                 ada.keys(&["down"]);
