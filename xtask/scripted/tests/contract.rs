@@ -116,11 +116,14 @@ fn claude_contract(owner: &Owner) {
     assert_eq!(version, "2.1.285 (Claude Code)\n");
     let claude = Claude::start(owner, &[]);
     let terminal = &claude.terminal;
-    assert_eq!(terminal.show("#{pane_title}"), "✳ Claude Code");
     assert_eq!(terminal.show("#{pane_current_command}"), "claude");
 
     // A prompt, its hook and the report agree on their ids.
     assert_eq!(claude.ask("hello @@say:hi"), "hi");
+    // Not at the start, where tmux can take Claude's query about graphics for a title.
+    until("the idle title", || {
+        terminal.show("#{pane_title}").starts_with('✳')
+    });
     let (prompt, stop) = (
         claude.wait_for_record("hello"),
         claude.hooks("Stop").remove(0),
