@@ -271,11 +271,14 @@ impl Desk {
             .transcript
             .as_ref()
             .is_some_and(|transcript| transcript.is_watched());
+        let hired = self.record()?.seat.is_some_and(|seat| seat.hired);
         Ok(match status {
             Status::Working if agreed && watched => Next::After(SLOWEST_POLL),
             Status::Blocked if agreed => Next::After(SLOWEST_POLL),
             _ if due || !settled || status == Status::Working => Next::Soon(SLOWEST_POLL / 4),
             _ if lane == Lane::Opening => Next::Soon(SLOWEST_POLL / 4),
+            // An agent started by hand has no hooks, and a quick turn may show in no status.
+            Status::Idle if !watched && !hired => Next::Soon(SLOWEST_POLL),
             Status::Idle if agreed && *input != Input::Unrecognised => Next::OnEvent,
             _ => Next::Soon(SLOWEST_POLL),
         })

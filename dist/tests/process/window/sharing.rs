@@ -10,7 +10,11 @@ fn signal(pid: &str, signal: Signal) {
 }
 
 fn written(owner: &Owner, file: &str) -> String {
-    std::fs::read_to_string(owner.project().join(file)).unwrap()
+    // The shell may be writing it again just now.
+    scripted::eventually(file, || {
+        let text = std::fs::read_to_string(owner.project().join(file)).unwrap();
+        text.ends_with('\n').then_some(text)
+    })
 }
 
 /// A window under a shell, which notes the window's process and compares the terminal's settings.
