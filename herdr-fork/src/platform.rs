@@ -50,10 +50,17 @@ impl FileLimit {
     }
 }
 
-/// Lets the command outlive the terminal and the process group that start it.
-pub fn in_own_session(command: &mut Command) {
-    // SAFETY: the hook makes one system call, and allocates nothing.
-    unsafe { command.pre_exec(|| Ok(setsid().map(drop)?)) };
+/// Lets the command outlive the terminal, process group or pane that starts it. The child exits
+/// at once, and the program runs in a grandchild.
+pub fn detach(command: &mut Command) {
+    // SAFETY: the hook makes only async-signal-safe calls, and allocates nothing.
+    unsafe {
+        command.pre_exec(|| match libc::fork() {
+            -1 => Err(std::io::Error::last_os_error()),
+            0 => Ok(setsid().map(drop)?),
+            _ => libc::_exit(0),
+        })
+    };
 }
 
 pub fn register(fd: Arc<OwnedFd>) -> std::io::Result<AsyncFd<Arc<OwnedFd>>> {

@@ -208,3 +208,20 @@ fn filters_pick_their_pane_status_and_line() {
     fork.wait_for(&other, "later$");
     assert_eq!(names_until_mark(&fork, &mut events), [] as [Value; 0]);
 }
+
+#[test]
+fn a_wait_for_an_event_is_checked_and_ends_with_its_pane() {
+    let fork = Fork::start();
+    let refusal = |wanted| fork.refusal("events.wait", json!({ "match_event": wanted }));
+    assert_eq!(refusal(json!({ "event": "tab_closed" })), "invalid_request");
+    assert_eq!(refusal(json!({ "event": "sunrise" })), "invalid_request");
+    let moved = json!({ "event": "pane_moved", "pane_id": "w1:p1" });
+    assert_eq!(refusal(moved), "unsupported_event_wait_match");
+
+    let pane = fork.new_tab();
+    let wanted = json!({ "event": "pane_agent_status_changed", "pane_id": pane, "agent_status": "idle", "other": 1 });
+    let mut waiting = fork.send("events.wait", json!({ "match_event": wanted }));
+    fork.call("ping", json!({}));
+    fork.call("pane.close", json!({ "pane_id": pane }));
+    assert_eq!(waiting.code(), "pane_not_found");
+}

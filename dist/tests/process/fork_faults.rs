@@ -48,7 +48,7 @@ fn malformed_and_oversized_requests_are_refused() {
     }
     let mut endless = fork.send(
         "events.wait",
-        json!({ "match_event": { "event": "tab_renamed" }, "timeout_ms": u64::MAX }),
+        json!({ "match_event": { "event": "tab_renamed", "tab_id": "w1:t1" }, "timeout_ms": u64::MAX }),
     );
     assert_echoes(&fork, "w1:p1", 1);
     fork.cli(&["tab", "rename", "w1:t1", "late"]);
@@ -122,7 +122,7 @@ fn clients_that_stall_or_vanish_leave_nothing_behind() {
         fork.send("tab.list", json!({})),
         fork.send(
             "events.wait",
-            json!({ "match_event": { "event": "tab_closed" } }),
+            json!({ "match_event": { "event": "tab_closed", "tab_id": "w1:t1" } }),
         ),
         fork.subscribe(json!([{ "type": "tab.created" }])),
     ];

@@ -251,6 +251,23 @@ fn closing_a_pane_ends_its_whole_process_tree_and_frees_its_descriptors() {
 }
 
 #[test]
+fn a_process_that_is_starting_a_program_is_never_listed_without_arguments() {
+    let fork = Fork::start();
+    let again = script(&fork.owner, "again", "exec \"$0\"");
+    let pane = fork.new_tab();
+    fork.type_line(&pane, &again.display().to_string());
+    let leader = || {
+        let info = fork.call("pane.process_info", json!({ "pane_id": pane }));
+        info["process_info"]["foreground_processes"][0].clone()
+    };
+    until("the script to run", || leader()["name"] == "again");
+
+    for _ in 0..300 {
+        assert_ne!(leader()["argv"], json!([]));
+    }
+}
+
+#[test]
 fn metadata_is_patched_cleaned_and_expired() {
     let fork = Fork::start();
     let report = |arguments: &[&str]| {
@@ -297,4 +314,14 @@ fn metadata_is_patched_cleaned_and_expired() {
         [(); 2].map(|()| changes.line()["data"]["title"].take()),
         ["brief", "Fix auth"]
     );
+}
+
+#[test]
+fn with_no_window_a_split_pane_has_the_whole_area() {
+    let fork = Fork::start();
+    for direction in ["right", "down"] {
+        let pane = fork.at_prompt(&fork.call("pane.split", json!({ "direction": direction })));
+        fork.type_line(&pane, "stty size");
+        assert_eq!(fork.wait_for(&pane, "^[0-9]+ [0-9]+$"), "39 94");
+    }
 }

@@ -268,6 +268,34 @@ fn the_config_sets_the_prefix_and_a_broken_one_is_named() {
     window.wait_for("┓");
     owner.write(".config/herdr/config.toml", "[keys]\nprefix = 3\n");
     open(&owner, &[]).wait_for("config.toml is not used");
+    owner.write(".config/herdr/config.toml", "[keys]\nprefix = 'slash'\n");
+    open(&owner, &[]).wait_for("\"slash\" is not a key");
+}
+
+#[test]
+fn a_session_outlives_the_pane_that_started_it() {
+    let outer = crate::fork::Fork::start();
+    let pane = outer.new_tab();
+    let program = outer.owner.bin().join("herdr-fork");
+    outer.type_line(&pane, &format!("{} --session inner", program.display()));
+    let inner = |command: &[&str]| {
+        outer
+            .owner
+            .fork(&[&["--session", "inner"], command].concat())
+    };
+    until("the inner session's pane", || {
+        inner(&["pane", "list"]).stdout.contains("w1:p1")
+    });
+    let shell = outer.call("pane.process_info", serde_json::json!({ "pane_id": pane }));
+    let shell = shell["process_info"]["shell_pid"].as_u64().unwrap() as u32;
+    let info = inner(&["pane", "process-info", "--pane", "w1:p1"]).json();
+    let inner_shell = info["result"]["process_info"]["shell_pid"]
+        .as_u64()
+        .unwrap() as u32;
+
+    // Closing a pane ends all that descends from its shell.
+    let parent = |pid: &u32| scripted::process::parent(*pid);
+    assert!(std::iter::successors(Some(inner_shell), parent).all(|pid| pid != shell));
 }
 
 #[test]

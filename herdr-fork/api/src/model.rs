@@ -227,9 +227,16 @@ pub struct ProcessInfo {
 pub struct Process {
     pub pid: u32,
     pub name: String,
+    #[serde(deserialize_with = "or_empty")]
+    #[schemars(with = "Vec<String>")]
     pub argv: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cmdline: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cwd: Option<String>,
+}
+
+/// Stock may give null for the arguments of a process that it cannot read.
+fn or_empty<'de, D: serde::Deserializer<'de>>(source: D) -> Result<Vec<String>, D::Error> {
+    Ok(Option::deserialize(source)?.unwrap_or_default())
 }

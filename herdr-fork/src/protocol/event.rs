@@ -58,14 +58,6 @@ pub enum Event {
 }
 
 impl Event {
-    /// The events that `events.wait` takes, beside a change of status.
-    #[rustfmt::skip]
-    pub const LIFECYCLE: [&str; 13] = [
-        "workspace_created", "workspace_renamed", "workspace_focused", "workspace_closed",
-        "tab_created", "tab_renamed", "tab_focused", "tab_closed",
-        "pane_created", "pane_focused", "pane_closed", "pane_exited", "pane_agent_detected",
-    ];
-
     pub fn status_of(pane: &Pane) -> Self {
         Self::StatusChanged {
             workspace_id: pane.workspace_id.clone(),
@@ -131,25 +123,60 @@ pub enum Subscription {
 impl Subscription {
     /// A subscription serializes under the name of the event that it receives.
     pub fn filter(&self) -> Filter {
-        let json = serde_json::to_value(self).expect("subscriptions have only string keys");
-        let mut fields: BTreeMap<String, Value> = serde_json::from_value(json).unwrap_or_default();
-        let event = fields
-            .remove("type")
-            .and_then(|name| name.as_str().map(String::from))
-            .unwrap_or_default();
-        Filter { event, fields }
+        Filter::of(self, "type")
+    }
+}
+
+/// What `events.wait` waits for. A field that is left out matches anything.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "event", rename_all = "snake_case")]
+#[rustfmt::skip]
+pub enum EventMatch {
+    WorkspaceCreated { workspace_id: Option<WorkspaceId> },
+    WorkspaceRenamed { workspace_id: WorkspaceId, label: Option<String> },
+    WorkspaceFocused { workspace_id: WorkspaceId },
+    WorkspaceClosed { workspace_id: WorkspaceId },
+    TabCreated { tab_id: Option<TabId>, workspace_id: Option<WorkspaceId> },
+    TabRenamed { tab_id: TabId, label: Option<String> },
+    TabFocused { tab_id: TabId },
+    TabClosed { tab_id: TabId },
+    PaneCreated { pane_id: Option<PaneId>, workspace_id: Option<WorkspaceId> },
+    PaneFocused { pane_id: PaneId },
+    PaneClosed { pane_id: PaneId },
+    PaneExited { pane_id: PaneId },
+    PaneAgentDetected { pane_id: PaneId, agent: Option<String> },
+    /// It matches at once if the pane already has that status.
+    PaneAgentStatusChanged { pane_id: PaneId, agent_status: Status },
+    /// Stock's names for events that the fork does not have.
+    #[serde(rename = "pane_output_changed", alias = "workspace_updated", alias = "workspace_moved", alias = "tab_moved", alias = "pane_moved")]
+    Unsupported,
+}
+
+impl EventMatch {
+    pub fn filter(&self) -> Filter {
+        Filter::of(self, "event")
     }
 }
 
 /// An event's name, and values that its data must have.
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug)]
 pub struct Filter {
     pub event: String,
-    #[serde(flatten)]
     pub fields: BTreeMap<String, Value>,
 }
 
 impl Filter {
+    /// From an enum whose `tag` names the event.
+    fn of(wanted: &impl Serialize, tag: &str) -> Self {
+        let json = serde_json::to_value(wanted).expect("it has only string keys");
+        let mut fields: BTreeMap<String, Value> = serde_json::from_value(json).unwrap_or_default();
+        let event = fields
+            .remove(tag)
+            .and_then(|name| name.as_str().map(String::from))
+            .unwrap_or_default();
+        Self { event, fields }
+    }
+
     pub fn matches(&self, name: &str, data: &Value) -> bool {
         // An event about something new has its ids inside that thing's record.
         let has = |key: &str, wanted: &Value| {

@@ -4,7 +4,7 @@ mod event;
 mod reply;
 mod request;
 
-pub use event::{Event, Filter, Subscription};
+pub use event::{Event, EventMatch, Filter, Subscription};
 pub use reply::*;
 pub use request::*;
 

@@ -7,7 +7,7 @@ use herdr_api::{AgentStatus, PaneId, ReadFormat, ReadSource, TabId, WorkspaceId}
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Error, Filter, Result, Subscription};
+use super::{Error, EventMatch, Result, Subscription};
 
 /// Reads a request line as its id and its method.
 pub fn parse(line: &[u8]) -> Result<(String, Method)> {
@@ -90,7 +90,7 @@ pub enum Method {
     #[serde(rename = "agent.wait")] AgentWait { target: String, #[serde(flatten)] wait: Wait },
 
     #[serde(rename = "events.subscribe")] EventsSubscribe { subscriptions: Vec<Subscription> },
-    #[serde(rename = "events.wait")] EventsWait { match_event: Filter, timeout_ms: Option<u64> },
+    #[serde(rename = "events.wait")] EventsWait { match_event: EventMatch, timeout_ms: Option<u64> },
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

@@ -14,6 +14,7 @@ pub async fn answer(session: &Shared, method: Method) -> Result<Reply> {
         Method::PaneWaitForOutput { watch, timeout_ms } => {
             waits::for_output(session, watch, timeout_ms).await
         }
+        Method::PaneProcessInfo { pane_id } => waits::for_programs(session, pane_id.as_ref()).await,
         Method::EventsWait {
             match_event,
             timeout_ms,
@@ -143,9 +144,6 @@ fn at_once(session: &mut Session, method: Method) -> Result<Reply> {
                 .layout_record(session.place_of(session.pane_or_focused(pane_id.as_ref())?)),
         },
         Method::PaneZoom { pane_id, mode } => zoom(session, pane_id, mode)?,
-        Method::PaneProcessInfo { pane_id } => Reply::PaneProcessInfo {
-            process_info: session.panes[&session.pane_or_focused(pane_id.as_ref())?].process_info(),
-        },
         Method::PaneSendText { pane_id, text } => session.panes[&session.find_pane(&pane_id)?]
             .write(text.as_bytes())
             .map(done)?,

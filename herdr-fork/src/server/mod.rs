@@ -155,16 +155,19 @@ pub fn ensure_running(address: &Address) -> io::Result<()> {
         .stdin(Stdio::null())
         .stdout(Stdio::null())
         .stderr(Stdio::piped());
-    platform::in_own_session(&mut command);
-    let mut server = command.spawn()?;
+    platform::detach(&mut command);
+    let mut middle = command.spawn()?;
+    middle.wait()?;
+    // Its stderr ends only when the server does.
+    let server = std::thread::spawn(move || middle.wait_with_output());
     let deadline = Instant::now() + Duration::from_secs(30);
     loop {
-        let exited = server.try_wait()?.is_some();
+        let exited = server.is_finished();
         if address.is_listening() {
             return Ok(());
         }
         if exited {
-            let complaint = server.wait_with_output()?.stderr;
+            let complaint = server.join().expect("reading does not panic")?.stderr;
             return Err(io::Error::other(format!(
                 "the server did not start: {}",
                 String::from_utf8_lossy(&complaint).trim()

@@ -1,13 +1,13 @@
-//! Requests that wait. Each is woken by the change that it waits for.
+//! Requests that wait. Each is woken by the change that it waits for, if anything announces that.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use herdr_api::{AgentStatus, Pane, Read, ReadFormat, ReadSource};
+use herdr_api::{AgentStatus, Pane, PaneId, Process, Read, ReadFormat, ReadSource};
 use regex::Regex;
 use tokio::sync::{mpsc, watch};
 
 use crate::protocol::{
-    Error, Event, Filter, OutputWatch, Pattern, ReadOptions, Reply, Result, Wait, refuse,
+    Error, Event, EventMatch, OutputWatch, Pattern, ReadOptions, Reply, Result, Wait, refuse,
 };
 use crate::session::{Key, Shared};
 
@@ -147,37 +147,61 @@ pub async fn for_output(
 
 pub async fn for_event(
     session: &Shared,
-    mut filter: Filter,
+    wanted: EventMatch,
     timeout_ms: Option<u64>,
 ) -> Result<Reply> {
-    const STATUS: &str = "pane_agent_status_changed";
+    let mut filter = wanted.filter();
     let name = filter.event.clone();
-    let mut standing = None;
-    if name == STATUS {
-        let (session, pane) = (
-            session.borrow(),
-            filter.fields.get("pane_id").and_then(|id| id.as_str()),
-        );
-        let record = session.pane_record(session.find_pane(&pane.unwrap_or_default().into())?);
-        filter.event = "pane.agent_status_changed".into();
-        standing = Some(Event::status_of(&record).to_json())
-            .filter(|now| filter.matches(&filter.event, &now["data"]));
-    } else if !Event::LIFECYCLE.contains(&name.as_str()) {
-        return refuse(
-            "unsupported_event_wait_match",
-            format!("wait for {STATUS}, {}", Event::LIFECYCLE.join(", ")),
-        );
+    let (mut standing, mut output) = (None, None);
+    match &wanted {
+        EventMatch::PaneAgentStatusChanged { pane_id, .. } => {
+            let session = session.borrow();
+            let key = session.find_pane(pane_id)?;
+            filter.event = "pane.agent_status_changed".into();
+            standing = Some(Event::status_of(&session.pane_record(key)).to_json())
+                .filter(|now| filter.matches(&filter.event, &now["data"]));
+            output = Some(session.panes[&key].output.subscribe());
+        }
+        EventMatch::Unsupported => {
+            let hint = "the fork has no such event; `pane.wait_for_output` waits for output";
+            return refuse("unsupported_event_wait_match", hint);
+        }
+        _ => {}
     }
     let mut feed = session.borrow().bus.subscribe(vec![filter]);
+    let closed = async {
+        while output.as_mut()?.changed().await.is_ok() {}
+        Some(())
+    };
+    let next = async {
+        tokio::select! {
+            biased;
+            line = feed.next() => Ok(line.and_then(|line| serde_json::from_str(&line).ok())),
+            Some(()) = closed => refuse("pane_not_found", "the pane was closed"),
+        }
+    };
     let mut event = match standing {
         Some(event) => event,
-        None => {
-            let line = within(timeout_ms, "the event", async { Ok(feed.next().await) }).await?;
-            line.and_then(|line| serde_json::from_str(&line).ok())
-                .unwrap_or_default()
-        }
+        None => (within(timeout_ms, "the event", next).await?).unwrap_or_default(),
     };
     event["event"] = name.as_str().into();
     event["data"]["type"] = name.into();
     Ok(Reply::WaitMatched { event })
+}
+
+/// A pane's processes, once none is between two programs. During `exec` the kernel shows the new
+/// name before the new arguments.
+pub async fn for_programs(session: &Shared, pane: Option<&PaneId>) -> Result<Reply> {
+    const LOADS: Duration = Duration::from_secs(1);
+    // A zombie has no arguments either, but it has no folder.
+    let is_loading = |process: &Process| process.argv.is_empty() && process.cwd.is_some();
+    let begun = Instant::now();
+    loop {
+        let key = session.borrow().pane_or_focused(pane)?;
+        let process_info = session.borrow().panes[&key].process_info();
+        if !process_info.foreground_processes.iter().any(is_loading) || begun.elapsed() > LOADS {
+            return Ok(Reply::PaneProcessInfo { process_info });
+        }
+        tokio::time::sleep(Duration::from_millis(1)).await;
+    }
 }

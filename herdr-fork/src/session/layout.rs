@@ -208,22 +208,15 @@ impl Session {
         self.touch();
     }
 
-    /// Gives each of a tab's terminals the size of its tile, unless a window does.
+    /// With no window on a tab, each of its terminals has the whole area, split or not, as on stock.
     pub fn fit(&self, place: Place) {
         if self.windows.shows(&self.tab(place).id) {
             return;
         }
-        let tiles = &self.tab(place).tiles;
-        for tile in tiles.layout.panes(self.area) {
-            let rect = if tiles.zoomed && tile.is_focused {
-                self.area
-            } else {
-                tile.rect
-            };
-            self.panes[&tile.id].runtime.term_mut().resize(Size {
-                rows: rect.height,
-                cols: rect.width,
-            });
+        let (rows, cols) = (self.area.height, self.area.width);
+        for key in self.tab(place).tiles.layout.pane_ids() {
+            let runtime = &self.panes[&key].runtime;
+            runtime.term_mut().resize(Size { rows, cols });
         }
     }
 

@@ -14,10 +14,47 @@ use crate::session::{Pane, Session};
 /// Upstream's part of `config.toml`, read afresh for each window.
 pub fn config() -> Result<Config, String> {
     match std::fs::read_to_string(config_dir().join("config.toml")) {
-        Ok(text) => toml::from_str(&text).map_err(|error| error.message().to_owned()),
+        Ok(text) => toml::from_str(&text)
+            .map_err(|error| error.message().to_owned())
+            .and_then(with_known_keys),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(Config::default()),
         Err(error) => Err(error.to_string()),
     }
+}
+
+/// Upstream reads a key that it does not know as `s`, and a prefix of `s` would take every `s` typed.
+fn with_known_keys(config: Config) -> Result<Config, String> {
+    const MODIFIERS: [&str; 5] = ["ctrl", "control", "shift", "alt", "meta"];
+    const NAMED: [&str; 9] = [
+        "space",
+        "enter",
+        "return",
+        "esc",
+        "escape",
+        "tab",
+        "minus",
+        "backspace",
+        "bs",
+    ];
+    let keys = &config.keys;
+    for binding in [
+        &keys.prefix,
+        &keys.split_vertical,
+        &keys.split_horizontal,
+        &keys.close_pane,
+        &keys.fullscreen,
+    ] {
+        let lower = binding.to_lowercase();
+        let mut parts = lower.split('+').map(str::trim);
+        let key = parts.rfind(|it| !MODIFIERS.contains(it)).unwrap_or("");
+        let numbered = key
+            .strip_prefix('f')
+            .is_some_and(|it| it.parse::<u8>().is_ok());
+        if key.len() != 1 && !numbered && !NAMED.contains(&key) {
+            return Err(format!("{binding:?} is not a key, such as \"ctrl+a\""));
+        }
+    }
+    Ok(config)
 }
 
 fn state_of(pane: &Pane) -> PaneState {

@@ -127,8 +127,15 @@ fn find_agent(terminal: &Terminal) -> Option<(u32, Agent)> {
 
 /// An agent goes by its own name, or by that of the script which an interpreter runs.
 fn agent_of(process: &Process) -> Option<Agent> {
-    let stem = |index: usize| Path::new(process.argv.get(index)?).file_stem()?.to_str();
+    let stem = |index: usize| {
+        let name = Path::new(process.argv.get(index)?).file_name()?.to_str()?;
+        // Agents ship under these endings. A `pi.py` is someone's own script.
+        let endings = [".js", ".mjs", ".cjs", ".exe"];
+        let bare = endings.iter().find_map(|ending| name.strip_suffix(ending));
+        bare.or(Some(name))
+    };
     let interpreted = stem(0).is_some_and(|program| {
+        let program = program.split('.').next().unwrap_or(program);
         [
             "node", "bun", "deno", "python", "python3", "Python", "sh", "bash", "zsh",
         ]
