@@ -103,6 +103,14 @@ impl<'a> Terminal<'a> {
         self.wait_until(text, |screen| screen.contains(text))
     }
 
+    /// Waits until a harness's dialog shows `text`, and is old enough not to drop a key.
+    #[track_caller]
+    pub fn wait_for_dialog(&self, text: &str) {
+        self.wait_for(text);
+        // Nothing shows when it starts to listen.
+        std::thread::sleep(std::time::Duration::from_secs(1));
+    }
+
     #[track_caller]
     pub fn wait_until(&self, what: &str, holds: impl Fn(&str) -> bool) -> String {
         match within(PATIENCE, || {

@@ -159,7 +159,7 @@ fn claude_contract(owner: &Owner) {
 
     // Esc denies a permission. A paste and Enter approve it, and the text is lost.
     claude.enter("try @@bash");
-    terminal.wait_for("Do you want to proceed?");
+    terminal.wait_for_dialog("Do you want to proceed?");
     until("a report of waiting", || {
         claude.report()["status"] == "waiting"
     });
@@ -167,12 +167,12 @@ fn claude_contract(owner: &Owner) {
     claude.wait_for_record("[Request interrupted by user for tool use]");
     assert!(!owner.project().join("made.txt").exists());
     claude.enter("again @@bash @@say:made");
-    terminal.wait_for("❯ 1. Yes");
+    terminal.wait_for_dialog("❯ 1. Yes");
     assert_eq!(claude.ask("swallowed"), "made");
     assert!(owner.project().join("made.txt").exists());
 
     claude.enter("choose @@ask");
-    terminal.wait_for("2. Spaces");
+    terminal.wait_for_dialog("2. Spaces");
     assert!(claude.answer(|| terminal.keys(&["Enter"])).contains("Tabs"));
     assert_eq!(claude.ask(r#"shell @@run:"echo $((6 * 7))""#), "42");
     assert_eq!(
@@ -255,7 +255,7 @@ fn the_model_steers_real_codex() {
     enter(r#"shell @@run:"echo $((6 * 7))""#);
     terminal.wait_for("• 42");
     enter("try @@bash @@say:touched");
-    terminal.wait_for("Would you like to run");
+    terminal.wait_for_dialog("Would you like to run");
     assert!(!owner.project().join("made.txt").exists());
     terminal.keys(&["Enter"]);
     terminal.wait_for("• touched");

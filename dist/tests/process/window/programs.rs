@@ -126,7 +126,7 @@ fn converse(kind: &str, arguments: &[&str], dialog: &str) {
     window.paste("second line");
     window.wait_for("second line");
     window.keys(&["Enter"]);
-    window.wait_for(dialog);
+    window.wait_for_dialog(dialog);
     wait_for_row(&window, "ada", "blocked");
     assert!(owner.prompts()[0].contains("First 日本\nsecond line"));
 
