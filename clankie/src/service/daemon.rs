@@ -64,11 +64,12 @@ pub async fn run(paths: Paths, build: Build, ready: impl FnOnce(ServiceStatus)) 
     for (pane, hook) in spool::take(&paths) {
         service.hook(&pane, hook);
     }
-    tokio::spawn(axum::serve(unix, http::local(&service)).into_future());
+    // A bare router would be built anew for every connection.
+    tokio::spawn(axum::serve(unix, http::local(&service).into_make_service()).into_future());
     tokio::spawn(
         axum::serve(
             axum::serve::ListenerExt::tap_io(tcp, |io| drop(io.set_nodelay(true))),
-            http::guarded(&service, token, port),
+            http::guarded(&service, token, port).into_make_service(),
         )
         .into_future(),
     );
