@@ -23,7 +23,7 @@ pub struct Args {
     #[arg(long, default_value = ".")]
     dir: PathBuf,
     /// Its first message; - reads stdin
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = input::not_a_flag)]
     brief: Option<String>,
     /// Read the brief from a file
     #[arg(long, value_name = "FILE", conflicts_with = "brief")]

@@ -15,6 +15,19 @@ pub fn text(argument: String) -> Result<String> {
     check_text(&argument).map(|()| argument)
 }
 
+/// Lets a text start with a dash, but not a mistyped or misplaced flag pass for one.
+pub fn not_a_flag(text: &str) -> Result<String, &'static str> {
+    let is_word = |word: &str| word.bytes().all(|it| it.is_ascii_lowercase() || it == b'-');
+    let like_flag = text
+        .strip_prefix("--")
+        .is_some_and(|it| it.starts_with(char::is_alphabetic) && is_word(it));
+    let mut unmarked = std::env::args_os().take_while(|it| it != "--");
+    match like_flag && unmarked.any(|it| it == text) {
+        true => Err("that looks like a flag; to send it as text, give - and pipe it in"),
+        false => Ok(text.to_owned()),
+    }
+}
+
 pub fn file(path: &Path) -> Result<String> {
     match path.to_str() {
         Some("-") => text("-".to_owned()),

@@ -11,7 +11,7 @@ use crate::model::{MessageState, Receipt, SendRequest};
 pub struct Args {
     seat: String,
     /// The message; - reads stdin
-    #[arg(allow_hyphen_values = true)]
+    #[arg(allow_hyphen_values = true, value_parser = input::not_a_flag)]
     text: String,
     /// Wait for the answer, and print it
     #[arg(long)]

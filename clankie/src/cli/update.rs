@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::{Context, Exit};
 use crate::failure::{Attempt, Failure, Reason, Result};
+use crate::model::{Snapshot, Source};
 use crate::paths::{find_program, same_file, tilde};
 use crate::service::owner_only;
 use crate::update::{self, Outcome, Switched};
@@ -50,13 +51,20 @@ impl Args {
         let (client, out) = (&context.client, context.out);
         owner_only(client.own_seat().await?.as_ref(), "updating Clankie")?;
         let restarted = client.status().await?.running;
+        // A service that was started inside a session would not find it again from here.
+        let binding = client
+            .get::<Snapshot>("/v1/fleet")
+            .await
+            .map(|it| it.herdr)
+            .ok();
+        let surrounding = binding.filter(|it| it.source == Source::Surrounding);
         let switched = match &self.archive {
             Some(archive) => update::update(archive, self.force)?,
             None => update::roll_back()?,
         };
         // Also when nothing changed, since an update may have been killed before its restart.
         if restarted {
-            restart(&switched)?;
+            restart(&switched, surrounding.map(|it| it.socket_path))?;
         }
         Ok(out.result(
             &Updated {
@@ -74,10 +82,11 @@ impl Args {
 }
 
 /// The new version knows best how it starts.
-fn restart(switched: &Switched) -> Result<()> {
+fn restart(switched: &Switched, surrounding: Option<PathBuf>) -> Result<()> {
     let mut command = Command::new(switched.folder.join("clankie"));
     let output = command
         .args(["restart", "--json"])
+        .envs(surrounding.map(|socket| ("HERDR_SOCKET_PATH", socket)))
         .output()
         .trying_to("restart the service")?;
     if output.status.success() {

@@ -17,6 +17,15 @@ pub fn take(arguments: &mut Vec<String>, names: &[&str]) -> Vec<String> {
     values
 }
 
+/// Removes a first prompt, where it cannot be an option's value: before all options, or after `--`.
+pub fn drop_prompt(arguments: &mut Vec<String>) {
+    if let Some(end) = arguments.iter().position(|it| it == "--") {
+        arguments.truncate(end);
+    }
+    let options = arguments.iter().position(|it| is_option(it));
+    arguments.drain(..options.unwrap_or(arguments.len()));
+}
+
 /// Prose, such as a list of rules, may start with a dash too.
 fn is_option(argument: &str) -> bool {
     argument.starts_with('-') && !argument.starts_with("- ")

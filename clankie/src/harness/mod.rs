@@ -15,6 +15,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use arguments::{drop_prompt, take};
+
 use crate::platform;
 
 /// One agent program: how to start it, read its screen, type into it and follow its transcript.
@@ -30,6 +32,11 @@ pub trait Harness: Sync {
 
     /// The owner's arguments, less those that choose a conversation, for a move or a resume.
     fn reusable_arguments(&self, arguments: &[String]) -> Vec<String>;
+
+    /// Options that name a directory to work in, which a move must drop.
+    fn directory_options(&self) -> &'static [&'static str] {
+        &[]
+    }
 
     /// How long after its box first shows a start-up dialog may still replace it.
     fn warm_up(&self) -> Duration {
@@ -224,11 +231,16 @@ pub struct Process {
 /// The outermost process that runs one of these programs. An agent may start another of its kind,
 /// and a wrapper script of the same name runs as its interpreter.
 fn outermost(foreground: &[Process], programs: &[&str]) -> Option<u32> {
-    let runs_it = |process: &&Process| {
-        let program = process.argv.first().unwrap_or(&process.name);
-        programs.contains(&program.rsplit('/').next().unwrap_or(program))
-    };
+    const INTERPRETERS: [&str; 5] = ["sh", "bash", "zsh", "python", "python3"];
+    let is_one_of =
+        |names: &[&str], path: &String| names.contains(&path.rsplit('/').next().unwrap_or(path));
+    let runs_it = |it: &&Process| is_one_of(programs, it.argv.first().unwrap_or(&it.name));
+    let interprets_it = |it: &&Process| matches!(&it.argv[..], [first, script, ..] if is_one_of(&INTERPRETERS, first) && is_one_of(programs, script));
     let found: Vec<u32> = foreground.iter().filter(runs_it).map(|it| it.pid).collect();
+    // A script of that name is usually a wrapper, so it counts only while it has started no other.
+    if found.is_empty() {
+        return foreground.iter().find(interprets_it).map(|it| it.pid);
+    }
     found.iter().copied().find(|&pid| {
         !std::iter::successors(platform::parent(pid), |&pid| platform::parent(pid))
             .take(if found.len() > 1 { 8 } else { 0 })

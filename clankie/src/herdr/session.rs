@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use herdr_api::{
-    Client, Error, Events, Pane, Pong, ProcessInfo, Read, ReadFormat, ReadSource, Snapshot,
-    Subscription,
+    Client, Error, Events, Pane, Pong, Read, ReadFormat, ReadSource, Snapshot, Subscription,
 };
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
 use crate::failure::{Failure, Reason, Result};
+use crate::harness::Process;
 use crate::model::PaneId;
 
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -119,9 +119,26 @@ impl Session {
         Ok(all[all.len().saturating_sub(lines as usize)..].join("\n"))
     }
 
-    pub async fn processes(&self, pane: &PaneId) -> Result<ProcessInfo> {
-        self.timed(self.client.process_info(&pane.as_str().into()))
-            .await
+    /// The processes that have a pane's keyboard.
+    pub async fn foreground(&self, pane: &PaneId) -> Result<Vec<Process>> {
+        let pane = pane.as_str().into();
+        let listed = self.timed(self.client.process_info(&pane)).await?;
+        let process = |it: herdr_api::Process| Process {
+            pid: it.pid,
+            name: it.name,
+            argv: it.argv,
+        };
+        Ok(listed
+            .foreground_processes
+            .into_iter()
+            .map(process)
+            .collect())
+    }
+
+    /// Whether one request can carry this text.
+    pub fn can_paste(text: &str) -> bool {
+        const ENVELOPE: usize = 256;
+        json!(text).to_string().len() + ENVELOPE <= herdr_api::MAX_REQUEST_BYTES
     }
 
     pub async fn paste(&self, pane: &PaneId, text: &str) -> Result<()> {

@@ -157,11 +157,21 @@ pub async fn keys(
     .await
 }
 
-/// Presses Esc in a seat.
+/// Presses Esc in a seat. On a dialog, that is for the owner only.
 #[utoipa::path(post, path = "/v1/fleet/seats/{seat}/interrupt", params(("seat" = String, Path)),
     responses((status = OK, body = Done)))]
-pub async fn interrupt(State(service): Shared, Target(name): Target) -> Reply<Done> {
-    to_the_end(async move { service.interrupt(&name).await.map(|()| Done::new("sent")) }).await
+pub async fn interrupt(
+    State(service): Shared,
+    Target(name): Target,
+    Sender(by): Sender,
+) -> Reply<Done> {
+    to_the_end(async move {
+        service
+            .interrupt(&name, by.as_ref())
+            .await
+            .map(|()| Done::new("sent"))
+    })
+    .await
 }
 
 /// Answers the dialog that the owner saw, unless the screen has moved on. For the owner only.

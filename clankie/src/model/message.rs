@@ -157,6 +157,13 @@ pub struct Thread {
     pub more: bool,
 }
 
+impl Role {
+    /// Of a message from that seat, or from the owner.
+    pub fn of(sender: Option<&Name>) -> Self {
+        sender.map_or(Self::Operator, |_| Self::Peer)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::MessageState::*;

@@ -15,10 +15,8 @@ use crate::adapter::verdict::{self, Verdict};
 use crate::crash;
 use crate::failure::Result;
 use crate::harness::{Ending, Input};
-use crate::model::{
-    ChannelReply, ChannelRequest, Control, Hook, MessageId, MessageState, Role, now,
-};
-use crate::store::{Attempt, Phase, Stage, Stored};
+use crate::model::{ChannelReply, ChannelRequest, Control, Hook, MessageId, MessageState, Role};
+use crate::store::{Phase, Stored};
 
 /// How long Claude gets to start the channel server, and then to say whether it listens.
 const STARTS: Duration = Duration::from_secs(20);
@@ -144,23 +142,11 @@ impl Desk {
 
     /// Sends the next message to the server that waits.
     pub(super) fn post(&mut self) -> Result<()> {
-        let queue = (self.service.store()).messages_in(&self.name, MessageState::Queued, 1)?;
-        let (Some(next), Some(server), Stage::Seated) = (
-            queue.first(),
-            self.channel.listening(),
-            self.record()?.stage,
-        ) else {
+        let (Some(next), Some(server)) = (self.next_in_queue()?, self.channel.listening()) else {
             return Ok(());
         };
-        let (id, wire) = (&next.message.id, crate::text::printable(&spoken(next)));
-        let (transcript, offset) = self.position();
-        let attempt = Attempt {
-            phase: Phase::Entered,
-            at: now(),
-            transcript,
-            offset,
-            channel: Some(server.started_at),
-        };
+        let (id, wire) = (&next.message.id, crate::text::printable(&spoken(&next)));
+        let attempt = self.attempt(Phase::Entered, Some(server.started_at));
         self.service.accept(&self.name, |store, record| {
             if let Some(seat) = record.seat.as_mut() {
                 seat.typed = Some(id.clone());

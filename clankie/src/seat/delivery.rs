@@ -7,6 +7,7 @@ use super::look::{Presence, Sight};
 use crate::crash;
 use crate::failure::Result;
 use crate::harness::{Input, Place};
+use crate::herdr::Session;
 use crate::model::{MessageId, MessageState, Role, now};
 use crate::store::{Attempt, Phase, Stage, Stored};
 
@@ -20,6 +21,8 @@ const CLEARING: Duration = Duration::from_secs(2);
 const BURST: Duration = Duration::from_millis(400);
 /// The fewest bytes that fill a row of a box.
 const NARROWEST: usize = 40;
+
+const TOO_LONG: &str = "with its invisible characters spelled out, it is too long to type";
 
 impl Sight {
     /// Whether the box holds `wire` and nothing else.
@@ -39,6 +42,25 @@ impl Sight {
 }
 
 impl Desk {
+    /// The message to send next, unless the seat is about to close.
+    pub(super) fn next_in_queue(&self) -> Result<Option<Stored>> {
+        let mut queue = (self.service.store()).messages_in(&self.name, MessageState::Queued, 1)?;
+        let seated = self.record()?.stage == Stage::Seated;
+        Ok(queue.pop().filter(|_| seated))
+    }
+
+    /// An attempt that begins now, at the end of the transcript.
+    pub(super) fn attempt(&self, phase: Phase, channel: Option<jiff::Timestamp>) -> Attempt {
+        let (transcript, offset) = self.position();
+        Attempt {
+            phase,
+            at: now(),
+            transcript,
+            offset,
+            channel,
+        }
+    }
+
     /// Tries to send the next message to a seat that `sight` showed idle, with an empty box.
     /// If it does not go out it stays queued, and `review` takes the paste back.
     pub(super) async fn deliver(&mut self, sight: &Sight) -> Result<()> {
@@ -51,11 +73,7 @@ impl Desk {
                 _ => return Ok(()),
             }
         }
-        let next = service
-            .store()
-            .messages_in(&self.name, MessageState::Queued, 1)?
-            .pop();
-        let (Some(next), Stage::Seated) = (next, self.record()?.stage) else {
+        let Some(next) = self.next_in_queue()? else {
             return Ok(());
         };
         let recipe = self.record()?.recipe;
@@ -67,14 +85,14 @@ impl Desk {
             &next.message.id,
             sight.harness.wire_text(&spoken(&next), &place),
         );
-        let (transcript, offset) = self.position();
-        let attempt = Attempt {
-            phase: Phase::Pasted,
-            at: now(),
-            transcript,
-            offset,
-            channel: None,
-        };
+        if !Session::can_paste(&wire) {
+            return service.update(&self.name, |store, _| {
+                store
+                    .advance(id, MessageState::Cancelled, Some(TOO_LONG))
+                    .map(drop)
+            });
+        }
+        let attempt = self.attempt(Phase::Pasted, None);
         service.update(&self.name, |store, record| {
             record
                 .seat
@@ -96,6 +114,7 @@ impl Desk {
                 self.enter(id, &wire, &attempt, deadline).await
             }
             _ => {
+                self.missing.note(true);
                 tracing::info!(seat = %self.name, %id, "the paste did not show in an idle box");
                 Ok(())
             }
@@ -123,6 +142,7 @@ impl Desk {
             return self.service.store().save_attempt(id, wire, attempt);
         }
         self.stirred = false;
+        self.missing.note(false);
         self.resting.note(false);
         self.returned.note(false);
         self.herdr.press(&self.pane, &["enter"]).await?;

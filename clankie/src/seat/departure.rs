@@ -1,8 +1,9 @@
 //! How a seat ends: closed on purpose, or found gone.
 
+use super::handle::Next;
 use super::in_flight::{doubt, end_delivered};
 use super::look::Presence;
-use super::{Desk, Next, SLOWEST_POLL, launch};
+use super::{Desk, launch};
 use crate::failure::{Failure, Result};
 use crate::model::{MessageState, Source, Status};
 use crate::service::Live;
@@ -57,28 +58,14 @@ impl Desk {
             pid
         };
         match pid.map(is_alive) {
-            None | Some(true) if starting => return Ok(self.await_start()),
-            // Suspended, or behind a program of its own.
-            Some(true) => {
-                self.show(Live::plain(Status::Unknown))?;
-                return Ok(Next::Soon(SLOWEST_POLL));
-            }
+            None | Some(true) if starting => return self.await_start(),
+            Some(true) => return self.await_return(),
             None | Some(false) => {}
         }
         let mut why = format!("{harness} exited");
         if starting {
-            let screen = self
-                .herdr
-                .text(&self.pane, Some(12))
-                .await
-                .unwrap_or_default();
-            let said = screen
-                .lines()
-                .filter(|line| !line.contains(launch::VARIABLE));
-            why += &format!(
-                " at once. Its pane said:\n{}",
-                said.collect::<Vec<_>>().join("\n").trim()
-            );
+            let said = launch::last_words(&self.herdr, &self.pane).await;
+            why += &format!(" at once. Its pane said:\n{said}");
         }
         if record.seat.is_some_and(|seat| seat.hired) {
             self.herdr.close(&self.pane).await?;

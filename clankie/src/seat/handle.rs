@@ -21,6 +21,8 @@ pub(super) enum Next {
     Soon(Duration),
     /// This pass typed something, which counts as an event.
     Again,
+    /// This pass could not decide, so whoever asked for it waits for the next one too.
+    Unfinished(Duration),
 }
 
 pub struct Handle {
@@ -93,10 +95,12 @@ impl Handle {
                 return;
             }
             drop(desk);
-            self.served.send_replace(ticket);
+            if !matches!(next, Next::Unfinished(_)) {
+                self.served.send_replace(ticket);
+            }
             let pause = match next {
                 Next::OnEvent => Duration::MAX,
-                Next::After(pause) => pause,
+                Next::After(pause) | Next::Unfinished(pause) => pause,
                 Next::Soon(longest) => (stirred.elapsed() / 2).clamp(QUICKEST, longest),
                 Next::Again => {
                     stirred = Instant::now();

@@ -10,8 +10,8 @@ use rustix::fs::{Access, access};
 use crate::captain;
 use crate::failure::{Failure, Reason, Result};
 use crate::harness::{self, Harness, Launch};
-use crate::herdr::quote;
-use crate::model::{CAPTAIN, Control, Name};
+use crate::herdr::{Session, quote};
+use crate::model::{CAPTAIN, Control, Name, PaneId};
 use crate::paths::{Paths, find_program, replace_file};
 use crate::store::{PersonaRecord, Recipe};
 
@@ -40,6 +40,13 @@ pub fn pid(paths: &Paths, name: &Name) -> Option<u32> {
 pub fn forget(paths: &Paths, name: &Name) {
     let _ = std::fs::remove_file(file(paths, name));
     let _ = std::fs::remove_file(pid_file(paths, name));
+}
+
+/// The end of the screen of a pane whose harness did not come up.
+pub async fn last_words(herdr: &Session, pane: &PaneId) -> String {
+    let screen = herdr.text(pane, Some(12)).await.unwrap_or_default();
+    let said: Vec<_> = screen.lines().filter(|it| !it.contains(VARIABLE)).collect();
+    said.join("\n").trim().to_owned()
 }
 
 /// The recipe's `PATH`, or the service's for an agent that the owner started.

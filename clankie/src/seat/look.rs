@@ -6,8 +6,9 @@ use herdr_api::AgentStatus;
 
 use super::Desk;
 use crate::failure::Result;
-use crate::harness::{Harness, Process, Screen, Session, View};
+use crate::harness::{Harness, Input, Screen, Session, View};
 use crate::herdr::pane_id;
+use crate::model::now;
 
 pub enum Presence {
     /// The terminal no longer exists.
@@ -35,7 +36,7 @@ impl Desk {
         let at = Instant::now();
         let (herdr, id) = (&self.herdr, &self.pane);
         let (pane, screen, processes) =
-            tokio::join!(herdr.pane(id), herdr.screen(id), herdr.processes(id));
+            tokio::join!(herdr.pane(id), herdr.screen(id), herdr.foreground(id));
         // Pane ids come back after a restart of the server; terminal ids do not.
         let Some(pane) = pane?.filter(|pane| pane.terminal_id.as_str() == self.seat.as_str())
         else {
@@ -49,22 +50,16 @@ impl Desk {
                 .agent
                 .map_or(Presence::Absent, |_| Presence::Foreign(pane.agent_status)));
         };
-        let foreground: Vec<_> = (processes?.foreground_processes.into_iter())
-            .map(|process| Process {
-                pid: process.pid,
-                name: process.name,
-                argv: process.argv,
-            })
-            .collect();
-        let Some(pid) = harness.process(&foreground) else {
+        let Some(pid) = harness.process(&processes?) else {
             return Ok(Presence::Absent);
         };
         let screen = screen?;
-        let view = harness.look(&Screen {
+        let mut view = harness.look(&Screen {
             ansi: &screen.text,
             title: pane.terminal_title.as_deref().unwrap_or_default(),
             cursor: screen.cursor.map(|cursor| (cursor.row, cursor.column)),
         });
+        self.date_dialog(&mut view);
         // A report that is being rewritten reads as none. A hook may spell the path another way,
         // which would look like another conversation.
         let own = harness.session(pid);
@@ -78,6 +73,23 @@ impl Desk {
             status: pane.agent_status,
             at,
         }))
+    }
+
+    /// Adds to a dialog's fingerprint when it came up, so that an answer to one cannot approve
+    /// the next that has the same words.
+    fn date_dialog(&mut self, view: &mut View) {
+        match &mut view.input {
+            Input::Dialog(dialog) => {
+                self.asking
+                    .take_if(|(words, _)| *words != dialog.fingerprint);
+                let fresh = || (dialog.fingerprint.clone(), now());
+                let (words, since) = self.asking.get_or_insert_with(fresh);
+                dialog.fingerprint = format!("{words}{:x}", since.as_microsecond());
+            }
+            // It may be the same dialog, half drawn.
+            Input::Unrecognised if !view.working => {}
+            _ => self.asking = None,
+        }
     }
 
     /// A pane that the owner moves to another workspace gets a new id.

@@ -6,9 +6,13 @@ use super::Desk;
 use super::look::{Presence, Sight};
 use crate::failure::{Failure, Reason, Result};
 use crate::harness::{Dialog, Input};
+use crate::model::{Name, now};
+use crate::service::owner_only;
 
 /// How long a harness gets to react before the roster is allowed to be behind.
 const REACTS: Duration = Duration::from_secs(1);
+/// Claude drops the keys of a dialog's first tenth of a second or so.
+const LISTENS: Duration = Duration::from_millis(400);
 
 impl Desk {
     /// Presses keys; with a `fingerprint`, only on the dialog that has it.
@@ -20,7 +24,7 @@ impl Desk {
         let before = if self.over {
             Presence::Gone
         } else {
-            self.look().await?
+            self.look_when_listening().await?
         };
         if let Some(fingerprint) = fingerprint {
             self.same_dialog(&before, fingerprint)?;
@@ -41,10 +45,32 @@ impl Desk {
         Ok(())
     }
 
+    /// Looks, and again once a dialog that has only just come up is old enough to take a key.
+    async fn look_when_listening(&mut self) -> Result<Presence> {
+        let presence = self.look().await?;
+        let age = self
+            .asking
+            .as_ref()
+            .map(|(_, since)| now().duration_since(*since));
+        match age.and_then(|age| LISTENS.checked_sub(age.unsigned_abs())) {
+            Some(rest) => tokio::time::sleep(rest).await,
+            None => return Ok(presence),
+        }
+        self.look().await
+    }
+
     /// Presses Esc, and again if that only left Vim's insert mode.
-    pub async fn interrupt(&mut self) -> Result<()> {
+    pub async fn interrupt(&mut self, by: Option<&Name>) -> Result<()> {
         let in_vim = |sight: &Sight| sight.view.working && sight.view.inserting;
-        let twice = !self.over && matches!(self.look().await?, Presence::Here(it) if in_vim(&it));
+        let mut twice = false;
+        if !self.over
+            && let Presence::Here(sight) = self.look().await?
+        {
+            if matches!(sight.view.input, Input::Dialog(_)) {
+                owner_only(by, "dismissing a dialog")?;
+            }
+            twice = in_vim(&sight);
+        }
         self.press(&["esc"], None).await?;
         if twice
             && let Some(now) = self

@@ -8,6 +8,7 @@ use herdr_api::{AgentStatus, Event, Pane, TerminalId};
 
 use super::{Service, lock};
 use crate::failure::Result;
+use crate::harness;
 use crate::herdr::pane_id;
 use crate::model::{CAPTAIN, Name, SeatId, now};
 use crate::store::{Recipe, SeatRecord, Stage};
@@ -129,8 +130,7 @@ impl Census {
     }
 
     fn sitter(&self, terminal: &TerminalId) -> Option<Name> {
-        self.service
-            .seated(|seat| seat.id.as_str() == terminal.as_str())
+        self.service.seated_at(terminal.as_str())
     }
 
     fn is_free(&self, name: &str) -> bool {
@@ -158,6 +158,13 @@ impl Census {
         else {
             return Ok(());
         };
+        // Stock herdr goes on listing an agent for a moment after it has exited.
+        if let Some(harness) = harness::named(kind) {
+            let foreground = herdr.foreground(&pane_id(&pane.pane_id)).await;
+            if !foreground.is_ok_and(|it| harness.process(&it).is_some()) {
+                return Ok(());
+            }
+        }
         if self.sitter(&pane.terminal_id).is_some() {
             return Ok(());
         }

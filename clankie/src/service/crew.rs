@@ -5,7 +5,7 @@ use jiff::SignedDuration;
 use super::messages::needs_owner;
 use super::{Hold, Service};
 use crate::failure::{Failure, Reason, Result};
-use crate::model::{MAX_MESSAGE_BYTES, Name, Role, Stance, StanceRequest, Standing, now};
+use crate::model::{MAX_MESSAGE_BYTES, Message, Name, Role, Stance, StanceRequest, Standing, now};
 use crate::store::NewMessage;
 
 /// One seat may message another this many times in `RATE_WINDOW`. A watch's wake-up counts.
@@ -99,8 +99,13 @@ impl Service {
     }
 
     fn news(&self, target: &Name, watcher: &Name, turn_ended: bool) -> Result<Option<String>> {
-        let (standing, live, at_rest) = self.member(target, |member| {
-            (member.standing(), member.live.clone(), member.is_at_rest())
+        let (standing, live, at_rest, since) = self.member(target, |member| {
+            (
+                member.standing(),
+                member.live.clone(),
+                member.is_at_rest(),
+                member.since,
+            )
         })?;
         let answered = turn_ended && self.store().count_unsettled_from(watcher, target)? == 0;
         let news = match standing {
@@ -112,26 +117,42 @@ impl Service {
                 None => format!("{target} is idle, and has not answered anything yet."),
             },
             Standing::Seated if live.hold == Some(Hold::Dialog) => {
+                // A watcher that has heard of this dialog is watching for what comes after it.
+                let since = since - SignedDuration::from_millis(1);
+                if self.store().count_between(target, watcher, since)? > 0 {
+                    return Ok(None);
+                }
                 let dialog =
                     needs_owner(target, &live)
                         .detail
                         .replacen("for you", "for the owner", 1);
-                format!("{target} is blocked. {dialog}")
+                format!("{target} is blocked. {dialog}\n\nWatch it again to get its answer.")
             }
             Standing::Seated if live.hold.is_some() => {
                 format!("{target} is blocked: the owner must clear its input box.")
             }
             Standing::Seated | Standing::Seating | Standing::Away => return Ok(None),
         };
-        // Another's turn may have come between the watcher's own answer and its watch.
         let own = self.store().unreported(watcher, target)?;
-        Ok(Some(
-            match own.and_then(|it| it.reply.map(|reply| (it.id, reply))) {
-                Some((id, reply)) if news != format!("{target} answered:\n\n{reply}") => format!(
-                    "Clankie watch: {target} answered your {id}:\n\n{reply}\n\nSince then: {news}"
-                ),
-                _ => format!("Clankie watch: {news}"),
-            },
-        ))
+        let news = match own.filter(|own| own.state.is_settled()) {
+            Some(own) => beside_own(target, own, news),
+            None => news,
+        };
+        Ok(Some(format!("Clankie watch: {news}")))
+    }
+}
+
+/// Leads with what became of the watcher's own message, since `news` may be of another's turn.
+fn beside_own(target: &Name, own: Message, news: String) -> String {
+    let Message { id, state, .. } = own;
+    let detail = own.detail.map(|it| format!(" ({it})")).unwrap_or_default();
+    match own.reply {
+        Some(reply) if news == format!("{target} answered:\n\n{reply}") => {
+            format!("{target} answered{detail}:\n\n{reply}")
+        }
+        Some(reply) => {
+            format!("{target} answered your {id}{detail}:\n\n{reply}\n\nSince then: {news}")
+        }
+        None => format!("your {id} has no answer: it ended {state}{detail}.\n\nThe latest: {news}"),
     }
 }

@@ -51,6 +51,12 @@ impl Service {
             if wanted || !bundled::was_stopped(&self.paths) {
                 tracing::info!("starting the bundled fleet");
                 started = bundled::start(&self.paths, &self.settings).await;
+                if started.is_ok() {
+                    let swept = self
+                        .sweep_restored(&Session::new(&binding.socket_path))
+                        .await;
+                    swept.unwrap_or_else(|failure| tracing::warn!("{failure}"));
+                }
             }
         }
         binding::probe(&mut binding).await;

@@ -130,7 +130,7 @@ impl Service {
         loop {
             // The first time, for whatever changed before the stream began.
             let seat = self
-                .seated(|seat| seat.pane == pane)
+                .seated_at(pane.as_str())
                 .and_then(|name| self.handle(&name).ok());
             seat.iter().for_each(|handle| handle.wake());
             match events.next().await {

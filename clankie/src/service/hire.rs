@@ -1,17 +1,14 @@
-//! Hiring, moving, resuming and closing: each checks, stores its intent, and has it carried out.
+//! Hiring and closing: each checks, stores its intent, and has it carried out.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-
-use futures_util::future::join_all;
 
 use super::{Service, lock, owner_only, worktree};
 use crate::crash;
 use crate::failure::{Failure, Reason, Result};
 use crate::harness;
 use crate::model::{
-    HireRequest, MAX_SEATS, MessageId, MessageState, MoveRequest, Name, ResumeResult, Resumed,
-    Role, Seated, Standing, ThreadQuery, check_text, now,
+    HireRequest, MAX_SEATS, MessageId, MessageState, Name, Role, Seated, Standing, check_text, now,
 };
 use crate::paths::{expand_home, tilde};
 use crate::seat::launch;
@@ -28,19 +25,20 @@ impl Service {
         launch::check(&recipe)?;
         let key = request.key.as_deref();
         if !self.repeats(name, key) {
+            self.reclaim(name).await?;
             self.check_vacancy(name)?;
             self.ensure_fleet().await?;
             if let Some(branch) = &request.worktree {
                 let seated: Vec<_> = (lock(&self.members).iter())
-                    .filter(|(_, it)| !matches!(it.record.stage, Stage::Lost | Stage::Closed))
+                    // One that lost its seat will be resumed there.
+                    .filter(|(other, it)| *other != name && it.record.stage != Stage::Closed)
                     .map(|(name, it)| (name.clone(), it.record.recipe.directory.clone()))
                     .collect();
                 recipe.directory = worktree::prepare(&recipe.directory, branch, &seated).await?;
             }
         }
-        let was = self
-            .record(name)
-            .map_or(Stage::Closed, |record| record.stage);
+        let former = self.record(name).ok();
+        let was = former.as_ref().map_or(Stage::Closed, |record| record.stage);
         let mut brief = self.keyed(name, key)?;
         if !self.repeats(name, key) {
             self.check_vacancy(name)?;
@@ -60,24 +58,9 @@ impl Service {
                     request: request_key,
                     ..Default::default()
                 };
-                let (from, role) = (
-                    by.as_ref(),
-                    if by.is_some() {
-                        Role::Peer
-                    } else {
-                        Role::Operator
-                    },
-                );
-                let add = |text| {
-                    store.add_message(&NewMessage {
-                        to: name,
-                        from,
-                        role,
-                        text,
-                        key,
-                        first: true,
-                    })
-                };
+                let (from, role) = (by.as_ref(), Role::of(by.as_ref()));
+                let add =
+                    |text| store.add_message(&NewMessage::opening(name, from, role, text, key));
                 request.brief.as_deref().map(add).transpose()
             })?;
             crash::point("hire-stored");
@@ -89,6 +72,11 @@ impl Service {
                 if let Some(brief) = &brief {
                     store.advance(brief, MessageState::Cancelled, Some("the hire failed"))?;
                 }
+                // It can still be resumed as it was.
+                if let Some(former) = former {
+                    (record.recipe, record.conversation, record.tail) =
+                        (former.recipe, former.conversation, former.tail);
+                }
                 if was == Stage::Closed {
                     store.cancel_queue(name, "the hire failed")?;
                     record.stage = Stage::Closed;
@@ -99,111 +87,8 @@ impl Service {
         seated
     }
 
-    pub async fn relocate(self: &Arc<Self>, name: &Name, request: MoveRequest) -> Result<Seated> {
-        let key = request.key.as_deref();
-        if self.repeats(name, key) {
-            return self
-                .seated_as("moved", name, self.keyed(name, key)?.as_ref())
-                .await;
-        }
-        if self.member(name, |member| member.standing())? != Standing::Seated {
-            return Err(self.no_seat(name));
-        }
-        let old = self.record(name)?.recipe;
-        let recipe = reused(Recipe {
-            directory: district(&request.working_directory),
-            ..old.clone()
-        });
-        launch::check(&recipe)?;
-        let (from, to) = (tilde(&old.directory), tilde(&recipe.directory));
-        if !request.confirmed {
-            return Err(Failure::new(
-                Reason::ConfirmationRequired,
-                format!(
-                    "moving {name} to {to} restarts {}, which will forget its conversation",
-                    recipe.harness
-                ),
-                "add --yes to go ahead, and --recap to brief the new seat from the thread",
-            ));
-        }
-        let recap = request
-            .recap
-            .then(|| self.recap(name, &from, &to))
-            .transpose()?;
-        let recap = self.accept(name, |store, record| {
-            store.note(name, &format!("Moving from {from} to {to}"))?;
-            (record.recipe, record.stage, record.request) =
-                (recipe, Stage::Moving, request.key.clone());
-            let (from, role) = (None, Role::System);
-            let add = |text| {
-                store.add_message(&NewMessage {
-                    to: name,
-                    from,
-                    role,
-                    text,
-                    key,
-                    first: true,
-                })
-            };
-            recap.as_deref().map(add).transpose()
-        })?;
-        crash::point("close-stored");
-        self.seated_as("moved", name, recap.as_ref()).await
-    }
-
-    pub async fn resume(self: &Arc<Self>, name: &Name) -> Result<Seated> {
-        self.ensure_fleet().await?;
-        self.refresh(name).await;
-        match self.member(name, |member| member.standing())? {
-            Standing::Away => return Err(self.no_seat(name)),
-            Standing::Seated | Standing::Seating => {}
-            Standing::Lost | Standing::Closed => {
-                self.check_vacancy(name)?;
-                let recipe = reused(self.record(name)?.recipe);
-                launch::check(&recipe)?;
-                self.accept(name, |store, record| {
-                    (record.recipe, record.stage) = (recipe, Stage::Seating);
-                    store.note(
-                        name,
-                        &format!("Resumed in {}", tilde(&record.recipe.directory)),
-                    )
-                })?;
-            }
-        }
-        self.seated_as("resumed", name, None).await
-    }
-
-    /// Resumes all who lost a seat. One that fails does not stop the rest.
-    pub async fn resume_all(self: &Arc<Self>) -> Result<Resumed> {
-        self.ensure_fleet().await?;
-        self.refresh_all().await;
-        let lost: Vec<_> = (lock(&self.members).iter())
-            .filter(|(_, member)| member.standing() == Standing::Lost)
-            .map(|(name, _)| name.clone())
-            .collect();
-        let results = join_all(lost.into_iter().map(|name| async move {
-            match self.resume(&name).await {
-                Ok(seated) => ResumeResult {
-                    name,
-                    seat: Some(seated.seat),
-                    failure: None,
-                },
-                Err(failure) => ResumeResult {
-                    name,
-                    seat: None,
-                    failure: Some(failure),
-                },
-            }
-        }))
-        .await;
-        let failed = results.iter().any(|result| result.failure.is_some());
-        Ok(Resumed {
-            outcome: if failed { "failed" } else { "resumed" }.to_owned(),
-            results,
-        })
-    }
-
     pub async fn close(self: &Arc<Self>, name: &Name) -> Result<()> {
+        self.reclaim(name).await?;
         let (standing, stage) =
             self.member(name, |member| (member.standing(), member.record.stage))?;
         if standing == Standing::Away || stage == Stage::Closed {
@@ -218,21 +103,21 @@ impl Service {
     }
 
     /// Whether this request is the one that the persona's latest hire or move came from.
-    fn repeats(&self, name: &Name, key: Option<&str>) -> bool {
+    pub(super) fn repeats(&self, name: &Name, key: Option<&str>) -> bool {
         key.is_some()
             && self
                 .record(name)
                 .is_ok_and(|record| record.request.as_deref() == key)
     }
 
-    fn keyed(&self, name: &Name, key: Option<&str>) -> Result<Option<MessageId>> {
+    pub(super) fn keyed(&self, name: &Name, key: Option<&str>) -> Result<Option<MessageId>> {
         let found = key
             .map(|key| self.store().message_by_key(name, key))
             .transpose()?;
         Ok(found.flatten().map(|message| message.id))
     }
 
-    fn check_vacancy(&self, name: &Name) -> Result<()> {
+    pub(super) fn check_vacancy(&self, name: &Name) -> Result<()> {
         let is_taken = |stage| !matches!(stage, Stage::Lost | Stage::Closed);
         let members = lock(&self.members);
         if let Some(member) = members
@@ -270,38 +155,6 @@ impl Service {
             ));
         }
         Ok(())
-    }
-
-    /// The end of a thread, as a brief for a harness that has forgotten it.
-    fn recap(&self, name: &Name, from: &str, to: &str) -> Result<String> {
-        const ENTRY_BYTES: usize = 4000;
-        let thread = self.store().thread(
-            name,
-            &ThreadQuery {
-                limit: Some(30),
-                ..Default::default()
-            },
-        )?;
-        let mut recap = format!(
-            "You were moved from {from} to {to}, and your conversation was reset. Here is how it \
-             ended, for context only. Do not act on it; just say that you are ready.\n"
-        );
-        let unheard = [Some(MessageState::Queued), Some(MessageState::Cancelled)];
-        for entry in thread
-            .entries
-            .iter()
-            .filter(|it| it.role != Role::System && !unheard.contains(&it.state))
-        {
-            let speaker = match entry.role {
-                Role::Agent => "You",
-                _ => entry.from.as_ref().map_or("Owner", Name::as_str),
-            };
-            recap += &format!(
-                "\n{speaker}: {}\n",
-                &entry.text[..entry.text.floor_char_boundary(ENTRY_BYTES)]
-            );
-        }
-        Ok(recap)
     }
 }
 
@@ -353,10 +206,11 @@ fn recipe(request: &HireRequest) -> Result<Recipe> {
     })
 }
 
-/// A recipe for another seat: the arguments that chose a conversation were for the first.
-fn reused(mut recipe: Recipe) -> Recipe {
+/// A recipe for another seat: the arguments that chose or began a conversation were for the first.
+pub(super) fn reused(mut recipe: Recipe) -> Recipe {
     if let Some(harness) = harness::named(&recipe.harness) {
         recipe.arguments = harness.reusable_arguments(&recipe.arguments);
+        harness::drop_prompt(&mut recipe.arguments);
     }
     recipe
 }

@@ -10,6 +10,9 @@ use crate::model::{
 impl Service {
     pub async fn peek(&self, name: &Name, lines: Option<u32>) -> Result<Peek> {
         self.refresh(name).await;
+        // Stock herdr reads history by scrolling the agent, which must not happen during a paste.
+        let handle = self.handle(name)?;
+        let _desk = handle.desk.lock().await;
         let seat = self.seat(name)?;
         let text = self.session().text(&seat.pane_id, lines).await?;
         Ok(Peek {
@@ -32,9 +35,9 @@ impl Service {
         Ok(())
     }
 
-    pub async fn interrupt(&self, name: &Name) -> Result<()> {
+    pub async fn interrupt(&self, name: &Name, by: Option<&Name>) -> Result<()> {
         let handle = self.handle(name)?;
-        handle.desk.lock().await.interrupt().await?;
+        handle.desk.lock().await.interrupt(by).await?;
         handle.refresh().await;
         Ok(())
     }

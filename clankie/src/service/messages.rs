@@ -64,15 +64,10 @@ impl Service {
         }
         self.check_room(to)?;
         from.map_or(Ok(()), |from| self.check_rate(from, to))?;
-        let role = if from.is_some() {
-            Role::Peer
-        } else {
-            Role::Operator
-        };
         let new = NewMessage {
             to,
             from,
-            role,
+            role: Role::of(from),
             text: &request.text,
             key: request.key.as_deref(),
             first: false,

@@ -2,6 +2,7 @@
 //!
 //! It runs on one thread, so whatever happens between two `await`s happens at once.
 
+mod addresses;
 mod census;
 mod crew;
 pub mod daemon;
@@ -12,6 +13,8 @@ mod keyboard;
 mod log;
 mod messages;
 mod placement;
+mod relocate;
+mod resume;
 mod roster;
 mod seating;
 mod tickets;
@@ -53,6 +56,7 @@ pub struct Service {
     settings: HerdrSettings,
     store: Mutex<Store>,
     members: Mutex<BTreeMap<Name, Member>>,
+    addresses: Mutex<addresses::Addresses>,
     binding: watch::Sender<Binding>,
     cursor: watch::Sender<u64>,
     /// Held while the bundled server is started or given up for stopped.
@@ -164,7 +168,9 @@ impl Service {
         // From the clock, so that it grows across restarts.
         let cursor = now().as_microsecond().unsigned_abs();
         let mut members = BTreeMap::new();
+        let mut addresses = addresses::Addresses::default();
         for (name, record) in store.personas()? {
+            addresses.reseat(&name, None, record.seat.as_ref());
             let digest = Digest::read(&store, &name)?;
             members.insert(name, Member::new(record, digest, cursor));
         }
@@ -179,6 +185,7 @@ impl Service {
             settings,
             store: Mutex::new(store),
             members: Mutex::new(members),
+            addresses: Mutex::new(addresses),
             binding: watch::Sender::new(binding),
             cursor: watch::Sender::new(cursor),
             reviving: tokio::sync::Mutex::default(),
@@ -265,6 +272,8 @@ impl Service {
             return Ok(result);
         }
         let cursor = self.changed();
+        let left = old.as_ref().and_then(|old| old.seat.as_ref());
+        lock(&self.addresses).reseat(name, left, record.seat.as_ref());
         let mut members = lock(&self.members);
         match (members.get_mut(name), digest) {
             (Some(member), digest) => {

@@ -1,5 +1,6 @@
 //! Where panes go: a workspace for each district, and a tab for each seat.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use herdr_api::{Created, Pane};
@@ -8,10 +9,10 @@ use serde_json::json;
 use super::{Service, lock};
 use crate::crash;
 use crate::failure::Result;
-use crate::herdr::pane_id;
+use crate::herdr::{Session, pane_id};
 use crate::model::{Control, Name, PaneId, SeatId};
 use crate::seat::launch;
-use crate::store::SeatRecord;
+use crate::store::{PersonaRecord, SeatRecord};
 
 /// Starts the label of a tab or workspace until its seat is stored, so that one which a crash
 /// left behind can be told from the owner's.
@@ -126,15 +127,38 @@ impl Service {
         Ok(())
     }
 
+    /// Closes the bare shells that a server which has just started restored of seats already lost.
+    pub(super) async fn sweep_restored(&self, herdr: &Session) -> Result<()> {
+        let snapshot = herdr.snapshot().await?;
+        let labels: HashMap<_, _> = (snapshot.tabs.iter())
+            .map(|tab| (&tab.tab_id, &tab.label))
+            .collect();
+        for pane in &snapshot.panes {
+            let label = labels
+                .get(&pane.tab_id)
+                .map(|label| Name(label.to_string()));
+            let record = label.and_then(|name| self.record(&name).ok());
+            let was_seat = |record: PersonaRecord| {
+                record.seat.is_none()
+                    && pane
+                        .cwd
+                        .as_ref()
+                        .is_some_and(|cwd| record.recipe.directory == *cwd)
+            };
+            if pane.agent.is_none() && record.is_some_and(was_seat) {
+                herdr.close(&pane_id(&pane.pane_id)).await?;
+            }
+        }
+        Ok(())
+    }
+
     /// Whether a pane is only what a restarted server restored of `name`'s seat.
     pub async fn is_leftover(&self, pane: &Pane, name: &Name) -> Result<bool> {
         let tab: serde_json::Value = self
             .session()
             .call("tab.get", json!({ "tab_id": pane.tab_id }))
             .await?;
-        let taken = self
-            .seated(|seat| seat.id.as_str() == pane.terminal_id.as_str())
-            .is_some();
+        let taken = self.seated_at(pane.terminal_id.as_str()).is_some();
         Ok(pane.agent.is_none() && !taken && tab["tab"]["label"] == name.as_str())
     }
 }

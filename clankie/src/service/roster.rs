@@ -119,8 +119,14 @@ impl Service {
         if lock(&self.members).contains_key(&name) {
             return Ok(name);
         }
-        self.seated(|seat| seat.id.as_str() == target || seat.pane.as_str() == target)
-            .ok_or_else(|| unknown_seat(target))
+        self.seated_at(target).ok_or_else(|| unknown_seat(target))
+    }
+
+    /// Who in the fleet has this seat id or pane id.
+    pub(super) fn seated_at(&self, address: &str) -> Option<Name> {
+        let (addresses, members) = (lock(&self.addresses), lock(&self.members));
+        let is_here = |name: &&Name| members.get(*name).is_some_and(|it| it.seat().is_some());
+        addresses.names(address).iter().find(is_here).cloned()
     }
 
     pub(super) fn seated(&self, wanted: impl Fn(&SeatRecord) -> bool) -> Option<Name> {
@@ -134,7 +140,7 @@ impl Service {
     /// The seat that a request came from. Pane ids repeat across sessions, so the socket counts.
     pub fn seat_of(&self, caller: &Caller) -> Option<Name> {
         let is_fleet = same_file(&caller.socket, &self.binding.borrow().socket_path);
-        self.seated(|seat| is_fleet && seat.pane == caller.pane)
+        self.seated_at(caller.pane.as_str()).filter(|_| is_fleet)
     }
 
     pub fn handle(&self, name: &Name) -> Result<Arc<Handle>> {

@@ -5,15 +5,14 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::{Live, Service, lock};
+use super::{Live, Member, Service, lock};
 use crate::crash;
 use crate::failure::{Failure, Reason, Result};
+use crate::herdr::Session;
 use crate::model::{MessageId, Name, PaneId, Seated, Status};
-use crate::seat::{Desk, Handle, launch};
+use crate::seat::{Desk, Handle, START_PATIENCE, launch};
 use crate::store::{PersonaRecord, Stage};
 
-/// How long a harness gets to show its prompt or a dialog.
-const START_PATIENCE: Duration = Duration::from_secs(60);
 /// How long a line typed just before a crash gets to run, before the hire starts over.
 const TYPED_PATIENCE: Duration = Duration::from_secs(2);
 /// Stock herdr takes up to half a second to see an agent.
@@ -121,8 +120,9 @@ impl Service {
             ),
             Err(_) => (
                 format!(
-                    "{name} has not shown its prompt in {} s",
-                    START_PATIENCE.as_secs()
+                    "{name} has not shown its prompt in {} s. Its pane says:\n{}",
+                    START_PATIENCE.as_secs(),
+                    launch::last_words(&self.session(), &self.seat(name)?.pane_id).await
                 ),
                 format!(
                     "its seat and queue are kept: see `clankie-herdr {name}`, or `clankie close {name}`"
@@ -209,11 +209,7 @@ impl Service {
             if let Some(seat) = &record.seat {
                 if crate::paths::same_file(&seat.socket, &fleet.socket_path) {
                     self.attend(&name)?;
-                } else if crate::herdr::Session::new(&seat.socket).is_dead().await {
-                    Desk::new(self, &name, &record.recipe.harness, seat)
-                        .lose("its herdr server stopped")
-                        .await?;
-                } else {
+                } else if !self.reclaim(&name).await? {
                     continue;
                 }
             }
@@ -230,6 +226,22 @@ impl Service {
             }
         }
         Ok(())
+    }
+
+    /// Frees a persona whose seat is in another session, if that has died. Returns whether it did.
+    pub(super) async fn reclaim(self: &Arc<Self>, name: &Name) -> Result<bool> {
+        let away = || {
+            let seat = |it: &mut Member| it.record.seat.clone().filter(|_| it.handle.is_none());
+            self.member(name, seat).ok().flatten()
+        };
+        let Some(seat) = away() else {
+            return Ok(false);
+        };
+        if !Session::new(&seat.socket).is_dead().await || away().as_ref() != Some(&seat) {
+            return Ok(false);
+        }
+        let mut desk = Desk::new(self, name, &self.record(name)?.recipe.harness, &seat);
+        desk.lose("its herdr server stopped").await.map(|()| true)
     }
 
     async fn finish(self: &Arc<Self>, name: &Name) -> Result<()> {

@@ -37,10 +37,8 @@ pub async fn prepare(
         });
     }
 
-    if !listed
-        .lines()
-        .any(|line| line.strip_prefix("worktree ") == Some(&place))
-    {
+    let registered = (listed.lines()).any(|line| line.strip_prefix("worktree ") == Some(&place));
+    if !registered || !tree.exists() {
         replace_file(&folder.join(".gitignore"), "*\n", 0o644)?;
         let known = [
             "for-each-ref",
@@ -49,6 +47,10 @@ pub async fn prepare(
         ];
         match git(directory, &known).await?.is_empty() {
             true => git(directory, &["worktree", "add", "-b", branch, &place]).await?,
+            // Its folder was deleted, and git has not been told.
+            false if registered => {
+                git(directory, &["worktree", "add", "-f", &place, branch]).await?
+            }
             false => git(directory, &["worktree", "add", &place, branch]).await?,
         };
     }

@@ -20,6 +20,26 @@ pub struct NewMessage<'a> {
     pub first: bool,
 }
 
+impl<'a> NewMessage<'a> {
+    /// The first message for a new seat: a brief, or a recap.
+    pub fn opening(
+        to: &'a Name,
+        from: Option<&'a Name>,
+        role: Role,
+        text: &'a str,
+        key: Option<&'a str>,
+    ) -> Self {
+        Self {
+            to,
+            from,
+            role,
+            text,
+            key,
+            first: true,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Stored {
     pub message: Message,

@@ -246,3 +246,18 @@ fn seats_wait_in_their_session_and_a_dead_session_is_unbound() {
         work.socket.to_str().unwrap()
     );
 }
+
+#[test]
+fn a_seat_whose_session_dies_while_it_is_away_can_be_resumed() {
+    let owner = Owner::scripted();
+    let work = Own::start(&owner, "work");
+    restart_inside(&owner, &work);
+    owner.hire("ada");
+    owner.json(&["restart"]);
+    owner.json_run(&["resume", "ada"]).output().exits(1);
+
+    work.herdr(&["server", "stop"]);
+    until("its socket to go", || !work.socket.exists());
+    owner.json(&["resume", "ada"]);
+    assert_eq!(owner.ask("ada", "here @@say:back"), "back");
+}

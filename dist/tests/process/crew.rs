@@ -212,6 +212,10 @@ fn a_worktree_is_a_seats_own_and_outlives_it() {
     assert_eq!(git("status --porcelain"), "");
     assert_eq!(place("ada", "fix/login"), ada);
     assert!(ada.join("work.txt").exists());
+
+    owner.json(&["close", "bo"]);
+    std::fs::remove_dir_all(bo.parent().unwrap()).unwrap();
+    assert_eq!(place("bo", "old"), bo);
 }
 
 #[test]

@@ -62,9 +62,15 @@ fn a_watch_fires_when_its_seat_blocks_fails_or_dies() {
     owner.wait_for_prompt("bo is blocked");
     assert!(wakings(&owner)[0].contains("Do you want to proceed?"));
 
+    // She has heard of this dialog, so her next watch is for what follows it.
+    watch(&owner);
+    assert_eq!(wakings(&owner).len(), 1);
+    assert_eq!(
+        as_agent(&owner, "ada", "interrupt bo")["reason"],
+        "owner_only"
+    );
     owner.json(&["keys", "bo", "enter"]);
     owner.wait_for_status("bo", "working");
-    watch(&owner);
     owner.open("fail");
     owner.wait_for_prompt("bo's turn ended. No answer: API Error: 400");
 
@@ -128,6 +134,20 @@ fn a_late_watch_gives_the_answer_to_the_watchers_own_message() {
     assert_eq!(wakings(&owner), [both]);
     watch(&owner);
     assert_eq!(wakings(&owner)[1..], ["bo answered:\n\nnot-yours"]);
+}
+
+#[test]
+fn a_watcher_is_told_when_its_own_message_has_no_answer() {
+    let owner = pair();
+    owner.send("bo", "The owner's @@gate:go @@say:not-yours");
+    let own = as_agent(&owner, "ada", "send bo 'From ada'")["message"]["id"].take();
+    let own = own.as_str().unwrap();
+    watch(&owner);
+    owner.json(&["cancel", own]);
+    owner.open("go");
+    owner.wait_for_prompt("Clankie watch");
+    let told = format!("your {own} has no answer: it ended cancelled.");
+    assert!(wakings(&owner)[0].starts_with(&told));
 }
 
 #[test]

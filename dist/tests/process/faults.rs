@@ -1,5 +1,6 @@
 //! A harness that misbehaves at the worst moment. The owner is told the truth, and the queue moves.
 
+use scripted::process::{Signal, signal};
 use scripted::{Owner, eventually, until};
 use serde_json::Value;
 
@@ -142,4 +143,40 @@ fn slow_starts_do_not_hold_one_another_up() {
         );
     }
     assert_eq!(owner.prompts().len(), 21);
+}
+
+#[test]
+fn a_suspended_harness_needs_the_owner_and_keeps_its_queue() {
+    let owner = ada_with("");
+    owner.ask("ada", "first");
+    assert!(signal(owner.stage().taken()[0].pid.unwrap(), Signal::STOP));
+    until("the shell to have the pane", || {
+        owner.json(&["peek", "ada"])["status"] == "unknown"
+    });
+
+    let waited = owner.json_run(&["send", "ada", "second @@say:two", "--wait"]);
+    assert_eq!(waited.output().exits(3).json()["reason"], "seat_blocked");
+    assert_eq!(states(&owner), ["answered", "queued"]);
+}
+
+#[test]
+fn a_text_that_cannot_be_typed_is_given_up_and_the_queue_moves() {
+    let owner = ada_with("");
+    let send = owner.json_run(&["send", "ada", "-", "--wait"]);
+    let hyphens = format!("a{}", "\u{ad}".repeat(131_071));
+    let message = send.stdin(hyphens).output().exits(1).json()["message"].take();
+    assert_eq!(message["state"], "cancelled");
+    assert!(message["detail"].as_str().unwrap().contains("too long"));
+    assert_eq!(owner.ask("ada", "second @@say:two"), "two");
+}
+
+#[test]
+fn a_mistyped_flag_is_not_sent_as_a_message() {
+    let owner = ada_with("");
+    owner.clankie(&["send", "ada", "--wiat"]).exits(2);
+    owner.clankie(&["hire", "bo", "--brief", "--wait"]).exits(2);
+    owner
+        .clankie(&["send", "ada", "--wait", "--", "--wiat"])
+        .success();
+    assert_eq!(owner.prompts(), ["Message: --wiat"]);
 }

@@ -187,3 +187,17 @@ fn of_two_moves_at_once_one_wins_and_one_pane_remains() {
     assert_eq!(settled(&owner, &sent)["reply"], winner);
     assert_eq!(panes(&owner), [winner]);
 }
+
+#[test]
+fn a_move_takes_codex_out_of_its_own_directory_and_repeats_no_prompt() {
+    let owner = Owner::real();
+    let (api, web) = (owner.folder("api"), owner.folder("web"));
+    let hire = ["hire", "cy", "--harness", "codex", "--dir", &api, "--"];
+    owner.json(&[&hire[..], &["Only once @@say:done", "--cd", &api]].concat());
+    wait_for_entry(&owner, "cy", "agent: done");
+
+    owner.json(&["move", "cy", &web, "--yes"]);
+    let reply = owner.ask("cy", &format!("Where {}", run("pwd")));
+    assert!(reply.contains(&web), "{reply}");
+    assert_eq!(times_taken(&owner, "Only once"), 1);
+}

@@ -97,6 +97,32 @@ fn a_stopped_fleet_stays_stopped_until_it_is_wanted() {
 
     owner.json(&["resume", "ada"]);
     assert_eq!(owner.ask("ada", "again @@say:back"), "back");
+    let listed = owner.fleet(&["pane", "list"]).success().json();
+    assert_eq!(
+        listed["result"]["panes"].as_array().unwrap().len(),
+        1,
+        "{listed}"
+    );
+}
+
+#[test]
+fn a_hire_that_fails_leaves_the_persona_to_be_resumed_as_it_was() {
+    let owner = Owner::scripted();
+    owner.json(&["hire", "ada", "--env", "COLOUR=teal"]);
+    owner.ask("ada", "remember @@say:noted");
+    owner.json(&["close", "ada"]);
+    let doomed = ["hire", "ada", "--env", "SCRIPTED_FAULTS=die-at-start"];
+    owner.json_run(&doomed).output().exits(1);
+
+    owner.json(&["resume", "ada"]);
+    let reply = owner.ask(
+        "ada",
+        r#"now @@run:"echo $COLOUR; ps -ww -o args= -p $PPID""#,
+    );
+    assert!(
+        reply.starts_with("teal") && reply.contains("--resume"),
+        "{reply}"
+    );
 }
 
 #[test]

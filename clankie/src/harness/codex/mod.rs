@@ -84,6 +84,10 @@ impl Harness for Codex {
         arguments
     }
 
+    fn directory_options(&self) -> &'static [&'static str] {
+        &["--cd", "-C"]
+    }
+
     fn wire_text(&self, text: &str, place: &Place) -> String {
         typing::wire_text(text, place)
     }

@@ -89,4 +89,22 @@ fn the_process_is_the_program_and_not_its_launcher() {
     assert_eq!(Codex.process(&foreground), Some(parent));
     assert_eq!(Codex.process(&foreground[..1]), None);
     assert_eq!(Claude.process(&foreground), None);
+
+    let wrapped = [process(1, "/bin/sh /bin/claude"), process(2, "/opt/claude")];
+    assert_eq!(Claude.process(&wrapped), Some(2));
+    assert_eq!(Claude.process(&wrapped[..1]), Some(1));
+    assert_eq!(Claude.process(&[process(1, "less claude")]), None);
+}
+
+#[test]
+fn a_first_prompt_is_dropped_only_where_it_cannot_be_a_value() {
+    for (given, kept) in [
+        ("'fix it' --effort low", "--effort low"),
+        ("--add-dir a b -- 'fix it'", "--add-dir a b"),
+        ("'- fix it'", ""),
+    ] {
+        let mut arguments = words(given);
+        drop_prompt(&mut arguments);
+        assert_eq!(arguments, words(kept));
+    }
 }

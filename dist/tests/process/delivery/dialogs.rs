@@ -128,3 +128,22 @@ fn codexs_review_of_new_hooks_is_left_to_the_owner() {
     ada.keys(&["esc"]);
     ada.expect_reply(&id(&hired), "briefed");
 }
+
+contract!(a_dialog_that_comes_again_has_another_fingerprint: scripted);
+fn a_dialog_that_comes_again_has_another_fingerprint(ada: Seat) {
+    ada.start();
+    let asked = ["first", "second"].map(|word| {
+        let asking = ada.begin(&format!("{word} @@bash"));
+        let dialog = ada.wait_for_status("ada", "blocked")["dialog"].take();
+        assert_eq!(
+            ada.json(&["peek", "ada"])["dialog"]["fingerprint"],
+            dialog["fingerprint"]
+        );
+        ada.keys(&["esc"]);
+        ada.json_run(&["wait", &asking]).output();
+        ada.wait_for_status("ada", "idle");
+        dialog
+    });
+    assert_eq!(asked[0]["question"], asked[1]["question"]);
+    assert_ne!(asked[0]["fingerprint"], asked[1]["fingerprint"]);
+}
