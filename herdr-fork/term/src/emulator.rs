@@ -168,10 +168,12 @@ impl Emulator {
                     if cell.flags.intersects(wide) {
                         break;
                     }
-                    *cell = Cell {
-                        c: char::from(*byte),
-                        ..template.clone()
-                    };
+                    // Field by field, which spares a clone and a drop for each cell.
+                    cell.c = char::from(*byte);
+                    (cell.fg, cell.bg, cell.flags) = (template.fg, template.bg, template.flags);
+                    if cell.extra.is_some() | template.extra.is_some() {
+                        cell.extra = template.extra.clone();
+                    }
                     written += 1;
                 }
                 grid.cursor.point.column += written;

@@ -169,21 +169,17 @@ pub(crate) fn encode(cells: &[Cell], out: &mut Vec<u8>) -> bool {
             }
         }
         // Most text is runs of ASCII in one style, which need none of the care below.
-        let plain = |next: &Cell| {
-            matches!(next.c, ' '..='~') & next.extra.is_none() & (next.flags == cell.flags)
-                && next.fg == cell.fg
-                && next.bg == cell.bg
-        };
-        if plain(cell) {
-            let rest = cells_left.as_slice();
-            let (run, rest) = rest.split_at(
-                rest.iter()
-                    .position(|next| !plain(next))
-                    .unwrap_or(rest.len()),
-            );
+        if is_plain(cell) {
             out.push(cell.c as u8);
-            out.extend(run.iter().map(|cell| cell.c as u8));
-            cells_left = rest.iter();
+            let rest = cells_left.as_slice();
+            let taken = match (cell.fg, cell.bg) {
+                // The usual case gets a loop of its own, in which colours compare as bytes.
+                (fg @ ansi::Color::Named(_), BACKGROUND) => {
+                    copy_run(rest, cell.flags, fg, BACKGROUND, out)
+                }
+                (fg, bg) => copy_run(rest, cell.flags, fg, bg, out),
+            };
+            cells_left = rest[taken..].iter();
             continue;
         }
         let mut push = |c: char| out.extend(c.encode_utf8(&mut [0; 4]).as_bytes());
@@ -207,4 +203,31 @@ pub(crate) fn encode(cells: &[Cell], out: &mut Vec<u8>) -> bool {
     cells
         .last()
         .is_some_and(|cell| cell.flags.contains(Flags::WRAPLINE))
+}
+
+fn is_plain(cell: &Cell) -> bool {
+    matches!(cell.c, ' '..='~') & cell.extra.is_none()
+}
+
+/// Appends the leading cells that are plain and have this style, and counts them.
+#[inline(always)]
+fn copy_run(
+    cells: &[Cell],
+    flags: Flags,
+    fg: ansi::Color,
+    bg: ansi::Color,
+    out: &mut Vec<u8>,
+) -> usize {
+    let start = out.len();
+    out.resize(start + cells.len(), 0);
+    let mut taken = 0;
+    for (cell, byte) in cells.iter().zip(&mut out[start..]) {
+        if !(is_plain(cell) && cell.flags == flags && cell.fg == fg && cell.bg == bg) {
+            break;
+        }
+        *byte = cell.c as u8;
+        taken += 1;
+    }
+    out.truncate(start + taken);
+    taken
 }
