@@ -164,12 +164,7 @@ impl Desk {
             let _ = listener.reply.send(ChannelReply::Event { id, content });
         }
         self.resting.note(false);
-        crash::point("entered");
-        self.service.update(&self.name, |store, _| {
-            store.advance(id, MessageState::Sent, None)
-        })?;
-        crash::point("sent");
-        Ok(())
+        self.mark_sent(id)
     }
 
     /// Moves on a message that went to the server that started at `server`. Returns whether the

@@ -146,6 +146,10 @@ impl Desk {
         self.resting.note(false);
         self.returned.note(false);
         self.herdr.press(&self.pane, &["enter"]).await?;
+        self.mark_sent(id)
+    }
+
+    pub(super) fn mark_sent(&self, id: &MessageId) -> Result<()> {
         crash::point("entered");
         self.service.update(&self.name, |store, _| {
             store.advance(id, MessageState::Sent, None)
