@@ -20,6 +20,8 @@ const SEARCHES: [Duration; 3] = [
     Duration::from_millis(400),
     Duration::from_millis(1500),
 ];
+/// A new job's first outputs get a search at once, since a launcher may have become the agent.
+const EAGER_OUTPUTS: u8 = 4;
 
 /// What a window shows of a pane besides its screen.
 #[derive(Clone, Debug)]
@@ -74,6 +76,8 @@ struct Occupant {
     had_agent: bool,
     next_search: Option<Instant>,
     searches: usize,
+    /// How often the screen has changed since the group took the terminal.
+    outputs: u8,
 }
 
 impl Occupant {
@@ -91,7 +95,12 @@ impl Occupant {
         if self.revision != revision {
             let group = terminal.foreground_group();
             let gone = |(pid, _): &(u32, Watch)| !Process::exists(*pid);
-            search |= group != self.group || self.agent.as_ref().is_some_and(gone);
+            if group != self.group {
+                self.outputs = 0;
+            }
+            self.outputs = self.outputs.saturating_add(1);
+            search |= group != self.group
+                || (self.agent.as_ref()).map_or(self.outputs <= EAGER_OUTPUTS, gone);
             (self.revision, self.group, self.searches) = (revision, group, 0);
             let soon = now + SEARCHES[0];
             self.next_search = Some(self.next_search.map_or(soon, |due| due.min(soon)));
