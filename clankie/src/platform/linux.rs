@@ -3,6 +3,8 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+use super::Stamp;
+
 /// The path that the process was started from. An update may have replaced the file since.
 pub fn executable(pid: u32) -> Option<PathBuf> {
     let link = fs::read_link(format!("/proc/{pid}/exe")).ok()?;
@@ -10,21 +12,37 @@ pub fn executable(pid: u32) -> Option<PathBuf> {
     Some(OsStr::from_bytes(path.strip_suffix(b" (deleted)").unwrap_or(path)).into())
 }
 
-pub fn parent(pid: u32) -> Option<u32> {
+/// A field of `stat`, numbered as in proc(5).
+fn stat(pid: u32, field: usize) -> Option<u64> {
     let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
     let stat = String::from_utf8_lossy(&stat);
     // The name before the fields may itself hold spaces and brackets.
     let (_, fields) = stat.rsplit_once(')')?;
-    let parent = fields.split_whitespace().nth(1)?.parse().ok()?;
+    fields.split_whitespace().nth(field - 3)?.parse().ok()
+}
+
+pub fn parent(pid: u32) -> Option<u32> {
+    let parent = u32::try_from(stat(pid, 4)?).ok()?;
     (parent != 0).then_some(parent)
 }
 
-pub fn open_files(pid: u32) -> Vec<PathBuf> {
+/// Only the ticks count, since this system's time of boot moves when its clock is set.
+pub fn is_namesake(pid: u32, stamp: &Stamp) -> bool {
+    let ticks = stamp.start.and_then(|ticks| ticks.parse().ok());
+    ticks.is_some() && ticks != stat(pid, 22)
+}
+
+pub fn files_being_written(pid: u32) -> Vec<PathBuf> {
     let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).into_iter();
     descriptors
         .flatten()
-        .filter_map(|entry| fs::read_link(entry.ok()?.path()).ok())
-        .filter(|path| path.is_absolute())
+        .filter_map(|entry| {
+            let link = entry.ok()?.path();
+            let path = fs::read_link(&link).ok().filter(|it| it.is_absolute())?;
+            // The link's own mode is the descriptor's, which may have been reused meanwhile.
+            let writes = !link.symlink_metadata().ok()?.permissions().readonly();
+            (writes && fs::read_link(&link).ok()? == path).then_some(path)
+        })
         .collect()
 }
 

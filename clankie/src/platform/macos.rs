@@ -5,10 +5,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::ptr::null_mut;
 
-/// From `<sys/proc_info.h>`: the flavour, and the size of its `vnode_fdinfowithpath`, which ends
-/// in the path.
+use super::Stamp;
+
+/// From `<sys/proc_info.h>`: the flavour, and the size of its `vnode_fdinfowithpath`, which starts
+/// with the descriptor's flags and ends in the path.
 const PROC_PIDFDVNODEPATHINFO: c_int = 2;
 const VNODE_FDINFO_SIZE: usize = 1200;
+const FWRITE: u32 = 2;
 
 /// The path that the process was started from.
 pub fn executable(pid: u32) -> Option<PathBuf> {
@@ -19,7 +22,7 @@ pub fn executable(pid: u32) -> Option<PathBuf> {
     (length > 0).then(|| OsStr::from_bytes(&path[..length as usize]).into())
 }
 
-pub fn parent(pid: u32) -> Option<u32> {
+fn info(pid: u32) -> Option<libc::proc_bsdinfo> {
     let size = size_of::<libc::proc_bsdinfo>() as c_int;
     // SAFETY: the struct holds only integers, and is as long as the call is told.
     let (written, info) = unsafe {
@@ -28,10 +31,20 @@ pub fn parent(pid: u32) -> Option<u32> {
         let written = libc::proc_pidinfo(pid as c_int, libc::PROC_PIDTBSDINFO, 0, buffer, size);
         (written, info)
     };
-    (written == size && info.pbi_ppid != 0).then_some(info.pbi_ppid)
+    (written == size).then_some(info)
 }
 
-pub fn open_files(pid: u32) -> Vec<PathBuf> {
+pub fn parent(pid: u32) -> Option<u32> {
+    Some(info(pid)?.pbi_ppid).filter(|&parent| parent != 0)
+}
+
+/// This system keeps the time of day at which each process began.
+pub fn is_namesake(pid: u32, stamp: &Stamp) -> bool {
+    let times = stamp.millisecond.zip(info(pid));
+    times.is_some_and(|(millisecond, info)| millisecond / 1000 < info.pbi_start_tvsec)
+}
+
+pub fn files_being_written(pid: u32) -> Vec<PathBuf> {
     let pid = pid as c_int;
     let each = size_of::<libc::proc_fdinfo>();
     // SAFETY: with no buffer, the call only reports the size that it needs.
@@ -49,11 +62,11 @@ pub fn open_files(pid: u32) -> Vec<PathBuf> {
     descriptors
         .iter()
         .filter(|descriptor| descriptor.proc_fdtype == libc::PROX_FDTYPE_VNODE as u32)
-        .filter_map(|descriptor| path_of(pid, descriptor.proc_fd))
+        .filter_map(|descriptor| written_path(pid, descriptor.proc_fd))
         .collect()
 }
 
-fn path_of(pid: c_int, descriptor: c_int) -> Option<PathBuf> {
+fn written_path(pid: c_int, descriptor: c_int) -> Option<PathBuf> {
     let mut info = [0u8; VNODE_FDINFO_SIZE];
     let (buffer, size) = (info.as_mut_ptr().cast(), info.len() as c_int);
     // SAFETY: the buffer is as long as the call is told.
@@ -61,7 +74,8 @@ fn path_of(pid: c_int, descriptor: c_int) -> Option<PathBuf> {
         unsafe { libc::proc_pidfdinfo(pid, descriptor, PROC_PIDFDVNODEPATHINFO, buffer, size) };
     let path = &info[VNODE_FDINFO_SIZE - libc::MAXPATHLEN as usize..];
     let path = CStr::from_bytes_until_nul(path).ok()?;
-    (written == size).then(|| OsStr::from_bytes(path.to_bytes()).into())
+    let flags = u32::from_ne_bytes(*info.first_chunk()?);
+    (written == size && flags & FWRITE != 0).then(|| OsStr::from_bytes(path.to_bytes()).into())
 }
 
 pub fn environment(pid: u32) -> Option<Vec<u8>> {

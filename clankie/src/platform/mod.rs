@@ -8,7 +8,16 @@ use std::os::unix::ffi::OsStrExt;
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod system;
 
-pub use system::{executable, open_files, parent};
+pub use system::{executable, files_being_written, is_namesake, parent};
+
+/// What a process noted of itself. [`is_namesake`] tells whether it was an earlier one that had
+/// the same id.
+pub struct Stamp<'a> {
+    /// Its start, in the system's own terms.
+    pub start: Option<&'a str>,
+    /// A time at which it was running, from 1970.
+    pub millisecond: Option<u64>,
+}
 
 /// The variables that a process was started with.
 pub struct Environment(Vec<u8>);
@@ -39,9 +48,11 @@ mod tests {
     fn reads_a_live_process_and_nothing_of_a_dead_one() {
         let folder = tempfile::tempdir().unwrap();
         let held = folder.path().canonicalize().unwrap().join("held open");
+        let read = held.with_file_name("only read");
+        std::fs::write(&read, "").unwrap();
         let mut child = Command::new("/bin/sh")
-            .args(["-c", r#"exec 5>"$0"; echo ready; read line"#])
-            .arg(&held)
+            .args(["-c", r#"exec 5>"$0" 6<"$1"; echo ready; read line"#])
+            .args([&held, &read])
             .env_clear()
             .envs([("HOME_TOO", "no"), ("HOME", "/a=b"), ("EMPTY", "")])
             .stdin(Stdio::piped())
@@ -53,7 +64,8 @@ mod tests {
         let pid = child.id();
 
         assert_eq!(parent(pid), Some(std::process::id()));
-        assert!(open_files(pid).contains(&held));
+        let written = files_being_written(pid);
+        assert!(written.contains(&held) && !written.contains(&read));
         let environment = Environment::of(pid).unwrap();
         assert_eq!(environment.get("HOME"), Some("/a=b".into()));
         assert_eq!(environment.get("EMPTY"), None);
@@ -62,6 +74,6 @@ mod tests {
 
         child.wait().unwrap();
         assert_eq!((parent(pid), executable(pid)), (None, None));
-        assert!(open_files(pid).is_empty());
+        assert!(files_being_written(pid).is_empty());
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use crate::harness::Session;
-use crate::platform::Environment;
+use crate::platform::{self, Environment, Stamp};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -14,6 +14,8 @@ struct Report {
     session_id: String,
     cwd: String,
     status: Option<String>,
+    proc_start: Option<String>,
+    started_at: Option<u64>,
     job_id: Option<String>,
     parked_job_id: Option<String>,
 }
@@ -26,6 +28,14 @@ pub fn of(pid: u32) -> Option<Session> {
     };
     let reports = home.join("sessions");
     let mut report = read(&reports.join(format!("{pid}.json")))?;
+    let stamp = Stamp {
+        start: report.proc_start.as_deref(),
+        millisecond: report.started_at,
+    };
+    // A Claude that was killed leaves its report, and ids come round again after a reboot.
+    if platform::is_namesake(pid, &stamp) {
+        return None;
+    }
     // Opening the agents view hands the conversation to a background process, which the pane
     // then only shows.
     if let Some(job) = report.parked_job_id.take() {

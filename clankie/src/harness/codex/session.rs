@@ -1,4 +1,5 @@
-//! Finding a Codex process's conversation among the rollouts that it has open.
+//! Finding a Codex process's conversation among the rollouts that it is writing. It also reads
+//! those of other processes, as it starts and for `/resume`.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
@@ -22,7 +23,7 @@ struct Meta {
 }
 
 pub fn of(pid: u32) -> Option<Session> {
-    let mut open: Vec<Session> = platform::open_files(pid)
+    let mut open: Vec<Session> = platform::files_being_written(pid)
         .into_iter()
         .filter_map(|transcript| {
             let name = transcript.file_name()?.to_str()?;

@@ -2,6 +2,7 @@
 
 mod launch;
 mod screens;
+mod sessions;
 mod transcripts;
 mod typing;
 
