@@ -20,7 +20,9 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<()> {
     install::harnesses()?;
-    let agent = build(Profile::Debug)?.join("scripted-agent");
+    // With the tests in it, one build serves both: their dependencies turn on more features.
+    compile(&["--all-targets"])?;
+    let agent = install::profile_folder().with_file_name("debug/scripted-agent");
     let test = || {
         let mut test = cargo(&["test", "--workspace", "--no-fail-fast"]);
         test.env(install::AGENT_VARIABLE, &agent);
@@ -64,18 +66,21 @@ pub enum Profile {
 
 /// Builds every program, and gives the folder that holds them.
 pub fn build(profile: Profile) -> Result<PathBuf> {
-    let mut build = cargo(&["build", "--workspace"]);
-    build.args((profile == Profile::Release).then_some("--release"));
+    let (options, folder): (&[&str], _) = match profile {
+        Profile::Debug => (&[], "debug"),
+        Profile::Release => (&["--release"], "release"),
+    };
+    compile(options)?;
+    Ok(install::profile_folder().with_file_name(folder))
+}
+
+fn compile(options: &[&str]) -> Result<()> {
+    let status = cargo(&["build", "--workspace"]).args(options).status();
     ensure!(
-        build.status().context("cannot run cargo")?.success(),
+        status.context("cannot run cargo")?.success(),
         "the build failed"
     );
-    let folder = if profile == Profile::Release {
-        "release"
-    } else {
-        "debug"
-    };
-    Ok(install::profile_folder().with_file_name(folder))
+    Ok(())
 }
 
 fn cargo(arguments: &[&str]) -> Command {
