@@ -86,10 +86,8 @@ impl Desk {
             status: self.status(&sight),
             due: self.service.queued(&self.name) > 0,
         };
-        // After a quick turn, the box that was seen may still show the message that it answered.
-        let lagging = self.news.is_some_and(|news| sight.at < news + REDRAWS);
-        if reading.may_send() && lagging && matches!(input, Input::Draft(_)) {
-            return Ok(Next::Unfinished(QUICKEST));
+        if self.is_behind(&sight, reading) {
+            return Ok(Next::Unfinished(QUICKEST / 2));
         }
         let live = self.live(&sight, reading);
         self.show(live)?;
@@ -113,6 +111,13 @@ impl Desk {
             }
             _ => self.pace(&sight, reading),
         }
+    }
+
+    /// Whether the screen still shows a turn that has just ended, or the message that began it.
+    fn is_behind(&self, sight: &Sight, reading: Reading) -> bool {
+        let spins = reading.settled && sight.view.working && !self.mid_turn();
+        let lingers = reading.may_send() && matches!(sight.view.input, Input::Draft(_));
+        (spins || lingers) && self.news.is_some_and(|news| sight.at < news + REDRAWS)
     }
 
     fn note_streaks(&mut self, sight: &Sight) {

@@ -10,6 +10,9 @@ use crate::failure::{Failure, Reason, Result};
 use crate::harness;
 use crate::model::{MessageId, Name, Settled, Standing, Status, WaitRequest, WaitResult};
 
+/// The longest that an answer is held back for its seat's status.
+const CATCHING_UP: Duration = Duration::from_secs(1);
+
 struct Target {
     name: Name,
     message: Option<MessageId>,
@@ -54,7 +57,11 @@ impl Service {
             .and_then(|seconds| Duration::try_from_secs_f64(seconds.max(0.0)).ok());
         match tokio::time::timeout(limit.unwrap_or(Duration::MAX), self.until(&names, check)).await
         {
-            Ok(settled) => settled,
+            Ok(settled) => {
+                let mut settled = settled?;
+                join_all(settled.results.iter_mut().map(|it| self.catch_up(it))).await;
+                Ok(settled)
+            }
             Err(_) => {
                 let all = request.targets.join(" ");
                 let failure = Failure::new(
@@ -67,6 +74,22 @@ impl Service {
         }
     }
 
+    /// An answer can come before its seat is seen idle, which the caller may ask about next.
+    async fn catch_up(&self, result: &mut WaitResult) {
+        if result.status == Status::Working && self.unsettled(&result.name).is_ok_and(|it| it == 0)
+        {
+            let _ = tokio::time::timeout(CATCHING_UP, self.refresh(&result.name)).await;
+            result.status =
+                (self.member(&result.name, |member| member.live.status)).unwrap_or(result.status);
+        }
+    }
+
+    fn unsettled(&self, name: &Name) -> Result<usize> {
+        self.member(name, |member| {
+            member.digest.queued + member.digest.in_flight
+        })
+    }
+
     fn target(&self, target: &str) -> Result<Target> {
         if let Some(id) = MessageId::parse(target) {
             return Ok(Target {
@@ -76,9 +99,7 @@ impl Service {
             });
         }
         let name = self.resolve(target)?;
-        let pending = self.member(&name, |member| {
-            member.digest.queued + member.digest.in_flight > 0
-        })?;
+        let pending = self.unsettled(&name)? > 0;
         Ok(Target {
             name,
             message: None,

@@ -49,6 +49,8 @@ pub struct Stored {
     pub attempt: Option<Attempt>,
     /// The turn that it started.
     pub turn: Option<String>,
+    /// It went before whatever was queued.
+    first: bool,
 }
 
 /// What is stored before a message's first byte leaves, so that the transcript can decide later.
@@ -73,7 +75,7 @@ pub enum Phase {
 }
 
 const SELECT: &str =
-    "SELECT id, persona, sender, state, text, reply, detail, role, wire, attempt, turn
+    "SELECT id, persona, sender, state, text, reply, detail, role, wire, attempt, turn, first
                       FROM messages";
 
 fn stored(row: &Row) -> rusqlite::Result<Stored> {
@@ -93,6 +95,7 @@ fn stored(row: &Row) -> rusqlite::Result<Stored> {
         wire,
         attempt: json(row, 9)?,
         turn: row.get(10)?,
+        first: row.get(11)?,
     })
 }
 
@@ -134,11 +137,25 @@ impl Store {
         Ok(found.map(|stored| stored.message))
     }
 
+    /// The last to go out: the newest, unless that went ahead of a queue.
     pub fn last_message(&self, to: &Name) -> Result<Option<Message>> {
-        let found = self
-            .select("WHERE persona = ? ORDER BY id DESC LIMIT 1", [to.as_str()])?
-            .pop();
-        Ok(found.map(|stored| stored.message))
+        let clause = "WHERE persona = ? ORDER BY id DESC LIMIT 1";
+        let Some(newest) = self.select(clause, [to.as_str()])?.pop() else {
+            return Ok(None);
+        };
+        if !newest.first {
+            return Ok(Some(newest.message));
+        }
+        let clause =
+            "WHERE persona = ? AND id < ? AND state != 'cancelled' ORDER BY id DESC LIMIT 1";
+        let sent = |stored: &Stored| stored.attempt.as_ref().map(|attempt| attempt.at);
+        let overtaken = (self.select(clause, (to.as_str(), newest.message.id.row()))?)
+            .pop()
+            .filter(|earlier| {
+                earlier.message.state == MessageState::Queued
+                    || sent(&newest).is_some_and(|at| sent(earlier) > Some(at))
+            });
+        Ok(Some(overtaken.unwrap_or(newest).message))
     }
 
     /// The first so many in a state, in the order in which they go out.

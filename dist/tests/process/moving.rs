@@ -80,6 +80,23 @@ fn it_asks_first_and_can_recap() {
 }
 
 #[test]
+fn a_recap_goes_before_the_queue_and_a_wait_gives_the_last_answer() {
+    let owner = Owner::scripted();
+    owner.hire("ada");
+    owner.send("ada", "Running @@gate:never");
+    owner.wait_for_prompt("Running");
+    owner.send("ada", "Next @@say:last");
+    let moving = owner.json_run(&["move", "ada", &owner.folder("web"), "--yes", "--recap"]);
+    moving.output().success();
+    // The recap quotes the first message, with its gate.
+    owner.open("never");
+    let waited = owner.json(&["wait", "ada"]);
+    assert_eq!(waited["results"][0]["message"]["reply"], "last");
+    let prompts = owner.prompts();
+    assert!(prompts[1].starts_with("You were moved") && prompts[2].starts_with("Next"));
+}
+
+#[test]
 fn what_can_be_checked_leaves_the_seat_as_it_was() {
     let owner = Owner::scripted();
     let (old, web) = (owner.hire("ada"), owner.folder("web"));

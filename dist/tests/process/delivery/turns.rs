@@ -50,6 +50,19 @@ fn messages_sent_at_once_get_their_own_answers_in_order(ada: Seat) {
     assert_eq!(ada.thread("agent"), answers);
 }
 
+/// Codex records a turn's end before it stops its spinner. Clankie waits only briefly for that,
+/// so a busy machine may miss a few.
+#[test]
+fn a_seat_that_has_answered_reads_idle() {
+    let ada = Seat::codex();
+    ada.start();
+    let idle = (0..10).filter(|_| {
+        let id = ada.queue("go");
+        ada.json(&["wait", &id])["results"][0]["status"] == "idle"
+    });
+    assert!(idle.count() > 5);
+}
+
 contract!(every_ending_settles_its_message: claude, codex);
 fn every_ending_settles_its_message(ada: Seat) {
     ada.start();
