@@ -179,6 +179,8 @@ pub struct View {
     pub working: bool,
     /// The box is in Vim's insert mode, where Esc only leaves that mode.
     pub inserting: bool,
+    /// Stray output has overwritten the box. Ctrl-L has the harness draw it again.
+    pub spoiled: bool,
     pub input: Input,
 }
 

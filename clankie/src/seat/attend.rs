@@ -73,6 +73,7 @@ impl Desk {
         self.change_seat(|seat| seat.pid = Some(sight.pid))?;
         let arriving = self.record()?.stage == Stage::Seating;
         if arriving && *input == Input::Unrecognised && !sight.view.working {
+            self.repaint(&sight).await?;
             return self.await_start();
         }
         let lane = self.lane(&sight).await?;
@@ -199,6 +200,19 @@ impl Desk {
             Status::Idle if agreed && sight.view.input != Input::Unrecognised => Next::OnEvent,
             _ => Next::Soon(SLOWEST_POLL),
         })
+    }
+
+    /// Has a new harness draw a spoiled box again, once. A box may also be only half drawn.
+    async fn repaint(&mut self, sight: &Sight) -> Result<()> {
+        let Some(streak) = &mut self.spoiled else {
+            return Ok(());
+        };
+        streak.note(sight.view.spoiled);
+        if streak.lasted(REDRAWS) {
+            self.spoiled = None;
+            self.herdr.press(&self.pane, &["ctrl+l"]).await?;
+        }
+        Ok(())
     }
 
     /// Looks often for a harness that is starting, and seldom once it seems stuck.

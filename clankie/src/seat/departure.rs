@@ -1,6 +1,8 @@
 //! How a seat ends: closed on purpose, or found gone.
 
-use super::handle::Next;
+use std::time::{Duration, Instant};
+
+use super::handle::{Next, QUICKEST};
 use super::in_flight::{doubt, end_delivered};
 use super::look::Presence;
 use super::{Desk, launch};
@@ -8,6 +10,9 @@ use crate::failure::{Failure, Result};
 use crate::model::{MessageState, Source, Status};
 use crate::service::Live;
 use crate::store::{Phase, Stage, Tail};
+
+/// A harness whose pane was closed has gone by now.
+const EXITS: Duration = Duration::from_secs(2);
 
 impl Desk {
     /// Closes the pane of a seat whose persona is `Closing`, `Moving` or starting over.
@@ -23,6 +28,7 @@ impl Desk {
                 self.herdr.close(&self.pane).await?;
             }
             if let Presence::Here(sight) = presence {
+                self.await_last_records(sight.pid).await?;
                 session = sight.session;
             }
         }
@@ -33,6 +39,18 @@ impl Desk {
             _ => "its seat was closed",
         };
         self.vacate(MessageState::Interrupted, why, false)
+    }
+
+    /// A harness writes the record of a message that it has only just taken as it exits.
+    async fn await_last_records(&mut self, pid: u32) -> Result<()> {
+        let unproved = self
+            .typed()?
+            .is_some_and(|it| it.message.state == MessageState::Sent);
+        let begun = Instant::now();
+        while unproved && is_alive(pid) && begun.elapsed() < EXITS {
+            tokio::time::sleep(QUICKEST).await;
+        }
+        Ok(())
     }
 
     /// Records that the persona no longer has this seat, with whatever its transcript holds.

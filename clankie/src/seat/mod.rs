@@ -64,6 +64,8 @@ pub struct Desk {
     reporter: Option<u32>,
     /// A newly started harness has shown its box for this long.
     warming: Option<Streak>,
+    /// A newly started harness's box has been spoiled for this long. None once it was repainted.
+    spoiled: Option<Streak>,
     /// A space was pasted after the last paste, to learn what became of that.
     probed: Streak,
     /// The harness has visibly started on the message that was last entered.
@@ -104,6 +106,7 @@ impl Desk {
             hooked: None,
             reporter: None,
             warming: None,
+            spoiled: Some(Streak::default()),
             probed: Streak::default(),
             stirred: false,
             mingled: false,

@@ -23,6 +23,7 @@ pub fn look(screen: &Screen) -> View {
         return View {
             working: is_working(&frame, spinning),
             inserting: mentions(footer(&frame).0, &["-- INSERT --"]),
+            spoiled: false,
             input: input(&frame),
         };
     }
@@ -36,11 +37,13 @@ pub fn look(screen: &Screen) -> View {
         Some(dialog) => View {
             working: false,
             inserting: false,
+            spoiled: false,
             input: Input::Dialog(dialog),
         },
         None => View {
             working: spinning,
             inserting: false,
+            spoiled: false,
             input: Input::Unrecognised,
         },
     }

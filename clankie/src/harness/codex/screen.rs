@@ -5,6 +5,7 @@ use crate::harness::grid::{self, Frame, Row, mentions};
 use crate::harness::{Input, Screen, View};
 
 const PROMPT: [char; 2] = ['›', ' '];
+const HINT: &str = "Ask Codex";
 
 /// A dialog has no frame. It follows the last entry of the conversation and that entry's details.
 const DIALOGS: Style = Style {
@@ -37,9 +38,11 @@ pub fn look(screen: &Screen) -> View {
         Frame::shaded(&rows, screen, PROMPT).or_else(|| Frame::ruled(&rows, screen, PROMPT));
     let Some(frame) = frame else {
         let dialog = dialog::read(&rows, &DIALOGS);
+        // When two start at once in a new home, one may print a notice over its own box.
         return View {
             working: spinning && dialog.is_none(),
             inserting: false,
+            spoiled: dialog.is_none() && mentions(&rows, &[HINT]),
             input: dialog.map_or(Input::Unrecognised, Input::Dialog),
         };
     };
@@ -52,6 +55,7 @@ pub fn look(screen: &Screen) -> View {
     View {
         working: spinning || mentions(hints, &["esc to interrupt"]) || shows_progress(&frame),
         inserting: mentions(hints, &[" INSERT"]),
+        spoiled: false,
         input: input(&frame, hints),
     }
 }
@@ -66,7 +70,7 @@ fn input(frame: &Frame, hints: &[Row]) -> Input {
     let loading = hint.is_some() && frame.below.iter().all(bare);
     match hint {
         _ if elsewhere || loading => Input::Unrecognised,
-        Some(hint) if hint.starts_with("Ask Codex") && frame.is_at_start() => Input::Empty,
+        Some(hint) if hint.starts_with(HINT) && frame.is_at_start() => Input::Empty,
         Some(_) => Input::Unrecognised,
         None => Input::Draft(frame.draft()),
     }

@@ -34,11 +34,15 @@ fn recordings(harness: &dyn Harness) -> BTreeMap<String, Recording> {
 }
 
 fn input(harness: &dyn Harness, name: &str) -> Input {
+    view(harness, name).input
+}
+
+fn view(harness: &dyn Harness, name: &str) -> View {
     let recording = &recordings(harness)[name];
     let screen = Screen {
         ansi: &fixture(harness, &format!("screens/{name}.ansi")),
         title: &recording.title,
         cursor: Some(recording.cursor),
     };
-    harness.look(&screen).input
+    harness.look(&screen)
 }

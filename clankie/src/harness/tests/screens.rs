@@ -60,6 +60,16 @@ fn every_recorded_screen_reads_as_its_name_says() {
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
+#[test]
+fn only_a_box_that_was_overwritten_is_repainted() {
+    let mut repainted = Vec::new();
+    for &harness in ALL {
+        let names = recordings(harness).into_keys();
+        repainted.extend(names.filter(|name| view(harness, name).spoiled));
+    }
+    assert_eq!(repainted, ["other--overwritten-shaded"]);
+}
+
 fn dialog(harness: &dyn Harness, name: &str) -> Dialog {
     match input(harness, &format!("dialog--{name}")) {
         Input::Dialog(dialog) => dialog,
