@@ -39,10 +39,11 @@ pub fn look(screen: &Screen) -> View {
     let Some(frame) = frame else {
         let dialog = dialog::read(&rows, &DIALOGS);
         // When two start at once in a new home, one may print a notice over its own box.
+        let spoiled = mentions(&rows, &[HINT]) && !mentions(&rows, OTHER_VIEWS);
         return View {
             working: spinning && dialog.is_none(),
             inserting: false,
-            spoiled: dialog.is_none() && mentions(&rows, &[HINT]),
+            spoiled: spoiled && dialog.is_none(),
             input: dialog.map_or(Input::Unrecognised, Input::Dialog),
         };
     };
