@@ -72,8 +72,8 @@ impl Desk {
         self.note_streaks(&sight);
         self.change_seat(|seat| seat.pid = Some(sight.pid))?;
         let arriving = self.record()?.stage == Stage::Seating;
+        self.repaint(&sight, arriving).await?;
         if arriving && *input == Input::Unrecognised && !sight.view.working {
-            self.repaint(&sight).await?;
             return self.await_start();
         }
         let lane = self.lane(&sight).await?;
@@ -202,12 +202,14 @@ impl Desk {
         })
     }
 
-    /// Has a new harness draw a spoiled box again, once. A box may also be only half drawn.
-    async fn repaint(&mut self, sight: &Sight) -> Result<()> {
+    /// Has the harness draw a spoiled box again, once, if a hire or a message waits for that box.
+    /// The streak rules out one that is only half drawn.
+    async fn repaint(&mut self, sight: &Sight, arriving: bool) -> Result<()> {
         let Some(streak) = &mut self.spoiled else {
             return Ok(());
         };
-        streak.note(sight.view.spoiled);
+        let awaited = || arriving || self.service.queued(&self.name) > 0;
+        streak.note(sight.view.spoiled && !sight.view.working && awaited());
         if streak.lasted(REDRAWS) {
             self.spoiled = None;
             self.herdr.press(&self.pane, &["ctrl+l"]).await?;

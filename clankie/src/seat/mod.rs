@@ -64,7 +64,7 @@ pub struct Desk {
     reporter: Option<u32>,
     /// A newly started harness has shown its box for this long.
     warming: Option<Streak>,
-    /// A newly started harness's box has been spoiled for this long. None once it was repainted.
+    /// The box has been spoiled for this long. None once it was repainted.
     spoiled: Option<Streak>,
     /// A space was pasted after the last paste, to learn what became of that.
     probed: Streak,

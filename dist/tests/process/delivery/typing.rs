@@ -1,5 +1,7 @@
 //! Whatever a message holds, it arrives once, whole and as text.
 
+use scripted::until;
+
 use super::contract;
 use super::seat::Seat;
 
@@ -112,4 +114,25 @@ fn every_kind_of_text_arrives_once_as_text(ada: Seat) {
         assert!(!request.contains(attached), "{attached}");
     }
     assert!(!ada.project().join("ran.txt").exists());
+}
+
+#[test]
+fn a_notice_printed_over_codexs_box_holds_up_no_message() {
+    let ada = Seat::codex();
+    ada.start();
+    assert_eq!(ada.ask("ada", "one @@say:first"), "first");
+    let pid = ada.foreground()[0].to_string();
+    let listed = ada.run("ps").args(&["-o", "tty=", "-p", &pid]).output();
+    let terminal = format!("/dev/{}", listed.success().stdout.trim());
+    // It lands below the cursor, which is in the box unless a frame is being drawn.
+    until("the notice to be on the box's last row", || {
+        std::fs::write(&terminal, "\x1b7\x1b[B\x1b[0ma stray notice\x1b8").unwrap();
+        let screen = ada.screen();
+        let mut from_box = screen.lines().skip_while(|row| !row.contains("Ask Codex"));
+        from_box.nth(1).is_some_and(|row| row.contains("stray"))
+    });
+    ada.expect_reply(&ada.queue("two @@say:second"), "second");
+    assert_eq!(ada.times_taken("two"), 1);
+    let request = ada.model().last_request().to_string();
+    assert!(request.contains("one @@say:first"), "it forgot its turn");
 }
