@@ -38,11 +38,29 @@ impl Environment {
 }
 
 #[cfg(test)]
-mod tests {
+pub(crate) mod tests {
     use std::io::{BufRead, BufReader};
-    use std::process::{Command, Stdio};
+    use std::path::Path;
+    use std::process::{Child, Command, Stdio};
 
     use super::*;
+
+    /// A process that has run `script` in `home`, and lives until it is waited for.
+    pub fn holder(home: &Path, script: &str, variables: &[(&str, &str)]) -> Child {
+        let mut child = Command::new("/bin/sh")
+            .args(["-c", &format!("{script}; echo; read line")])
+            .env_clear()
+            .env("HOME", home)
+            .envs(variables.iter().copied())
+            .current_dir(home)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let mut output = BufReader::new(child.stdout.take().unwrap());
+        output.read_line(&mut String::new()).unwrap();
+        child
+    }
 
     #[test]
     fn reads_a_live_process_and_nothing_of_a_dead_one() {
@@ -50,17 +68,9 @@ mod tests {
         let held = folder.path().canonicalize().unwrap().join("held open");
         let read = held.with_file_name("only read");
         std::fs::write(&read, "").unwrap();
-        let mut child = Command::new("/bin/sh")
-            .args(["-c", r#"exec 5>"$0" 6<"$1"; echo ready; read line"#])
-            .args([&held, &read])
-            .env_clear()
-            .envs([("HOME_TOO", "no"), ("HOME", "/a=b"), ("EMPTY", "")])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let mut output = BufReader::new(child.stdout.take().unwrap());
-        output.read_line(&mut String::new()).unwrap();
+        let script = "exec 5>'held open' 6<'only read'";
+        let variables = [("HOME_TOO", "no"), ("HOME", "/a=b"), ("EMPTY", "")];
+        let mut child = holder(folder.path(), script, &variables);
         let pid = child.id();
 
         assert_eq!(parent(pid), Some(std::process::id()));

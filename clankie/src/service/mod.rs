@@ -147,7 +147,12 @@ impl Member {
 
     /// Nothing runs, and nothing is about to.
     fn is_at_rest(&self) -> bool {
-        self.live.status == Status::Idle && self.digest.queued + self.digest.in_flight == 0
+        self.live.status == Status::Idle && !self.has_pending()
+    }
+
+    /// Whether a message to it is queued or in flight.
+    fn has_pending(&self) -> bool {
+        self.digest.queued + self.digest.in_flight > 0
     }
 }
 

@@ -76,18 +76,13 @@ impl Service {
 
     /// An answer can come before its seat is seen idle, which the caller may ask about next.
     async fn catch_up(&self, result: &mut WaitResult) {
-        if result.status == Status::Working && self.unsettled(&result.name).is_ok_and(|it| it == 0)
+        if result.status == Status::Working
+            && (self.member(&result.name, |member| !member.has_pending())).unwrap_or(false)
         {
             let _ = tokio::time::timeout(CATCHING_UP, self.refresh(&result.name)).await;
             result.status =
                 (self.member(&result.name, |member| member.live.status)).unwrap_or(result.status);
         }
-    }
-
-    fn unsettled(&self, name: &Name) -> Result<usize> {
-        self.member(name, |member| {
-            member.digest.queued + member.digest.in_flight
-        })
     }
 
     fn target(&self, target: &str) -> Result<Target> {
@@ -99,7 +94,7 @@ impl Service {
             });
         }
         let name = self.resolve(target)?;
-        let pending = self.unsettled(&name)? > 0;
+        let pending = self.member(&name, |member| member.has_pending())?;
         Ok(Target {
             name,
             message: None,

@@ -1,29 +1,11 @@
 //! A process's conversation is its own, in a home that holds others.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
-use std::path::Path;
-use std::process::{Child, Command, Stdio};
 
 use serde_json::json;
 
 use super::*;
-
-/// A process that has run `script` in `home`, and lives until it is waited for.
-fn holder(home: &Path, script: &str) -> Child {
-    let mut child = Command::new("/bin/sh")
-        .args(["-c", &format!("{script}; echo; read line")])
-        .env_clear()
-        .env("HOME", home)
-        .current_dir(home)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let mut output = BufReader::new(child.stdout.take().unwrap());
-    output.read_line(&mut String::new()).unwrap();
-    child
-}
+use crate::platform::tests::holder;
 
 #[test]
 fn a_rollout_that_codex_only_reads_is_not_its_conversation() {
@@ -36,7 +18,7 @@ fn a_rollout_that_codex_only_reads_is_not_its_conversation() {
     let reads = format!("exec 5<rollout-{other}.jsonl");
     let writes = format!("{reads} 6>>rollout-{own}.jsonl");
     for (script, expected) in [(reads, None), (writes, Some(own))] {
-        let mut codex = holder(home.path(), &script);
+        let mut codex = holder(home.path(), &script, &[]);
         assert_eq!(Codex.session(codex.id()).map(|it| it.id), expected);
         codex.wait().unwrap();
     }
@@ -45,7 +27,7 @@ fn a_rollout_that_codex_only_reads_is_not_its_conversation() {
 #[test]
 fn the_report_of_an_earlier_claude_with_the_same_id_is_ignored() {
     let home = tempfile::tempdir().unwrap();
-    let mut claude = holder(home.path(), "true");
+    let mut claude = holder(home.path(), "true", &[]);
     let reports = home.path().join(".claude/sessions");
     fs::create_dir_all(&reports).unwrap();
     let found = |report: serde_json::Value| {

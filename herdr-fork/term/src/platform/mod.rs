@@ -1,5 +1,5 @@
 //! System calls with no safe wrapper, and what Linux and macOS do differently.
-#![allow(unsafe_code)]
+#![allow(unsafe_code, reason = "these calls have no safe form")]
 
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
