@@ -1,8 +1,4 @@
-//! What `build.rs` found out, for each main's `--version`.
-
-#![allow(dead_code, reason = "each main uses its own part")]
-
-pub const UPSTREAM_VERSION: &str = env!("CLANKIE_UPSTREAM_VERSION");
+//! The commits that `build.rs` found, for each main's `--version`.
 
 pub const FORK_COMMIT: &str = env!("CLANKIE_FORK_COMMIT");
 

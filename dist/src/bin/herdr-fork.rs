@@ -3,7 +3,7 @@ mod stamp;
 
 fn main() -> std::process::ExitCode {
     herdr_fork::main(herdr_fork::Build {
-        version: stamp::UPSTREAM_VERSION,
+        version: env!("CLANKIE_UPSTREAM_VERSION"),
         fork_commit: stamp::FORK_COMMIT,
         workspace_commit: stamp::WORKSPACE_COMMIT,
     })
