@@ -28,10 +28,7 @@ pub(crate) fn lead_session(command: &mut Command) {
 }
 
 pub(crate) fn host_name() -> Vec<u8> {
-    let mut name = [0u8; 256];
-    // SAFETY: the buffer has that many bytes. A failure leaves it empty.
-    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len()) };
-    name.into_iter().take_while(|byte| *byte != 0).collect()
+    rustix::system::uname().nodename().to_bytes().to_vec()
 }
 
 // These three can answer 0, for a kernel thread or another namespace, which rustix's `Pid` cannot hold.

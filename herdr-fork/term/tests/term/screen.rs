@@ -1,4 +1,5 @@
 use std::path::Path;
+use std::process::Command;
 
 use herdr_term::{Mouse, Read, Rows, Size};
 
@@ -53,6 +54,14 @@ fn title_directory_state_and_clipboard_are_reported() {
     assert_eq!(screen.take_clipboard().as_deref(), Some("hi"));
     screen.feed(b"\x1b[22t\x1b]2;vim\x07\x1b[23t");
     assert_eq!((screen.title(), &*visible(&screen)), ("✳ a;b", ""));
+}
+
+#[test]
+fn a_directory_reported_with_this_machines_name_is_taken() {
+    let uname = Command::new("uname").arg("-n").output().unwrap();
+    let host = String::from_utf8(uname.stdout).unwrap();
+    let screen = screen(2, 10, &format!("\x1b]7;file://{}/src\x07", host.trim()));
+    assert_eq!(screen.reported_cwd(), Some(Path::new("/src")));
 }
 
 #[test]
