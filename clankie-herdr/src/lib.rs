@@ -1,4 +1,6 @@
-//! The viewer: a window on Clankie's fleet. It shares the service's idea of which session that is.
+//! The viewer: a window on the fleet, or one command of the fleet's own herdr.
 
-pub use clankie::Build;
-pub use clankie::viewer::main;
+mod viewer;
+
+pub use clankie_core::Build;
+pub use viewer::main;

@@ -5,17 +5,17 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
+use clankie_client::Client;
+use clankie_core::failure::Failure;
+use clankie_core::model::{Binding, Control, HerdrSettings, Snapshot, Source, Standing};
+use clankie_harness::{self as harness, Harness};
+use clankie_local::herdr::{binding, bundled, quote};
+use clankie_local::paths::{Paths, find_program, is_executable, tilde};
+use clankie_local::settings;
+use clankie_service::store::Store;
 use serde::Serialize;
 
 use crate::Build;
-use crate::client::Client;
-use crate::failure::Failure;
-use crate::harness::{self, Harness};
-use crate::herdr::{binding, bundled, quote};
-use crate::model::{Binding, Control, Snapshot, Source, Standing};
-use crate::paths::{Paths, find_program, is_executable, tilde};
-use crate::settings::{self, HerdrSettings};
-use crate::store::Store;
 
 const LEAST_FREE_BYTES: u64 = 64 << 20;
 
@@ -104,7 +104,7 @@ pub async fn examine(client: &Client, build: Build) -> Vec<Finding> {
 }
 
 async fn service(found: &mut Findings, client: &Client, build: Build) -> Option<Snapshot> {
-    let asked = async { (client.status().await, client.get("/v1/fleet").await.ok()) };
+    let asked = async { (client.status().await, client.fleet().await.ok()) };
     let Ok((status, snapshot)) = tokio::time::timeout(Duration::from_secs(5), asked).await else {
         found.problem("service", "it does not answer", "run `clankie restart`");
         return None;
@@ -285,7 +285,7 @@ async fn version(found: &mut Findings, harness: &dyn Harness, program: &Path) {
 }
 
 fn hooks(found: &mut Findings, paths: &Paths) {
-    let file = crate::adapter::plugin(paths).join("hooks/hooks.json");
+    let file = clankie_harness::claude::channel::plugin(paths).join("hooks/hooks.json");
     let program = paths.bin().join("clankie");
     if !file.is_file() || !is_executable(&program) {
         let missing = tilde(if file.is_file() { &program } else { &file });
@@ -297,7 +297,7 @@ fn hooks(found: &mut Findings, paths: &Paths) {
     }
     let folder = std::env::var_os("CLAUDE_CONFIG_DIR").map(Into::into);
     let owners = folder
-        .unwrap_or_else(|| crate::paths::expand_home("~/.claude".as_ref()))
+        .unwrap_or_else(|| clankie_local::paths::expand_home("~/.claude".as_ref()))
         .join("settings.json");
     let text = std::fs::read_to_string(&owners).unwrap_or_default();
     let json: serde_json::Value =
@@ -312,12 +312,15 @@ fn hooks(found: &mut Findings, paths: &Paths) {
     }
     found.ok(
         "hooks",
-        format!("loaded from {}", tilde(&crate::adapter::plugin(paths))),
+        format!(
+            "loaded from {}",
+            tilde(&clankie_harness::claude::channel::plugin(paths))
+        ),
     );
 }
 
 fn consent(found: &mut Findings, paths: &Paths) {
-    match crate::adapter::consent(
+    match clankie_harness::claude::channel::consent(
         paths,
         &Default::default(),
         &std::env::current_dir().unwrap_or_default(),

@@ -1,7 +1,7 @@
+use clankie_core::failure::Result;
+use clankie_core::model::Receipt;
+
 use super::{Context, Exit};
-use crate::client::message_route;
-use crate::failure::Result;
-use crate::model::Receipt;
 
 /// Take a queued message out of the queue
 #[derive(clap::Args)]
@@ -12,11 +12,7 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self, context: &Context) -> Result<Exit> {
-        let receipt: Receipt = context
-            .service()
-            .await?
-            .delete(&message_route(&self.message))
-            .await?;
+        let receipt: Receipt = context.service().await?.cancel(&self.message).await?;
         Ok(context.out.result(&receipt, || {
             context
                 .out

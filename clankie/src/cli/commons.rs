@@ -3,11 +3,11 @@ use std::ffi::OsString;
 use std::process::Stdio;
 use std::time::Duration;
 
+use clankie_core::failure::Result;
+use clankie_core::model::Link;
 use serde_json::json;
 
 use super::{Context, Exit};
-use crate::failure::Result;
-use crate::model::Link;
 
 /// An opener that has not failed by now has become the browser.
 const OPENS: Duration = Duration::from_secs(2);
@@ -23,7 +23,7 @@ pub struct Args {
 impl Args {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let (client, out) = (context.service().await?, context.out);
-        let link: Link = client.post("/v1/commons/links", &()).await?;
+        let link: Link = client.commons_link().await?;
         if !self.print && !out.json && open(&link.url).await {
             out.narrate("Opened the commons. For another browser, add --print");
             return Ok(0);

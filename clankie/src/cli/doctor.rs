@@ -1,9 +1,9 @@
+use clankie_core::failure::{Failure, Reason};
 use serde_json::json;
 
 use super::output::Tone;
 use super::{Context, Exit};
 use crate::doctor::{Level, examine};
-use crate::failure::{Failure, Reason};
 
 pub async fn run(context: &Context) -> Exit {
     let out = context.out;

@@ -1,11 +1,12 @@
 use std::path::PathBuf;
 
+use clankie_core::failure::{Failure, Reason, Result};
+use clankie_core::model::{HerdrSettings, HerdrStatus, Runtime};
+use clankie_local::paths::{is_executable, tilde};
+use clankie_local::settings;
+use clankie_service::service::owner_only;
+
 use super::{Context, Exit, input};
-use crate::failure::{Failure, Reason, Result};
-use crate::model::HerdrStatus;
-use crate::paths::{is_executable, tilde};
-use crate::service::owner_only;
-use crate::settings::{self, HerdrSettings, Runtime};
 
 /// Show or choose the herdr session that is the fleet
 #[derive(clap::Args)]
@@ -52,11 +53,11 @@ impl Args {
         let (client, out) = (&context.client, context.out);
         let changed = matches!(self.command, Command::Set(_));
         if let Command::Set(set) = self.command {
-            owner_only(client.own_seat().await?.as_ref(), "changing the binding")?;
+            owner_only(context.own_seat().await?.as_ref(), "changing the binding")?;
             settings::change(&client.paths.settings(), &set.changes()?)?;
         }
         let settings = settings::load(&client.paths.settings())?;
-        let active = match client.get::<HerdrStatus>("/v1/herdr").await {
+        let active = match client.herdr().await {
             Err(failure) if failure.reason == Reason::ServiceUnreachable => None,
             status => status?.active,
         };

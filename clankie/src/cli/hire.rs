@@ -1,11 +1,12 @@
 use std::path::PathBuf;
 
+use clankie_client::fresh_key;
+use clankie_core::failure::Result;
+use clankie_core::model::{Control, HireRequest, Seated, Status, TerminalReason};
+use clankie_local::paths::tilde;
+use clankie_service::service::{Hold, Live, needs_owner};
+
 use super::{Context, Exit, input, wait};
-use crate::client::fresh_key;
-use crate::failure::Result;
-use crate::model::{Control, HireRequest, Seated, Status, TerminalReason};
-use crate::paths::tilde;
-use crate::service::{Hold, Live, needs_owner};
 
 /// Start an agent in a directory, and give it a brief
 #[derive(clap::Args)]
@@ -71,10 +72,7 @@ impl Args {
             path: std::env::var("PATH").ok(),
             key: Some(fresh_key()),
         };
-        let hiring = context
-            .service()
-            .await?
-            .post_keyed("/v1/fleet/seats", &request);
+        let hiring = context.service().await?.hire(&request);
         let seated = context
             .out
             .spinning(&format!("Starting {}", request.name), hiring)

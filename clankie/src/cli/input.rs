@@ -3,9 +3,9 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use crate::failure::{Failure, Reason, Result};
-use crate::model::{MAX_MESSAGE_BYTES, check_text, too_large};
-use crate::paths::expand_home;
+use clankie_core::failure::{Failure, Reason, Result};
+use clankie_core::model::{MAX_MESSAGE_BYTES, check_text, too_large};
+use clankie_local::paths::expand_home;
 
 /// An argument's text, or stdin's for `-`.
 pub fn text(argument: String) -> Result<String> {

@@ -1,7 +1,7 @@
+use clankie_core::failure::Result;
+use clankie_core::model::{Done, KeysRequest};
+
 use super::{Context, Exit};
-use crate::client::seat_route;
-use crate::failure::Result;
-use crate::model::{Done, KeysRequest};
 
 /// Press keys in a seat, to answer a dialog for example
 #[derive(clap::Args)]
@@ -25,22 +25,14 @@ impl Args {
             keys: self.keys,
             fingerprint: None,
         };
-        let done: Done = context
-            .service()
-            .await?
-            .post(&seat_route(&self.seat, "/keys"), &request)
-            .await?;
+        let done: Done = context.service().await?.keys(&self.seat, &request).await?;
         Ok(context.out.result(&done, || {}))
     }
 }
 
 impl Interrupt {
     pub async fn run(self, context: &Context) -> Result<Exit> {
-        let done: Done = context
-            .service()
-            .await?
-            .post(&seat_route(&self.seat, "/interrupt"), &())
-            .await?;
+        let done: Done = context.service().await?.interrupt(&self.seat).await?;
         Ok(context.out.result(&done, || {
             context
                 .out

@@ -1,8 +1,9 @@
 use std::io::{Read, Seek, SeekFrom};
 use std::time::Duration;
 
+use clankie_core::failure::Result;
+
 use super::{Context, Exit};
-use crate::failure::Result;
 
 /// Print the end of the service's log
 #[derive(clap::Args)]

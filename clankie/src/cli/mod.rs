@@ -10,12 +10,12 @@ mod hire;
 mod input;
 mod keys;
 mod logs;
-pub mod output;
 mod peek;
 mod relocate;
 mod resume;
 mod roster;
 mod seat;
+mod seat_channel;
 mod seat_hook;
 mod send;
 mod service;
@@ -28,12 +28,14 @@ mod watch;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
+use clankie_client::Client;
+use clankie_core::failure::{Attempt, Failure, Reason, Result};
+use clankie_core::model::Name;
+use clankie_local::output::{self, Exit, Output};
+use clankie_service::store::Store;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::Build;
-use crate::client::Client;
-use crate::failure::{Attempt, Failure, Reason, Result};
-use output::Output;
 
 const AFTER_HELP: &str = "\
 With no command, it opens the console.
@@ -113,19 +115,29 @@ impl Context {
     pub async fn service(&self) -> Result<&Client> {
         self.client.ensure().await.map(|()| &self.client)
     }
-}
 
-/// A command's exit code, when it has printed its own result.
-pub type Exit = u8;
+    /// The seat whose pane this process runs in. With the service down, the store is asked.
+    pub async fn own_seat(&self) -> Result<Option<Name>> {
+        let Some(caller) = &self.client.caller else {
+            return Ok(None);
+        };
+        match self.client.identity().await {
+            Err(failure) if failure.reason == Reason::ServiceUnreachable => {
+                Ok(Store::sitter(&self.client.paths.store(), caller))
+            }
+            identity => Ok(identity?.seat),
+        }
+    }
+}
 
 /// Runs the `clankie` program.
 pub fn main(build: Build) -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().collect();
-    // `clankie detach` is not a command for people: see `crate::detach`.
+    // `clankie detach` is not a command for people: see `clankie_local::detach`.
     if let [_, verb, program, rest @ ..] = arguments.as_slice()
         && verb == "detach"
     {
-        let done = crate::detach::run(program.as_ref(), rest);
+        let done = clankie_local::detach::run(program.as_ref(), rest);
         return done
             .map_or_else(|failure| Output::new(false).failure(&failure), |()| 0)
             .into();
@@ -167,14 +179,14 @@ fn usage(error: &clap::Error, arguments: &[OsString]) -> Exit {
     let fix = "add --help to see how the command is used";
     Output::new(true).failure(&Failure::new(
         Reason::Usage,
-        crate::text::one_line(detail),
+        clankie_core::text::one_line(detail),
         fix,
     ))
 }
 
 async fn run(command: Option<Command>, context: &Context) -> Result<Exit> {
-    if command.is_none() && !context.out.json && crate::console::can_open() {
-        return crate::console::run(context.service().await?).await;
+    if command.is_none() && !context.out.json && clankie_console::can_open() {
+        return clankie_console::run(context.service().await?).await;
     }
     match command.unwrap_or(Command::Roster) {
         Command::Hire(args) => args.run(context).await,
@@ -209,7 +221,7 @@ async fn run(command: Option<Command>, context: &Context) -> Result<Exit> {
             .map(|()| 0),
         Command::SeatChannel => {
             let (harness, version) = (seat_hook::harness_pid(), context.build.version);
-            crate::adapter::server::serve(&context.client, harness, version)
+            seat_channel::serve(&context.client, harness, version)
                 .await
                 .map(|()| 0)
         }

@@ -1,7 +1,7 @@
+use clankie_core::failure::Result;
+use clankie_core::model::Peek;
+
 use super::{Context, Exit};
-use crate::client::seat_route;
-use crate::failure::Result;
-use crate::model::Peek;
 
 /// Print a seat's screen
 #[derive(clap::Args)]
@@ -14,14 +14,10 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self, context: &Context) -> Result<Exit> {
-        let query = self
-            .lines
-            .map(|lines| format!("?lines={lines}"))
-            .unwrap_or_default();
         let peek: Peek = context
             .service()
             .await?
-            .get(&seat_route(&self.seat, &format!("/screen{query}")))
+            .peek(&self.seat, self.lines)
             .await?;
         Ok(context.out.result(&peek, || context.out.say(&peek.text)))
     }

@@ -1,10 +1,11 @@
 use std::io::{IsTerminal, Write, stderr, stdin};
 use std::path::PathBuf;
 
+use clankie_client::fresh_key;
+use clankie_core::failure::{Failure, Reason, Result};
+use clankie_core::model::MoveRequest;
+
 use super::{Context, Exit, hire, input};
-use crate::client::{fresh_key, seat_route};
-use crate::failure::{Failure, Reason, Result};
-use crate::model::{MoveRequest, Seated};
 
 /// Move a seat to another directory; the harness restarts, and forgets its conversation
 #[derive(clap::Args)]
@@ -21,7 +22,7 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self, context: &Context) -> Result<Exit> {
-        let (client, route) = (context.service().await?, seat_route(&self.seat, "/move"));
+        let client = context.service().await?;
         let mut request = MoveRequest {
             working_directory: input::directory(&self.dir)?,
             confirmed: self.yes,
@@ -29,7 +30,7 @@ impl Args {
             key: Some(fresh_key()),
         };
         loop {
-            let moving = client.post_keyed::<Seated>(&route, &request);
+            let moving = client.relocate(&self.seat, &request);
             match context
                 .out
                 .spinning(&format!("Moving {}", self.seat), moving)
@@ -61,7 +62,7 @@ fn agrees(warning: &str) -> bool {
     let _ = write!(
         stderr(),
         "Note: {}.\nMove it? [y/N] ",
-        crate::text::printable(warning)
+        clankie_core::text::printable(warning)
     );
     let mut answer = String::new();
     stdin().read_line(&mut answer).is_ok()

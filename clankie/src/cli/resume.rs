@@ -1,7 +1,7 @@
+use clankie_core::failure::{Failure, Result};
+use clankie_core::model::{Resumed, Status};
+
 use super::{Context, Exit, hire};
-use crate::client::seat_route;
-use crate::failure::{Failure, Result};
-use crate::model::{Resumed, Status};
 
 /// Seat an agent again, in its directory and its last conversation
 #[derive(clap::Args)]
@@ -17,17 +17,10 @@ impl Args {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let (client, out) = (context.service().await?, context.out);
         if let Some(name) = self.name {
-            let seated = out
-                .spinning(
-                    "Resuming",
-                    client.post_keyed(&seat_route(&name, "/resume"), &()),
-                )
-                .await?;
+            let seated = out.spinning("Resuming", client.resume(&name)).await?;
             return hire::report(context, "Resumed", seated, None).await;
         }
-        let resumed: Resumed = out
-            .spinning("Resuming", client.post_keyed("/v1/fleet/resume", &()))
-            .await?;
+        let resumed: Resumed = out.spinning("Resuming", client.resume_all()).await?;
         let failure = resumed
             .results
             .iter()

@@ -1,11 +1,12 @@
+use clankie_core::failure::{Attempt, Result};
+use clankie_core::model::{Seat, Snapshot, Standing, Status};
+use clankie_core::text::one_line;
+use clankie_local::clock::age;
+use clankie_local::paths::tilde;
 use unicode_width::UnicodeWidthStr;
 
 use super::output::{Output, Tone};
 use super::{Context, Exit};
-use crate::failure::{Attempt, Result};
-use crate::model::{Seat, Snapshot, Standing, Status};
-use crate::paths::tilde;
-use crate::text::{age, one_line};
 
 const COLUMNS: [&str; 7] = [
     "NAME",
@@ -19,8 +20,7 @@ const COLUMNS: [&str; 7] = [
 type Row = [(Tone, String); COLUMNS.len()];
 
 pub async fn run(context: &Context) -> Result<Exit> {
-    let snapshot: Box<serde_json::value::RawValue> =
-        context.service().await?.get("/v1/fleet").await?;
+    let snapshot = context.service().await?.fleet_json().await?;
     if context.out.json {
         return Ok(context.out.result(&snapshot, || {}));
     }

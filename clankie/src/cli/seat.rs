@@ -1,17 +1,17 @@
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Command;
 
+use clankie_core::failure::{Attempt, Failure, Reason, Result};
+use clankie_core::model::{CAPTAIN, Snapshot};
+use clankie_harness::{self as harness, Launch};
+use clankie_local::presence::OwnPane;
+use clankie_service::captain;
+use clankie_service::seat::launch;
+use clankie_service::service::owner_only;
+use clankie_service::store::Recipe;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::{Context, Exit, input};
-use crate::captain;
-use crate::failure::{Attempt, Failure, Reason, Result};
-use crate::harness::{self, Launch};
-use crate::model::{CAPTAIN, Snapshot};
-use crate::presence::OwnPane;
-use crate::seat::launch;
-use crate::service::owner_only;
-use crate::store::Recipe;
 
 /// Start your own harness here as the captain, with tools to lead the fleet
 #[derive(clap::Args)]
@@ -47,7 +47,7 @@ impl Args {
             model: self.model.as_deref(),
             arguments: &[captain::tools(harness.name(), &clankie), self.args].concat(),
             resume: None,
-            plugin: &crate::adapter::plugin(&client.paths),
+            plugin: &clankie_harness::claude::channel::plugin(&client.paths),
             channel: None,
             introduction: captain::INTRODUCTION,
             directory: &recipe.directory,
@@ -74,12 +74,13 @@ impl Args {
 }
 
 /// This terminal's pane, if it is the fleet's and the captain may take it.
-async fn vacant_pane(Context { client, .. }: &Context) -> Result<Option<OwnPane>> {
-    let fleet: Snapshot = client.get("/v1/fleet").await?;
+async fn vacant_pane(context: &Context) -> Result<Option<OwnPane>> {
+    let client = &context.client;
+    let fleet: Snapshot = client.fleet().await?;
     let Some(pane) = OwnPane::claim(client.caller.as_ref(), &fleet.herdr) else {
         return Ok(None);
     };
-    let here = client.own_seat().await?;
+    let here = context.own_seat().await?;
     // A captain that has only just quit here may still be on the roster.
     let worker = here.as_ref().filter(|name| name.as_str() != CAPTAIN);
     owner_only(worker, "seating the captain")?;

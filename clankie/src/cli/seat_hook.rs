@@ -4,13 +4,12 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clankie_core::failure::Reason;
+use clankie_core::model::{Hook, MAX_MESSAGE_BYTES};
+use clankie_local::platform;
 use serde::Deserialize;
 
 use super::{Context, Exit};
-use crate::client::seat_route;
-use crate::failure::Reason;
-use crate::model::{Done, Hook, MAX_MESSAGE_BYTES};
-use crate::platform;
 
 const PATIENCE: Duration = Duration::from_millis(500);
 
@@ -52,12 +51,12 @@ async fn post(Context { client, .. }: &Context) -> Option<()> {
         socket_path: caller.socket.clone(),
         pid: harness_pid(),
     };
-    let route = seat_route(caller.pane.as_str(), "/hook");
-    match tokio::time::timeout(PATIENCE, client.post::<Done>(&route, &hook)).await {
+
+    match tokio::time::timeout(PATIENCE, client.hook(caller.pane.as_str(), &hook)).await {
         Ok(Err(failure))
             if failure.reason == Reason::ServiceUnreachable && client.paths.state.exists() =>
         {
-            crate::spool::keep(&client.paths, caller.pane.to_string(), hook).ok()
+            clankie_local::spool::keep(&client.paths, caller.pane.to_string(), hook).ok()
         }
         _ => Some(()),
     }

@@ -1,7 +1,8 @@
+use clankie_client::fresh_key;
+use clankie_core::failure::{Reason, Result};
+use clankie_core::model::{MessageState, Receipt, SendRequest};
+
 use super::{Context, Exit, input, wait};
-use crate::client::{fresh_key, seat_route};
-use crate::failure::{Reason, Result};
-use crate::model::{MessageState, Receipt, SendRequest};
 
 /// Send a message; it waits its turn if the agent is working
 #[derive(clap::Args)]
@@ -36,8 +37,8 @@ impl Args {
             key: Some(key.clone()),
             at_once: self.wait,
         };
-        let route = seat_route(&self.seat, "/messages");
-        let sent = context.service().await?.post_keyed(&route, &request).await;
+
+        let sent = context.service().await?.send(&self.seat, &request).await;
         let mut receipt: Receipt = sent.map_err(|mut failure| {
             if failure.reason == Reason::ServiceUnreachable {
                 failure.fix = format!(

@@ -1,8 +1,9 @@
 //! `status`, `up`, `restart`, `down` and `serve`.
 
+use clankie_core::failure::{Reason, Result};
+use clankie_core::model::{HerdrStatus, ServiceStatus};
+
 use super::{Context, Exit};
-use crate::failure::{Reason, Result};
-use crate::model::{HerdrStatus, ServiceStatus};
 
 fn show(context: &Context, status: &ServiceStatus) -> Exit {
     context
@@ -16,7 +17,7 @@ fn show(context: &Context, status: &ServiceStatus) -> Exit {
 }
 
 async fn show_with_notices(context: &Context, status: &ServiceStatus) -> Result<Exit> {
-    let herdr: HerdrStatus = context.client.get("/v1/herdr").await?;
+    let herdr: HerdrStatus = context.client.herdr().await?;
     for notice in herdr.active.iter().flat_map(|binding| &binding.notices) {
         context.out.narrate(&format!("Note: {notice}"));
     }
@@ -28,7 +29,7 @@ pub async fn status(context: &Context) -> Result<Exit> {
 }
 
 pub async fn up(context: &Context) -> Result<Exit> {
-    let ask = async || context.service().await?.post("/v1/up", &()).await;
+    let ask = async || context.service().await?.up().await;
     let status = match ask().await {
         // A service that was just killed takes connections until its last thread has gone.
         Err(failure) if failure.reason == Reason::ServiceUnreachable => ask().await?,
@@ -39,7 +40,7 @@ pub async fn up(context: &Context) -> Result<Exit> {
 
 pub async fn restart(context: &Context) -> Result<Exit> {
     // A mistake in the settings must not cost the service that is running.
-    crate::settings::load(&context.client.paths.settings())?;
+    clankie_local::settings::load(&context.client.paths.settings())?;
     context.client.stop().await?;
     let status = context.service().await?.status().await?;
     show_with_notices(context, &status).await
@@ -59,7 +60,7 @@ pub async fn serve(context: &Context) -> Result<Exit> {
         };
         let _ = std::io::Write::write_all(&mut std::io::stdout(), (line + "\n").as_bytes());
     };
-    crate::service::daemon::run(context.client.paths.clone(), context.build, ready)
+    clankie_service::service::daemon::run(context.client.paths.clone(), context.build, ready)
         .await
         .map(|()| 0)
 }

@@ -1,7 +1,7 @@
+use clankie_core::failure::Result;
+use clankie_core::model::{Pose, StanceRequest, Stated, not_a_seat};
+
 use super::{Context, Exit, input};
-use crate::client::seat_route;
-use crate::failure::Result;
-use crate::model::{Pose, StanceRequest, Stated, not_a_seat};
 
 /// From a seat's own pane: tell the owner how you are doing
 #[derive(clap::Args)]
@@ -18,15 +18,13 @@ pub struct Args {
 impl Args {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let client = context.service().await?;
-        let name = client.own_seat().await?.ok_or_else(not_a_seat)?;
+        let name = context.own_seat().await?.ok_or_else(not_a_seat)?;
         let request = StanceRequest {
             pose: self.pose,
             note: self.note,
             seconds: self.seconds,
         };
-        let stated: Stated = client
-            .post(&seat_route(name.as_str(), "/stance"), &request)
-            .await?;
+        let stated: Stated = client.stance(name.as_str(), &request).await?;
         Ok(context.out.result(&stated, || {
             context
                 .out

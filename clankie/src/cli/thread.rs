@@ -1,12 +1,11 @@
 use std::time::Duration;
 
+use clankie_core::failure::{Reason, Result};
+use clankie_core::model::{Entry, MessageState, Name, Role, ThreadQuery};
 use jiff::tz::TimeZone;
 
 use super::output::{Output, Tone};
 use super::{Context, Exit};
-use crate::client::seat_route;
-use crate::failure::{Reason, Result};
-use crate::model::{Entry, MessageState, Name, Role, Thread};
 
 /// Print a persona's conversation, across all its seats
 #[derive(clap::Args)]
@@ -26,12 +25,12 @@ pub struct Args {
 impl Args {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let (client, out) = (context.service().await?, context.out);
-        let before = self
-            .before
-            .map(|id| format!("&before={id}"))
-            .unwrap_or_default();
-        let route = seat_route(&self.seat, &format!("/thread?limit={}{before}", self.limit));
-        let mut page: Thread = client.get(&route).await?;
+        let mut query = ThreadQuery {
+            before: self.before,
+            limit: Some(self.limit),
+            ..Default::default()
+        };
+        let mut page = client.thread(&self.seat, &query).await?;
         let name = page.persona_id.clone();
         if let Some(first) = page.entries.first().filter(|_| page.more) {
             out.narrate(&format!(
@@ -50,9 +49,13 @@ impl Args {
                 return Ok(0);
             }
             last = page.entries.last().map_or(last, |entry| entry.id);
-            let route = seat_route(name.as_str(), &format!("/thread?after={last}&wait=true"));
+            query = ThreadQuery {
+                after: Some(last),
+                wait: true,
+                ..Default::default()
+            };
             page = loop {
-                match client.get(&route).await {
+                match client.thread(name.as_str(), &query).await {
                     Err(failure) if failure.reason == Reason::ServiceUnreachable => {
                         tokio::time::sleep(Duration::from_millis(200)).await;
                     }

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 use std::process::Command;
 
+use clankie_core::failure::{Attempt, Failure, Reason, Result};
+use clankie_core::model::Source;
+use clankie_local::paths::{find_program, same_file, tilde};
+use clankie_service::service::owner_only;
 use serde::Serialize;
 
 use super::{Context, Exit};
-use crate::failure::{Attempt, Failure, Reason, Result};
-use crate::model::{Snapshot, Source};
-use crate::paths::{find_program, same_file, tilde};
-use crate::service::owner_only;
 use crate::update::{self, Outcome, Switched};
 
 /// Install a signed bundle and restart the service; the agents keep working
@@ -49,14 +49,10 @@ struct Updated<'a> {
 impl Args {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let (client, out) = (&context.client, context.out);
-        owner_only(client.own_seat().await?.as_ref(), "updating Clankie")?;
+        owner_only(context.own_seat().await?.as_ref(), "updating Clankie")?;
         let restarted = client.status().await?.running;
         // A service that was started inside a session would not find it again from here.
-        let binding = client
-            .get::<Snapshot>("/v1/fleet")
-            .await
-            .map(|it| it.herdr)
-            .ok();
+        let binding = client.fleet().await.map(|it| it.herdr).ok();
         let surrounding = binding.filter(|it| it.source == Source::Surrounding);
         let switched = match &self.archive {
             Some(archive) => update::update(archive, self.force)?,

@@ -1,7 +1,8 @@
+use clankie_core::failure::{Failure, Reason, Result};
+use clankie_core::model::{Message, MessageState, Settled, WaitRequest};
+
 use super::output::{Output, Tone};
 use super::{Context, Exit, input};
-use crate::failure::{Failure, Reason, Result};
-use crate::model::{Message, MessageState, Settled, WaitRequest};
 
 /// Wait for messages to be answered, or for seats to finish all that they have
 #[derive(clap::Args)]

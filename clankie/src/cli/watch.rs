@@ -1,7 +1,7 @@
+use clankie_core::failure::Result;
+use clankie_core::model::Watching;
+
 use super::{Context, Exit};
-use crate::client::seat_route;
-use crate::failure::Result;
-use crate::model::Watching;
 
 /// From a seat's own pane: be messaged once, with the answer, when another seat is done
 #[derive(clap::Args)]
@@ -11,11 +11,7 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self, context: &Context) -> Result<Exit> {
-        let watching: Watching = context
-            .service()
-            .await?
-            .post(&seat_route(&self.seat, "/watch"), &())
-            .await?;
+        let watching: Watching = context.service().await?.watch(&self.seat).await?;
         let told = format!(
             "Watching {}. End your turn: its answer comes as a message.",
             watching.name

@@ -8,6 +8,9 @@ mod tools;
 use std::path::PathBuf;
 use std::process::Stdio;
 
+use clankie_client::Client;
+use clankie_core::failure::{Attempt, Result};
+use clankie_local::presence::OwnPane;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig,
@@ -17,10 +20,6 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::json;
 use tokio::io::AsyncWriteExt;
 
-use crate::client::Client;
-use crate::failure::{Attempt, Result};
-use crate::model::HerdrStatus;
-use crate::presence::OwnPane;
 use tools::{Invocation, TOOLS};
 
 struct Server {
@@ -33,7 +32,7 @@ struct Server {
 pub async fn serve(client: &Client, version: &'static str) -> Result<()> {
     let server = Server {
         client: client.clone(),
-        program: crate::paths::sibling("clankie")?,
+        program: clankie_local::paths::sibling("clankie")?,
         version,
     };
     let running = server.serve(rmcp::transport::stdio()).await;
@@ -48,7 +47,7 @@ impl Server {
         if caller.is_none() || self.client.ensure().await.is_err() {
             return false;
         }
-        let status = self.client.get::<HerdrStatus>("/v1/herdr").await;
+        let status = self.client.herdr().await;
         let fleet = status.ok().and_then(|status| status.active);
         fleet.is_some_and(|fleet| OwnPane::claim(caller, &fleet).is_some())
     }

@@ -1,10 +1,10 @@
 //! The tools, and the command line that each call stands for.
 
+use clankie_core::failure::{Failure, Reason, Result};
+use clankie_core::model::Name;
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use serde_json::{Value, json};
 
-use crate::failure::{Failure, Reason, Result};
-use crate::model::Name;
 use Kind::*;
 
 pub struct Spec {

@@ -7,12 +7,12 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use clankie_core::failure::{Attempt, Result};
 use flate2::read::GzDecoder;
 
 use super::layout::PROGRAMS;
 use super::manifest::Manifest;
 use super::refused;
-use crate::failure::{Attempt, Result};
 
 const NAMESPACE: &str = "clankie-release";
 const DOWNLOAD_AGAIN: &str = "download the archive and its .sig again";

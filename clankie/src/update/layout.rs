@@ -5,10 +5,11 @@ use std::io;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
+use clankie_core::failure::{Attempt, Result};
+use clankie_local::paths::{replace_file, replace_link};
+
 use super::manifest::Manifest;
 use super::refused;
-use crate::failure::{Attempt, Result};
-use crate::paths::{replace_file, replace_link};
 
 pub const PROGRAMS: [&str; 3] = ["clankie", "clankie-herdr", "herdr-fork"];
 

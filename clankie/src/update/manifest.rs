@@ -5,12 +5,12 @@ use std::env::consts::{ARCH, OS};
 use std::path::Path;
 use std::{fs, io};
 
+use clankie_core::failure::Result;
 use semver::Version;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
 use super::refused;
-use crate::failure::Result;
 
 /// Fields may be added within a format.
 const FORMAT: u32 = 1;

@@ -16,13 +16,13 @@ mod manifest;
 
 use std::path::{Path, PathBuf};
 
+use clankie_core::failure::{Attempt, Failure, Reason, Result};
+use clankie_local::crash;
 use serde::Serialize;
 
 use self::archive::Verified;
 use self::layout::Layout;
 use self::manifest::Manifest;
-use crate::crash;
-use crate::failure::{Attempt, Failure, Reason, Result};
 
 /// What an install, an update or a rollback did.
 #[derive(Serialize)]
@@ -88,12 +88,6 @@ pub fn roll_back() -> Result<Switched> {
         outcome: Outcome::RolledBack,
         ..switch(&layout, previous)?
     })
-}
-
-/// The `clankie` that is installed now, if this program is from a bundle. A console or an MCP
-/// server that has outlived an update must not bring the old service back.
-pub fn current_clankie() -> Option<PathBuf> {
-    Some(own_layout().ok()?.current()?.join("clankie"))
 }
 
 fn own_layout() -> Result<Layout> {

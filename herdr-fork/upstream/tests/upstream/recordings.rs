@@ -119,7 +119,8 @@ fn output_cut_at_random_points_never_gives_a_false_idle_or_blocked() {
 /// The screens that Clankie's own reader is tested on cover more dialogs, settings and widths.
 #[test]
 fn every_recorded_screen_is_read_as_it_is_named() {
-    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../clankie/tests/fixtures");
+    let fixtures =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("../../clankie/harness/tests/fixtures");
     for (agent, folder) in [
         (Agent::Claude, "claude-2.1.285"),
         (Agent::Codex, "codex-0.177.3"),

@@ -1,0 +1,119 @@
+//! One method for each route. A `seat` is a name, a seat id or a pane id.
+
+use clankie_core::failure::Result;
+use clankie_core::model::*;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::value::RawValue;
+
+use crate::Client;
+
+fn seat_route(seat: &str, rest: &str) -> String {
+    // An empty segment would be another route.
+    let seat = if seat.is_empty() { " " } else { seat };
+    let seat = utf8_percent_encode(seat, NON_ALPHANUMERIC);
+    format!("/v1/fleet/seats/{seat}{rest}")
+}
+
+impl Client {
+    pub async fn up(&self) -> Result<ServiceStatus> {
+        self.post("/v1/up", &()).await
+    }
+
+    pub async fn herdr(&self) -> Result<HerdrStatus> {
+        self.get("/v1/herdr").await
+    }
+
+    pub async fn identity(&self) -> Result<Identity> {
+        self.get("/v1/caller").await
+    }
+
+    pub async fn commons_link(&self) -> Result<Link> {
+        self.post("/v1/commons/links", &()).await
+    }
+
+    pub async fn fleet(&self) -> Result<Snapshot> {
+        self.get("/v1/fleet").await
+    }
+
+    /// The snapshot as the service wrote it, for passing on unparsed.
+    pub async fn fleet_json(&self) -> Result<Box<RawValue>> {
+        self.get("/v1/fleet").await
+    }
+
+    pub async fn hire(&self, request: &HireRequest) -> Result<Seated> {
+        self.post_keyed("/v1/fleet/seats", request).await
+    }
+
+    pub async fn relocate(&self, seat: &str, request: &MoveRequest) -> Result<Seated> {
+        self.post_keyed(&seat_route(seat, "/move"), request).await
+    }
+
+    pub async fn resume(&self, seat: &str) -> Result<Seated> {
+        self.post_keyed(&seat_route(seat, "/resume"), &()).await
+    }
+
+    pub async fn resume_all(&self) -> Result<Resumed> {
+        self.post_keyed("/v1/fleet/resume", &()).await
+    }
+
+    pub async fn close(&self, seat: &str) -> Result<Done> {
+        self.delete(&seat_route(seat, "")).await
+    }
+
+    pub async fn send(&self, seat: &str, request: &SendRequest) -> Result<Receipt> {
+        self.post_keyed(&seat_route(seat, "/messages"), request)
+            .await
+    }
+
+    pub async fn cancel(&self, message: &str) -> Result<Receipt> {
+        let message = utf8_percent_encode(message, NON_ALPHANUMERIC);
+        self.delete(&format!("/v1/fleet/messages/{message}")).await
+    }
+
+    pub async fn thread(&self, seat: &str, query: &ThreadQuery) -> Result<Thread> {
+        let mut rest = format!("/thread?wait={}", query.wait);
+        let limit = query.limit.map(i64::from);
+        for (name, value) in [
+            ("before", query.before),
+            ("after", query.after),
+            ("limit", limit),
+        ] {
+            rest.extend(value.map(|value| format!("&{name}={value}")));
+        }
+        self.get(&seat_route(seat, &rest)).await
+    }
+
+    pub async fn peek(&self, seat: &str, lines: Option<u32>) -> Result<Peek> {
+        let query = lines.map_or(String::new(), |lines| format!("?lines={lines}"));
+        self.get(&seat_route(seat, &format!("/screen{query}")))
+            .await
+    }
+
+    pub async fn keys(&self, seat: &str, request: &KeysRequest) -> Result<Done> {
+        self.post(&seat_route(seat, "/keys"), request).await
+    }
+
+    pub async fn interrupt(&self, seat: &str) -> Result<Done> {
+        self.post(&seat_route(seat, "/interrupt"), &()).await
+    }
+
+    pub async fn answer(&self, seat: &str, request: &AnswerRequest) -> Result<Done> {
+        self.post(&seat_route(seat, "/answer"), request).await
+    }
+
+    pub async fn stance(&self, seat: &str, request: &StanceRequest) -> Result<Stated> {
+        self.post(&seat_route(seat, "/stance"), request).await
+    }
+
+    pub async fn watch(&self, seat: &str) -> Result<Watching> {
+        self.post(&seat_route(seat, "/watch"), &()).await
+    }
+
+    pub async fn hook(&self, seat: &str, hook: &Hook) -> Result<Done> {
+        self.post(&seat_route(seat, "/hook"), hook).await
+    }
+
+    pub async fn channel(&self, seat: &str, request: &ChannelRequest) -> Result<ChannelReply> {
+        self.post(&seat_route(seat, "/channel"), request).await
+    }
+}

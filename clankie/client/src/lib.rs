@@ -1,0 +1,163 @@
+//! How the CLI, hooks, MCP and the console reach the service: HTTP on its Unix socket.
+
+mod calls;
+mod events;
+mod lifecycle;
+
+use std::os::unix::ffi::OsStrExt;
+use std::time::{Duration, Instant};
+
+use clankie_core::failure::{Attempt, Failure, Reason, Result};
+use clankie_core::model::{Caller, PANE_HEADER, PaneId, SOCKET_HEADER, Settled, WaitRequest};
+use clankie_local::paths::Paths;
+use http_body_util::{BodyExt, Full};
+use hyper::body::{Bytes, Incoming};
+use hyper::header::HeaderValue;
+use hyper::{Method, Request, Response};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// How long a request that is safe to repeat waits for a restarting service.
+const RESTART: Duration = Duration::from_secs(15);
+const RECONNECT: Duration = Duration::from_millis(50);
+
+#[derive(Clone)]
+pub struct Client {
+    pub paths: Paths,
+    /// The pane that this process runs in, if any.
+    pub caller: Option<Caller>,
+}
+
+/// A key that makes a request safe to repeat.
+pub fn fresh_key() -> String {
+    uuid::Uuid::new_v4().simple().to_string()
+}
+
+fn unreachable(cause: impl std::fmt::Display) -> Failure {
+    Failure::new(
+        Reason::ServiceUnreachable,
+        format!("the service does not answer: {cause}"),
+        "`clankie up` starts it, and it finishes whatever it had accepted; check before you repeat this",
+    )
+}
+
+impl Client {
+    pub fn from_environment() -> Result<Self> {
+        let pane = std::env::var("HERDR_PANE_ID").ok().map(PaneId);
+        let caller = pane.zip(clankie_local::herdr::binding::surrounding());
+        Ok(Self {
+            paths: Paths::resolve()?,
+            caller: caller.map(|(pane, socket)| Caller { pane, socket }),
+        })
+    }
+
+    async fn get<T: DeserializeOwned>(&self, route: &str) -> Result<T> {
+        read(self.request(Method::GET, route, Vec::new()).await?).await
+    }
+
+    async fn delete<T: DeserializeOwned>(&self, route: &str) -> Result<T> {
+        read(self.request(Method::DELETE, route, Vec::new()).await?).await
+    }
+
+    async fn post<T: DeserializeOwned>(&self, route: &str, body: &impl Serialize) -> Result<T> {
+        let body = serde_json::to_vec(body).trying_to("write the request")?;
+        read(self.request(Method::POST, route, body).await?).await
+    }
+
+    /// Posts a request that carries a key, and repeats it if the service restarts meanwhile.
+    async fn post_keyed<T: DeserializeOwned>(
+        &self,
+        route: &str,
+        body: &impl Serialize,
+    ) -> Result<T> {
+        let mut deadline = None;
+        loop {
+            match self.post(route, body).await {
+                Err(failure) if failure.reason == Reason::ServiceUnreachable => {
+                    if Instant::now() > *deadline.get_or_insert_with(|| Instant::now() + RESTART) {
+                        return Err(failure);
+                    }
+                    tokio::time::sleep(RECONNECT).await;
+                }
+                done => return done,
+            }
+        }
+    }
+
+    /// Waits, through any number of restarts. `on_loss` is called when the service goes away.
+    pub async fn wait(&self, mut request: WaitRequest, on_loss: impl Fn()) -> Result<Settled> {
+        let (begun, limit, mut told) = (Instant::now(), request.timeout, false);
+        loop {
+            request.timeout = limit.map(|limit| limit - begun.elapsed().as_secs_f64());
+            match self.post("/v1/fleet/wait", &request).await {
+                Err(failure) if failure.reason == Reason::ServiceUnreachable => {
+                    if limit.is_some_and(|limit| begun.elapsed().as_secs_f64() >= limit) {
+                        let fix = "`clankie up` starts it; the agents have gone on working";
+                        return Err(Failure::new(
+                            Reason::Timeout,
+                            "timed out with the service down",
+                            fix,
+                        ));
+                    }
+                    if !std::mem::replace(&mut told, true) {
+                        on_loss();
+                    }
+                    tokio::time::sleep(RECONNECT * 2).await;
+                }
+                done => return done,
+            }
+        }
+    }
+
+    async fn request(
+        &self,
+        method: Method,
+        route: &str,
+        body: Vec<u8>,
+    ) -> Result<Response<Incoming>> {
+        let stream = tokio::net::UnixStream::connect(self.paths.socket())
+            .await
+            .map_err(unreachable)?;
+        let handshake = hyper::client::conn::http1::handshake(hyper_util::rt::TokioIo::new(stream));
+        let (mut sender, connection) = handshake.await.map_err(unreachable)?;
+        tokio::spawn(connection);
+        let mut request = Request::builder()
+            .method(method)
+            .uri(route)
+            .header("host", "clankie");
+        if let Some(Caller { pane, socket }) = &self.caller
+            && let Ok(pane) = HeaderValue::from_str(pane.as_str())
+            && let Ok(socket) = HeaderValue::from_bytes(socket.as_os_str().as_bytes())
+        {
+            request = request
+                .header(PANE_HEADER, pane)
+                .header(SOCKET_HEADER, socket);
+        }
+        let request = request
+            .body(Full::new(Bytes::from(body)))
+            .trying_to("write the request")?;
+        sender.send_request(request).await.map_err(unreachable)
+    }
+}
+
+async fn read<T: DeserializeOwned>(response: Response<Incoming>) -> Result<T> {
+    let succeeded = response.status().is_success();
+    let body = response
+        .into_body()
+        .collect()
+        .await
+        .map_err(unreachable)?
+        .to_bytes();
+    let misread = |error| {
+        let detail = format!("the service's answer is not understood: {error}");
+        Failure::new(
+            Reason::SystemError,
+            detail,
+            "`clankie restart` runs this release's service",
+        )
+    };
+    match succeeded {
+        true => serde_json::from_slice(&body).map_err(misread),
+        false => Err(serde_json::from_slice(&body).map_err(misread)?),
+    }
+}

@@ -1,0 +1,208 @@
+//! The forms for a hire and a move.
+
+use std::path::{Path, PathBuf};
+
+use clankie_client::fresh_key;
+use clankie_core::model::{HireRequest, MoveRequest, Name};
+use clankie_local::paths::expand_home;
+use crossterm::event::{KeyCode, KeyEvent};
+
+use super::app::Notice;
+use super::editor::{Editor, is_newline};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Field {
+    Name,
+    Directory,
+    Harness,
+    Brief,
+    Model,
+    Worktree,
+}
+
+impl Field {
+    /// Its label, and what it shows while empty.
+    pub fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Name => ("Name", "such as ada"),
+            Self::Directory => ("Directory", "where it works"),
+            Self::Harness => ("Harness", ""),
+            Self::Brief => ("Brief", "its first message, if any"),
+            Self::Model => ("Model", "the harness's default"),
+            Self::Worktree => ("Worktree", "a branch, for a git worktree of its own"),
+        }
+    }
+}
+
+pub struct Form {
+    /// Whom it moves. None for a hire.
+    pub moving: Option<Name>,
+    pub fields: Vec<(Field, Editor)>,
+    pub at: usize,
+    /// What the arrow keys choose between: districts for a move, and harnesses for a hire.
+    pub options: Vec<String>,
+    /// The folders that the last Tab could not choose between.
+    pub folders: Vec<String>,
+    /// The key of its request, while that is with the service.
+    pub waiting: Option<String>,
+    pub problem: Option<Notice>,
+}
+
+impl Form {
+    fn new(moving: Option<Name>, fields: &[(Field, &str)], options: Vec<String>) -> Self {
+        Self {
+            moving,
+            fields: (fields.iter().map(|(it, text)| (*it, Editor::with(text)))).collect(),
+            at: 0,
+            options,
+            folders: Vec::new(),
+            waiting: None,
+            problem: None,
+        }
+    }
+
+    pub fn hire(directory: &str, harnesses: &[String]) -> Self {
+        let fields = [
+            (Field::Name, ""),
+            (Field::Directory, directory),
+            (Field::Harness, harnesses.first().map_or("", String::as_str)),
+            (Field::Brief, ""),
+            (Field::Model, ""),
+            (Field::Worktree, ""),
+        ];
+        Self::new(None, &fields, harnesses.to_vec())
+    }
+
+    pub fn relocate(name: &Name, districts: Vec<String>) -> Self {
+        Self::new(Some(name.clone()), &[(Field::Directory, "")], districts)
+    }
+
+    pub fn field(&self) -> Field {
+        self.fields[self.at].0
+    }
+
+    pub fn text(&self, field: Field) -> &str {
+        let found = self.fields.iter().find(|(it, _)| *it == field);
+        found.map_or("", |(_, editor)| editor.text())
+    }
+
+    pub fn go_to(&mut self, field: Field) {
+        let found = self.fields.iter().position(|(it, _)| *it == field);
+        self.at = found.unwrap_or(self.at);
+    }
+
+    fn set(&mut self, text: &str) {
+        self.fields[self.at].1 = Editor::with(text);
+    }
+
+    /// Whether Enter submits it from here. Until the brief, it goes on to the next field.
+    pub fn is_ready(&self) -> bool {
+        let early = [Field::Name, Field::Directory, Field::Harness];
+        self.moving.is_some() || !early.contains(&self.field())
+    }
+
+    pub fn paste(&mut self, text: &str) {
+        match self.field() {
+            _ if self.waiting.is_some() => {}
+            Field::Harness => {}
+            Field::Brief => self.fields[self.at].1.insert(text),
+            _ => self.fields[self.at].1.insert(text.trim()),
+        }
+    }
+
+    /// Takes a key, and says whether it submits the form.
+    pub fn press(&mut self, key: KeyEvent) -> bool {
+        use KeyCode::*;
+        if self.waiting.is_some() {
+            return false;
+        }
+        self.folders.clear();
+        let (field, count) = (self.field(), self.fields.len());
+        match key.code {
+            _ if is_newline(key) && field == Field::Brief => self.paste("\n"),
+            Enter if self.is_ready() => return true,
+            Tab if field == Field::Directory && self.complete() => {}
+            Up | Down if self.moving.is_some() => {
+                self.cycle(self.options.clone(), key.code == Down)
+            }
+            Enter | Tab | Down => self.at = (self.at + 1) % count,
+            BackTab | Up => self.at = (self.at + count - 1) % count,
+            Left | Right | Char(' ') if field == Field::Harness => {
+                self.cycle(self.options.clone(), key.code != Left);
+            }
+            _ if field == Field::Harness => {}
+            _ => self.fields[self.at].1.press(key),
+        }
+        false
+    }
+
+    fn cycle(&mut self, mut options: Vec<String>, forward: bool) {
+        if !forward {
+            options.reverse();
+        }
+        let at = options.iter().position(|it| it == self.text(self.field()));
+        if let Some(next) = at.and_then(|at| options.get(at + 1)).or(options.first()) {
+            self.set(next);
+        }
+    }
+
+    /// Completes the directory as a shell would, and says whether there was anything to offer.
+    fn complete(&mut self) -> bool {
+        let typed = self.text(Field::Directory).to_owned();
+        let (parent, start) = typed.split_at(typed.rfind('/').map_or(0, |at| at + 1));
+        let entries = std::fs::read_dir(absolute(parent)).into_iter().flatten();
+        let mut names: Vec<String> = (entries.flatten())
+            .filter(|entry| entry.path().is_dir())
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .filter(|name| name.starts_with(start) && !(start.is_empty() && name.starts_with('.')))
+            .collect();
+        names.sort();
+        let (Some(first), Some(last)) = (names.first(), names.last()) else {
+            return false;
+        };
+        let pairs = first.chars().zip(last.chars());
+        let shared: String = pairs.map_while(|(a, b)| (a == b).then_some(a)).collect();
+        match names.len() {
+            // It is whole, so Tab goes on to the next field.
+            1 if shared == start && self.moving.is_none() => return false,
+            1 => self.set(&format!("{parent}{shared}/")),
+            _ => {
+                self.set(&format!("{parent}{shared}"));
+                self.folders = names;
+            }
+        }
+        true
+    }
+
+    pub fn hire_request(&self) -> HireRequest {
+        let word = |field| Some(self.text(field).trim().to_owned()).filter(|it| !it.is_empty());
+        HireRequest {
+            name: word(Field::Name).unwrap_or_default(),
+            harness: word(Field::Harness),
+            working_directory: absolute(self.text(Field::Directory)),
+            brief: word(Field::Brief).map(|_| self.text(Field::Brief).to_owned()),
+            model: word(Field::Model),
+            worktree: word(Field::Worktree),
+            path: std::env::var("PATH").ok(),
+            key: Some(fresh_key()),
+            ..HireRequest::default()
+        }
+    }
+
+    /// Unconfirmed, so the service only checks it.
+    pub fn move_request(&self) -> MoveRequest {
+        MoveRequest {
+            working_directory: absolute(self.text(Field::Directory)),
+            key: Some(fresh_key()),
+            ..MoveRequest::default()
+        }
+    }
+}
+
+/// The service has another working directory, so it needs the full path.
+fn absolute(typed: &str) -> PathBuf {
+    let here = std::env::current_dir().unwrap_or_default();
+    here.join(expand_home(Path::new(typed)))
+        .components()
+        .collect()
+}

@@ -1,0 +1,232 @@
+//! What each key does, by where the focus is.
+
+use clankie_local::paths::tilde;
+use crossterm::event::KeyCode::{self, *};
+use crossterm::event::{Event, KeyEvent, KeyEventKind, KeyModifiers};
+
+use super::app::{App, Focus, Leave, Notice};
+use super::editor::{Editor, is_newline};
+use super::form::{Field, Form};
+use super::menu::{Menu, Offer};
+use super::roster::{self, Row};
+
+/// How far left and right move a screen that is wider than its view.
+const PAN: usize = 16;
+
+impl App {
+    pub fn input(&mut self, event: Event) -> Option<Leave> {
+        match event {
+            Event::Key(key) if key.kind != KeyEventKind::Release => return self.key(key),
+            Event::Paste(text) => self.paste(&text),
+            _ => {}
+        }
+        None
+    }
+
+    /// A paste is text wherever it lands, and never keys.
+    fn paste(&mut self, text: &str) {
+        match &mut self.focus {
+            Focus::Form(form) => form.paste(text),
+            Focus::Filter => {
+                self.filter.insert(&clankie_core::text::one_line(text));
+                self.choose_a_match();
+            }
+            _ => {
+                if let Some(draft) = self.draft() {
+                    draft.insert(text);
+                    self.focus = Focus::Composer;
+                }
+            }
+        }
+    }
+
+    fn key(&mut self, key: KeyEvent) -> Option<Leave> {
+        self.notice = None;
+        let control = |c| key.code == Char(c) && key.modifiers == KeyModifiers::CONTROL;
+        let page = self.page.saturating_sub(2).max(1);
+        match &mut self.focus {
+            _ if control('z') => return Some(Leave::Suspend),
+            _ if control('l') => return Some(Leave::Redraw),
+            Focus::List if control('c') => return Some(Leave::Exit(0)),
+            _ if control('c') || key.code == Esc => self.back(),
+            Focus::List | Focus::Composer | Focus::Menu(_) if control('o') => return self.viewer(),
+            Focus::List | Focus::Composer if key.code == Tab => self.shows_screen ^= true,
+            Focus::List | Focus::Composer if matches!(key.code, PageUp | PageDown) => {
+                let scroll = match &mut self.live {
+                    Some(live) => &mut live.scroll,
+                    None => &mut self.thread.scroll,
+                };
+                *scroll = if key.code == PageUp {
+                    *scroll + page
+                } else {
+                    scroll.saturating_sub(page)
+                };
+            }
+            Focus::List if key.modifiers.difference(KeyModifiers::SHIFT).is_empty() => {
+                return self.list_key(key.code);
+            }
+            Focus::List => {}
+            Focus::Composer if is_newline(key) => self.draft()?.insert("\n"),
+            Focus::Composer if key.code == Enter => self.send(),
+            Focus::Composer => self.draft()?.press(key),
+            Focus::Filter => match key.code {
+                Enter => self.focus = Focus::List,
+                Up => self.step(-1),
+                Down => self.step(1),
+                _ => {
+                    self.filter.press(key);
+                    self.choose_a_match();
+                }
+            },
+            Focus::Help { scroll } => match key.code {
+                Up | PageUp => *scroll = scroll.saturating_sub(3),
+                Down | PageDown => *scroll += 3,
+                _ => self.back(),
+            },
+            Focus::Form(form) => {
+                let submitted = form.press(key);
+                if submitted {
+                    self.submit();
+                }
+            }
+            Focus::Menu(menu) => match (key.code, menu.chosen) {
+                (Up | Down, _) => menu.step(key.code == Down),
+                (PageUp, _) => menu.scroll = menu.scroll.saturating_sub(5),
+                (PageDown, _) => menu.scroll += 5,
+                (Enter, _) if menu.stale => {
+                    self.back();
+                    self.notice = Some(Notice::bad("Nothing was chosen: that dialog has gone"));
+                }
+                (Enter, Some(chosen)) => {
+                    let (name, action) = (menu.name.clone(), menu.items[chosen].action.clone());
+                    self.back();
+                    self.act(name, action);
+                }
+                // Text was meant for somewhere else, and so is an Enter that follows it.
+                _ => {
+                    menu.chosen = None;
+                    self.notice =
+                        Some(Notice::bad("Choose with ↑ or ↓, then enter; esc goes back"));
+                }
+            },
+        }
+        None
+    }
+
+    fn back(&mut self) {
+        match std::mem::replace(&mut self.focus, Focus::List) {
+            Focus::List | Focus::Filter => (self.filter, self.zoomed) = (Editor::default(), false),
+            Focus::Form(form)
+                if form.moving.is_none()
+                    && (form.waiting.is_some() || !form.text(Field::Brief).is_empty()) =>
+            {
+                self.shelved = Some(form)
+            }
+            _ => {}
+        }
+    }
+
+    fn list_key(&mut self, code: KeyCode) -> Option<Leave> {
+        let fleet = self.fleet.clone();
+        let row = self.row(&fleet);
+        match (code, row) {
+            (Char('q'), _) => return Some(Leave::Exit(0)),
+            (Char('?'), _) => self.focus = Focus::Help { scroll: 0 },
+            (Char('/'), _) => (self.focus, self.zoomed) = (Focus::Filter, false),
+            (Char('z'), _) => self.zoomed ^= true,
+            (Up | Char('k'), _) => self.step(-1),
+            (Down | Char('j'), _) => self.step(1),
+            (Home | Char('g'), _) => self.step(isize::MIN),
+            (End | Char('G'), _) => self.step(isize::MAX),
+            (Char('n'), _) => self.next_in_need(),
+            (Left, _) => self
+                .live
+                .iter_mut()
+                .for_each(|it| it.pan = it.pan.saturating_sub(PAN)),
+            (Right, _) => self.live.iter_mut().for_each(|it| it.pan += PAN),
+            (Char('h'), _) => {
+                let here = || tilde(&std::env::current_dir().unwrap_or_default());
+                let fresh = || {
+                    Form::hire(
+                        &row.map_or_else(here, |row| row.district()),
+                        &self.fleet.harnesses,
+                    )
+                };
+                let shelved = self.shelved.take_if(|form| form.waiting.is_none());
+                self.focus = Focus::Form(shelved.unwrap_or_else(fresh));
+            }
+            (_, None) => {}
+            (Enter, _) => self.focus = Focus::Composer,
+            (Char('a'), Some(row)) => self.offer(Menu::answer(row)),
+            (Char('i'), Some(row)) => self.offer(Menu::interrupt(row)),
+            (Char('c'), Some(row)) => self.offer(Menu::cancel(row, &self.thread)),
+            (Char('x'), Some(row)) => self.offer(Menu::close(row)),
+            (Char('r'), Some(row)) => self.offer(Menu::resume(row, &fleet)),
+            (Char('m'), Some(row)) => {
+                let mut districts = roster::districts(&fleet);
+                districts.retain(|district| *district != row.district());
+                self.focus = Focus::Form(Form::relocate(row.name(), districts));
+            }
+            _ => self.notice = Some(Notice::good("enter writes a message, and ? lists the keys")),
+        }
+        None
+    }
+
+    fn offer(&mut self, offer: Offer) {
+        match offer {
+            Ok(menu) => self.focus = Focus::Menu(menu),
+            Err(why) => self.notice = Some(Notice::good(why)),
+        }
+    }
+
+    fn viewer(&mut self) -> Option<Leave> {
+        let fleet = self.fleet.clone();
+        let row = self.row(&fleet)?;
+        if row.seat.is_none() {
+            self.notice = Some(Notice::good(format!("{} has no pane to open", row.name())));
+        }
+        if matches!(self.focus, Focus::Menu(_)) {
+            self.back();
+        }
+        Some(Leave::Viewer(row.seat?.pane_id.clone()))
+    }
+
+    fn position(&self, rows: &[Row]) -> Option<usize> {
+        rows.iter()
+            .position(|row| Some(row.name()) == self.chosen.as_ref())
+    }
+
+    fn step(&mut self, by: isize) {
+        let fleet = self.fleet.clone();
+        let rows = self.listed(&fleet);
+        let to = self
+            .position(&rows)
+            .map_or(0, |at| at.saturating_add_signed(by));
+        if let Some(row) = rows.get(to).or(rows.last()) {
+            self.choose(row.name());
+        }
+    }
+
+    /// Chooses whoever has the very name that was typed, or else stays within the filter.
+    fn choose_a_match(&mut self) {
+        let (fleet, typed) = (self.fleet.clone(), self.filter.text().trim());
+        match fleet.personas.iter().find(|it| it.name.as_str() == typed) {
+            Some(persona) => self.choose(&persona.name),
+            None => self.step(0),
+        }
+    }
+
+    fn next_in_need(&mut self) {
+        let fleet = self.fleet.clone();
+        let mut rows = roster::rows(&fleet);
+        rows.retain(Row::needs_owner);
+        let next = self.position(&rows).and_then(|at| rows.get(at + 1));
+        match next.or(rows.first()) {
+            Some(row) => {
+                self.filter = Editor::default();
+                self.choose(row.name());
+            }
+            None => self.notice = Some(Notice::good("Nobody needs you")),
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! The snapshot: who sits where, and how they are related.
+
+use std::path::PathBuf;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::message::words;
+use super::{Dialog, Message, Name, PaneId, Role, SeatId, Stance};
+
+pub const PROMPT_EDGE_LIFE: SignedDuration = SignedDuration::from_mins(5);
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Snapshot {
+    /// Grows with every change, across restarts too.
+    pub cursor: u64,
+    pub herdr: Binding,
+    pub seats: Vec<Seat>,
+    pub personas: Vec<Persona>,
+    pub edges: Vec<Edge>,
+    /// The harnesses that can be hired. The first is the default.
+    #[serde(default)]
+    pub harnesses: Vec<String>,
+}
+
+words! {
+    Status {
+        Starting = "starting",
+        Idle = "idle",
+        Working = "working",
+        Blocked = "blocked",
+        Unknown = "unknown",
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Seat {
+    pub seat_id: SeatId,
+    pub pane_id: PaneId,
+    pub name: Name,
+    pub persona_id: Name,
+    pub harness: String,
+    pub status: Status,
+    #[schema(value_type = String, format = DateTime)]
+    pub status_since: Timestamp,
+    #[schema(value_type = String)]
+    pub working_directory: PathBuf,
+    pub control: Control,
+    /// How many messages wait their turn.
+    pub queued: usize,
+    /// The owner's draft in the input box holds the queue.
+    pub draft: bool,
+    /// What a blocked seat is asking.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dialog: Option<Dialog>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stance: Option<Stance>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent_seat_id: Option<SeatId>,
+    /// The newest message to it, with its text and reply cut to 200 characters.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_message: Option<Message>,
+}
+
+impl Seat {
+    pub fn needs_owner(&self) -> bool {
+        self.status == Status::Blocked || self.draft
+    }
+}
+
+words! {
+    /// Whether a persona has a seat, and if not, why.
+    Standing {
+        Seated = "seated",
+        /// A hire, move or resume is under way.
+        Seating = "seating",
+        /// Its seat is in a session that is not bound now.
+        Away = "away",
+        /// Its pane or harness died. `resume` seats it again.
+        Lost = "lost",
+        Closed = "closed",
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Persona {
+    pub persona_id: Name,
+    pub name: Name,
+    pub harness: String,
+    #[schema(value_type = String)]
+    pub working_directory: PathBuf,
+    pub standing: Standing,
+    pub queued: usize,
+    /// Changes whenever its thread or the state of one of its messages does.
+    pub revision: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seat_id: Option<SeatId>,
+    /// The end of its thread.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latest: Option<Latest>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Latest {
+    pub role: Role,
+    /// Cut to 200 characters.
+    pub text: String,
+    #[schema(value_type = String, format = DateTime)]
+    pub at: Timestamp,
+}
+
+/// How messages reach a seat.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "mode", rename_all = "snake_case")]
+pub enum Control {
+    Adapter,
+    Terminal {
+        reason: TerminalReason,
+        detail: String,
+        fix: String,
+    },
+}
+
+words! {
+    TerminalReason {
+        ConsentRequired = "consent_required",
+        ChannelUnavailable = "channel_unavailable",
+        NoAdapter = "no_adapter",
+    }
+}
+
+words! {
+    EdgeKind {
+        Prompt = "prompt",
+        Spawn = "spawn",
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Edge {
+    pub kind: EdgeKind,
+    pub from_seat_id: SeatId,
+    pub to_seat_id: SeatId,
+    #[schema(value_type = String, format = DateTime)]
+    pub at: Timestamp,
+}
+
+words! {
+    Source {
+        Named = "named",
+        Surrounding = "surrounding",
+        Bundled = "bundled",
+    }
+}
+
+/// The herdr session that is the fleet.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Binding {
+    pub source: Source,
+    pub session: String,
+    #[schema(value_type = String)]
+    pub socket_path: PathBuf,
+    #[schema(value_type = Option<String>)]
+    pub binary: Option<PathBuf>,
+    pub version: Option<String>,
+    pub features: Vec<String>,
+    /// Whether its server answers.
+    pub running: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fork_commit: Option<String>,
+    /// The candidates that were skipped, and why.
+    pub notices: Vec<String>,
+}

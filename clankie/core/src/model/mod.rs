@@ -1,0 +1,25 @@
+//! The fleet's nouns and rules, as every surface sees them. Nothing here does I/O.
+
+mod dialog;
+mod fleet;
+mod ids;
+mod message;
+mod recipe;
+mod requests;
+mod settings;
+mod stance;
+
+pub use dialog::*;
+pub use fleet::*;
+pub use ids::*;
+pub use message::*;
+pub use recipe::*;
+pub use requests::*;
+pub use settings::*;
+pub use stance::*;
+
+pub const MAX_SEATS: usize = 500;
+/// For each persona.
+pub const MAX_QUEUED: usize = 1000;
+/// The name that the owner's own harness takes in the fleet.
+pub const CAPTAIN: &str = "clankie";

@@ -1,0 +1,18 @@
+//! How a persona's harness is started.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// All that it takes to start the harness again.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Recipe {
+    pub harness: String,
+    pub directory: PathBuf,
+    pub model: Option<String>,
+    pub arguments: Vec<String>,
+    /// May hold secrets: no surface shows it.
+    pub env: BTreeMap<String, String>,
+    pub path: String,
+}

@@ -1,0 +1,296 @@
+//! What callers ask of the service, and what they get back.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::{Binding, Control, Dialog, HerdrSettings, Message, Name, PaneId, Seat, Stance, Status};
+use crate::failure::{Failure, Reason};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct HireRequest {
+    pub name: String,
+    /// `claude` by default.
+    pub harness: Option<String>,
+    /// An absolute path, or one that starts with `~`.
+    #[schema(value_type = String)]
+    #[serde(alias = "dir", alias = "directory")]
+    pub working_directory: PathBuf,
+    pub brief: Option<String>,
+    pub model: Option<String>,
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    #[serde(default)]
+    pub args: Vec<String>,
+    /// A branch to check out in a git worktree of the seat's own.
+    pub worktree: Option<String>,
+    /// The `PATH` on which to find and run the harness; by default the service's.
+    pub path: Option<String>,
+    /// Repeating a request with the same key does not hire twice.
+    pub key: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct MoveRequest {
+    #[schema(value_type = String)]
+    #[serde(alias = "dir", alias = "directory")]
+    pub working_directory: PathBuf,
+    /// The owner knows that the harness will forget its conversation. Without it the move is
+    /// only checked, and one that could go ahead fails with `confirmation_required`.
+    #[serde(default, alias = "yes")]
+    pub confirmed: bool,
+    /// Brief the new seat from the thread.
+    #[serde(default)]
+    pub recap: bool,
+    /// Repeating a request with the same key does not move twice.
+    pub key: Option<String>,
+}
+
+/// The result of a hire (`spawned`), a move (`moved`) or a resume (`resumed`).
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Seated {
+    pub outcome: String,
+    pub seat: Seat,
+    pub control: Control,
+    /// The brief or recap.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<Message>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SendRequest {
+    pub text: String,
+    /// Accept it even if the seat is blocked or lost.
+    #[serde(default)]
+    pub queue: bool,
+    /// A key that this persona has had before returns that first message.
+    #[serde(alias = "id")]
+    pub key: Option<String>,
+    /// Return as soon as it is stored, for a caller that follows it from there.
+    #[serde(default)]
+    pub at_once: bool,
+}
+
+/// The result of a send (`accepted`) or a cancel (`cancelled`).
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Receipt {
+    pub outcome: String,
+    pub message: Message,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct WaitRequest {
+    /// Seats and message ids.
+    pub targets: Vec<String>,
+    /// Return when the first has settled.
+    #[serde(default)]
+    pub any: bool,
+    /// Seconds; none waits for ever.
+    pub timeout: Option<f64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "outcome", rename = "settled")]
+pub struct Settled {
+    pub results: Vec<WaitResult>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct WaitResult {
+    pub name: Name,
+    pub status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<Message>,
+    /// False when `message` had settled before a wait for its seat began.
+    pub waited_for: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct ThreadQuery {
+    /// Entries older than this id. With neither bound, the latest page.
+    pub before: Option<i64>,
+    /// Entries newer than this id.
+    pub after: Option<i64>,
+    /// 100 by default, 1,000 at most.
+    pub limit: Option<u32>,
+    /// Do not answer until there is an entry.
+    #[serde(default)]
+    pub wait: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct PeekQuery {
+    /// The last so many lines, history included; by default the visible screen.
+    pub lines: Option<u32>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Peek {
+    pub name: Name,
+    pub status: Status,
+    pub text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dialog: Option<Dialog>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct KeysRequest {
+    /// herdr's key names, such as `enter`, `down`, `esc` and `ctrl+c`.
+    pub keys: Vec<String>,
+    /// Refuse unless the seat still shows the dialog with this fingerprint.
+    pub fingerprint: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct AnswerRequest {
+    /// That of the dialog which the owner saw.
+    pub fingerprint: String,
+    /// An index into its choices. None dismisses it with Esc.
+    pub choice: Option<usize>,
+}
+
+/// A result with nothing to it but its outcome: `closed`, `sent`, `stopping` and the like.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Done {
+    pub outcome: String,
+}
+
+impl Done {
+    pub fn new(outcome: &str) -> Self {
+        Self {
+            outcome: outcome.to_owned(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "outcome", rename = "stated")]
+pub struct Stated {
+    pub stance: Stance,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "outcome", rename = "watching")]
+pub struct Watching {
+    pub watcher: Name,
+    pub name: Name,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Resumed {
+    /// `resumed`, or `failed` if any was.
+    pub outcome: String,
+    pub results: Vec<ResumeResult>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct ResumeResult {
+    pub name: Name,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seat: Option<Seat>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Failure>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Hook {
+    pub event: String,
+    pub session_id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_message: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub transcript_path: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prompt_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    #[schema(value_type = String)]
+    pub socket_path: PathBuf,
+    /// The process that ran the hook, which tells a seat from a harness started inside it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pid: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct ServiceStatus {
+    pub running: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pid: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct HerdrStatus {
+    pub settings: HerdrSettings,
+    /// None while the service is down.
+    pub active: Option<Binding>,
+}
+
+/// A link to the commons, which works once.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Link {
+    pub url: String,
+    #[schema(value_type = String, format = DateTime)]
+    pub expires_at: jiff::Timestamp,
+}
+
+pub const PANE_HEADER: &str = "x-clankie-pane";
+pub const SOCKET_HEADER: &str = "x-clankie-socket";
+
+/// The pane that a request came from, as the caller's environment tells it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Caller {
+    pub pane: PaneId,
+    pub socket: PathBuf,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Identity {
+    /// None for the owner.
+    pub seat: Option<Name>,
+}
+
+pub fn not_a_seat() -> Failure {
+    let fix = "run it from an agent's own pane in the fleet";
+    Failure::new(Reason::UnknownSeat, "this terminal is not a seat's", fix)
+}
+
+/// A seat's channel server, asking for its next event.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ChannelRequest {
+    #[schema(value_type = String)]
+    pub socket_path: PathBuf,
+    /// The harness that started the server.
+    pub pid: u32,
+    /// Tells this server from the harness's earlier ones.
+    #[schema(value_type = String, format = DateTime)]
+    pub started_at: jiff::Timestamp,
+    /// The latest message that it passed on.
+    pub last: Option<super::MessageId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "outcome", rename_all = "snake_case")]
+pub enum ChannelReply {
+    Event {
+        id: super::MessageId,
+        content: String,
+    },
+    /// This server will never get an event.
+    Unwanted,
+}

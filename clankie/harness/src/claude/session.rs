@@ -1,0 +1,81 @@
+//! Finding a Claude process's conversation from the report that it keeps of itself.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use clankie_local::platform::{self, Environment, Stamp};
+use serde::Deserialize;
+
+use crate::Session;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Report {
+    session_id: String,
+    cwd: String,
+    status: Option<String>,
+    proc_start: Option<String>,
+    started_at: Option<u64>,
+    job_id: Option<String>,
+    parked_job_id: Option<String>,
+}
+
+pub fn of(pid: u32) -> Option<Session> {
+    let environment = Environment::of(pid)?;
+    let home = match environment.get("CLAUDE_CONFIG_DIR") {
+        Some(folder) => PathBuf::from(folder),
+        None => Path::new(&environment.get("HOME")?).join(".claude"),
+    };
+    let reports = home.join("sessions");
+    let mut report = read(&reports.join(format!("{pid}.json")))?;
+    let stamp = Stamp {
+        start: report.proc_start.as_deref(),
+        millisecond: report.started_at,
+    };
+    // A Claude that was killed leaves its report, and ids come round again after a reboot.
+    if platform::is_namesake(pid, &stamp) {
+        return None;
+    }
+    // Opening the agents view hands the conversation to a background process, which the pane
+    // then only shows.
+    if let Some(job) = report.parked_job_id.take() {
+        report = entries(&reports)
+            .filter(|path| path.extension().is_some_and(|it| it == "json"))
+            .filter_map(|path| read(&path))
+            .find(|other| other.job_id.as_ref() == Some(&job))?;
+    }
+    Some(Session {
+        transcript: transcript(&home.join("projects"), &report),
+        asking: report.status.as_deref() == Some("waiting"),
+        // `shell` is a ready box with a command in the background, which may never end.
+        busy: report
+            .status
+            .map(|status| status != "idle" && status != "shell"),
+        id: report.session_id,
+    })
+}
+
+fn read(path: &Path) -> Option<Report> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten();
+    entries.filter_map(|entry| Some(entry.ok()?.path()))
+}
+
+fn transcript(projects: &Path, report: &Report) -> PathBuf {
+    let dashed = |unit: u16| match u8::try_from(unit) {
+        Ok(byte) if byte.is_ascii_alphanumeric() => char::from(byte),
+        _ => '-',
+    };
+    let slug: String = report.cwd.encode_utf16().map(dashed).collect();
+    let name = format!("{}.jsonl", report.session_id);
+    let usual = projects.join(slug).join(&name);
+    if usual.exists() {
+        return usual;
+    }
+    // Claude shortens a long folder's name, and a conversation may have begun in another folder.
+    let mut elsewhere = entries(projects).map(|project| project.join(&name));
+    elsewhere.find(|path| path.exists()).unwrap_or(usual)
+}

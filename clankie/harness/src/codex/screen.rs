@@ -1,0 +1,94 @@
+//! Reading Codex's screen.
+
+use crate::dialog::{self, Style};
+use crate::grid::{self, Frame, Row, mentions};
+use crate::{Input, Screen, View};
+
+const PROMPT: [char; 2] = ['›', ' '];
+const HINT: &str = "Ask Codex";
+
+/// A dialog has no frame. It follows the last entry of the conversation and that entry's details.
+const DIALOGS: Style = Style {
+    pointer: '›',
+    entries: &['•', '◦', '■'],
+    top: |rows| {
+        let entry = rows.iter().rposition(|row| row.margin().is_some());
+        let after = entry.map_or(0, |entry| entry + 1);
+        let opens =
+            |it: &[Row]| it[0].is_blank() && it[1].is_blank() && !it[2].text.starts_with("   ");
+        let gap = entry.and_then(|_| rows[after..].windows(3).position(opens));
+        let asks = rows[after..]
+            .iter()
+            .position(|row| row.text.starts_with("  Would you like to"));
+        after + asks.or(gap).unwrap_or(0)
+    },
+    asks_last: false,
+};
+
+/// What the footer says while the box is drawn but is not the main conversation's, or has no keys.
+const OTHER_VIEWS: &[&str] = &["Side from ", "reverse-i-search:", "Browsing · "];
+
+pub fn look(screen: &Screen) -> View {
+    let rows = grid::rows(screen.ansi);
+    let spinning = screen
+        .title
+        .starts_with(|it| ('\u{2801}'..='\u{28ff}').contains(&it));
+    // Codex shades its box when the terminal tells it the background colour.
+    let frame =
+        Frame::shaded(&rows, screen, PROMPT).or_else(|| Frame::ruled(&rows, screen, PROMPT));
+    let Some(frame) = frame else {
+        let dialog = dialog::read(&rows, &DIALOGS);
+        // When two start at once in a new home, one may print a notice over its own box.
+        let spoiled = mentions(&rows, &[HINT]) && !mentions(&rows, OTHER_VIEWS);
+        return View {
+            working: spinning && dialog.is_none(),
+            inserting: false,
+            spoiled: spoiled && dialog.is_none(),
+            input: dialog.map_or(Input::Unrecognised, Input::Dialog),
+        };
+    };
+    // The footer's first row shows the conversation's title, which could say anything.
+    let hints = frame
+        .below
+        .get(1..)
+        .filter(|it| !it.iter().all(Row::is_blank));
+    let hints = hints.unwrap_or(frame.below);
+    View {
+        working: spinning || mentions(hints, &["esc to interrupt"]) || shows_progress(&frame),
+        inserting: mentions(hints, &[" INSERT"]),
+        spoiled: false,
+        input: input(&frame, hints),
+    }
+}
+
+fn input(frame: &Frame, hints: &[Row]) -> Input {
+    let hint = frame.hint();
+    let elsewhere = frame.unfocused
+        || frame.below.iter().any(|row| row.margin().is_some())
+        || mentions(hints, OTHER_VIEWS);
+    // While it loads, Codex draws a box with no other footer, which its trust dialog may replace.
+    let bare = |row: &Row| ["", "? for shortcuts"].contains(&row.text.trim());
+    let loading = hint.is_some() && frame.below.iter().all(bare);
+    match hint {
+        _ if elsewhere || loading => Input::Unrecognised,
+        Some(hint) if hint.starts_with(HINT) && frame.is_at_start() => Input::Empty,
+        Some(_) => Input::Unrecognised,
+        None => Input::Draft(frame.draft()),
+    }
+}
+
+/// The row "• Working (3s • esc to interrupt)", whose dim bracket no answer can imitate.
+fn shows_progress(frame: &Frame) -> bool {
+    let mut entries = frame
+        .above
+        .iter()
+        .rev()
+        .filter(|row| row.margin().is_some());
+    // Messages that wait for the turn are listed below it.
+    let row = entries.find(|row| !row.text.starts_with("• Messages to be"));
+    row.is_some_and(|row| {
+        row.text.starts_with(['•', '◦'])
+            && row.text.contains("s • esc to")
+            && row.cells.iter().any(|cell| cell.symbol == '(' && cell.dim)
+    })
+}

@@ -1,0 +1,195 @@
+//! Calls to one herdr server, with time limits, in stock's protocol.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clankie_core::failure::{Failure, Reason, Result};
+use clankie_core::model::PaneId;
+use herdr_api::{
+    Client, Error, Events, Pane, Pong, Read, ReadFormat, ReadSource, Snapshot, Subscription,
+};
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::{Value, json};
+
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// One of the processes that have a pane's keyboard.
+pub struct Process {
+    pub pid: u32,
+    pub name: String,
+    pub argv: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Session {
+    client: Client,
+}
+
+pub fn pane_id(id: &herdr_api::PaneId) -> PaneId {
+    PaneId(id.to_string())
+}
+
+impl Session {
+    pub fn new(socket: impl Into<PathBuf>) -> Self {
+        Self {
+            client: Client::new(socket),
+        }
+    }
+
+    pub fn socket(&self) -> &Path {
+        self.client.socket()
+    }
+
+    /// Whether no server is behind the socket. One that is slow or stopped is not dead.
+    pub async fn is_dead(&self) -> bool {
+        let connected = tokio::net::UnixStream::connect(self.socket()).await;
+        connected
+            .is_err_and(|e| matches!(e.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused))
+    }
+
+    pub async fn ping(&self) -> Result<Pong> {
+        self.timed(self.client.ping()).await
+    }
+
+    pub async fn snapshot(&self) -> Result<Snapshot> {
+        self.timed(self.client.snapshot()).await
+    }
+
+    pub async fn subscribe(&self, to: &[Subscription]) -> Result<Events> {
+        self.timed(self.client.subscribe(to)).await
+    }
+
+    pub async fn call<T: DeserializeOwned>(&self, method: &str, params: Value) -> Result<T> {
+        self.timed(self.client.call(method, params)).await
+    }
+
+    pub async fn tell(&self, method: &str, params: Value) -> Result<()> {
+        self.call::<IgnoredAny>(method, params).await.map(drop)
+    }
+
+    pub async fn pane(&self, pane: &PaneId) -> Result<Option<Pane>> {
+        self.found(
+            self.client
+                .call_field("pane.get", json!({ "pane_id": pane }), "pane"),
+        )
+        .await
+    }
+
+    pub async fn agent(&self, pane: &PaneId) -> Result<Option<Pane>> {
+        self.found(
+            self.client
+                .call_field("agent.get", json!({ "target": pane }), "agent"),
+        )
+        .await
+    }
+
+    pub async fn close(&self, pane: &PaneId) -> Result<()> {
+        let call = self
+            .client
+            .call::<IgnoredAny>("pane.close", json!({ "pane_id": pane }));
+        self.found(call).await.map(drop)
+    }
+
+    /// The visible screen, with its colours and attributes.
+    pub async fn screen(&self, pane: &PaneId) -> Result<Read> {
+        let pane = pane.as_str().into();
+        self.timed(
+            self.client
+                .read(&pane, ReadSource::Visible, ReadFormat::Ansi, None),
+        )
+        .await
+    }
+
+    /// The visible screen as plain text, or the last `lines` lines, history included.
+    pub async fn text(&self, pane: &PaneId, lines: Option<u32>) -> Result<String> {
+        let pane = pane.as_str().into();
+        let read =
+            |source, lines| self.timed(self.client.read(&pane, source, ReadFormat::Text, lines));
+        let mut text = read(ReadSource::Visible, None).await?.text;
+        let Some(lines) = lines else {
+            return Ok(text.trim_end().to_owned());
+        };
+        // Stock counts the blank rows too, and refuses a long read of a busy full-screen agent.
+        if text.trim_end().lines().count() < lines as usize
+            && let Ok(longer) = read(
+                ReadSource::Recent,
+                Some(lines.saturating_add(200).min(1000)),
+            )
+            .await
+        {
+            text = longer.text;
+        }
+        let all: Vec<_> = text.trim_end().lines().collect();
+        Ok(all[all.len().saturating_sub(lines as usize)..].join("\n"))
+    }
+
+    /// The processes that have a pane's keyboard.
+    pub async fn foreground(&self, pane: &PaneId) -> Result<Vec<Process>> {
+        let pane = pane.as_str().into();
+        let listed = self.timed(self.client.process_info(&pane)).await?;
+        let process = |it: herdr_api::Process| Process {
+            pid: it.pid,
+            name: it.name,
+            argv: it.argv,
+        };
+        Ok(listed
+            .foreground_processes
+            .into_iter()
+            .map(process)
+            .collect())
+    }
+
+    /// Whether one request can carry this text.
+    pub fn can_paste(text: &str) -> bool {
+        const ENVELOPE: usize = 256;
+        json!(text).to_string().len() + ENVELOPE <= herdr_api::MAX_REQUEST_BYTES
+    }
+
+    pub async fn paste(&self, pane: &PaneId, text: &str) -> Result<()> {
+        self.timed(self.client.send_input(&pane.as_str().into(), text, &[]))
+            .await
+    }
+
+    pub async fn press(&self, pane: &PaneId, keys: &[impl serde::Serialize]) -> Result<()> {
+        self.tell("pane.send_keys", json!({ "pane_id": pane, "keys": keys }))
+            .await
+    }
+
+    async fn found<T>(&self, call: impl Future<Output = Result<T, Error>>) -> Result<Option<T>> {
+        self.timed(async {
+            match call.await {
+                Err(error) if error.code().is_some_and(|code| code.ends_with("not_found")) => {
+                    Ok(None)
+                }
+                other => other.map(Some),
+            }
+        })
+        .await
+    }
+
+    async fn timed<T>(&self, call: impl Future<Output = Result<T, Error>>) -> Result<T> {
+        let unreachable = |detail: String| {
+            let fix = "`clankie up` starts the fleet, and `clankie doctor` checks it";
+            Failure::new(Reason::HerdrUnreachable, detail, fix)
+        };
+        match tokio::time::timeout(PATIENCE, call).await {
+            Ok(Ok(result)) => Ok(result),
+            Ok(Err(error)) if error.code() == Some("invalid_key") => Err(Failure::new(
+                Reason::InvalidRequest,
+                error.to_string(),
+                "use names such as enter, esc, tab, up, down, ctrl+c, or single characters",
+            )),
+            Ok(Err(error @ (Error::Api { .. } | Error::TooLarge(_)))) => Err(Failure::new(
+                Reason::HerdrRefused,
+                format!("herdr refused: {error}"),
+                "try again; `clankie logs --herdr` may say more",
+            )),
+            Ok(Err(error)) => Err(unreachable(error.to_string())),
+            Err(_) => Err(unreachable(format!(
+                "herdr at {} does not answer",
+                self.socket().display()
+            ))),
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! What Clankie's programs share of this machine: folders, settings, processes and herdr.
+
+pub mod clock;
+pub mod crash;
+pub mod detach;
+pub mod herdr;
+pub mod output;
+pub mod paths;
+pub mod platform;
+pub mod presence;
+pub mod settings;
+pub mod spool;

@@ -1,0 +1,153 @@
+//! Results go to stdout and narration to stderr, so that an answer pipes cleanly.
+
+use std::io::{IsTerminal, Write, stderr, stdout};
+use std::time::{Duration, Instant};
+
+use clankie_core::failure::Failure;
+use clankie_core::text::printable;
+use serde::Serialize;
+
+/// A command's exit code, when it has printed its own result.
+pub type Exit = u8;
+
+#[derive(Clone, Copy)]
+pub enum Tone {
+    Plain,
+    Bold,
+    Dim,
+    Red,
+    Green,
+    Yellow,
+    Cyan,
+}
+
+#[derive(Clone, Copy)]
+pub struct Output {
+    pub json: bool,
+}
+
+fn paint(text: &str, tone: Tone, stream: &impl IsTerminal) -> String {
+    let text = printable(text);
+    let unwanted = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    let code = match tone {
+        _ if unwanted || !stream.is_terminal() => return text,
+        Tone::Plain => return text,
+        Tone::Bold => "1",
+        Tone::Dim => "2",
+        Tone::Red => "1;31",
+        Tone::Green => "32",
+        Tone::Yellow => "33",
+        Tone::Cyan => "36",
+    };
+    format!("\x1b[{code}m{text}\x1b[0m")
+}
+
+/// A reader that has gone, such as `head`, ends the program quietly.
+fn print(line: &str) {
+    let mut stdout = stdout().lock();
+    if let Err(error) = writeln!(stdout, "{line}").and_then(|()| stdout.flush()) {
+        let closed = error.kind() == std::io::ErrorKind::BrokenPipe;
+        if !closed {
+            let _ = writeln!(stderr(), "error: could not write the result: {error}");
+        }
+        std::process::exit(i32::from(!closed));
+    }
+}
+
+impl Output {
+    pub fn new(json: bool) -> Self {
+        Self { json }
+    }
+
+    /// Prints `value` under `--json`, and else lets `for_people` say it.
+    pub fn result(self, value: &impl Serialize, for_people: impl FnOnce()) -> Exit {
+        if self.json {
+            print(&serde_json::to_string(value).unwrap_or_default());
+        } else {
+            for_people();
+        }
+        0
+    }
+
+    /// As `result`, for one that holds in part: `failure` adds its fields and sets the exit code.
+    pub fn result_despite(
+        self,
+        value: &impl Serialize,
+        failure: Option<&Failure>,
+        for_people: impl FnOnce(),
+    ) -> Exit {
+        let mut document = serde_json::json!(value);
+        if let Some(Failure {
+            reason,
+            detail,
+            fix,
+            ..
+        }) = failure
+        {
+            document["reason"] = serde_json::json!(reason);
+            (document["detail"], document["fix"]) = (detail.as_str().into(), fix.as_str().into());
+        }
+        self.result(&document, for_people);
+        failure.map_or(0, Failure::exit_code)
+    }
+
+    /// One line of a result, in parts.
+    pub fn parts(self, parts: &[(Tone, impl AsRef<str>)]) {
+        let line: String = parts
+            .iter()
+            .map(|(tone, text)| paint(text.as_ref(), *tone, &stdout()))
+            .collect();
+        print(line.trim_end_matches(' '));
+    }
+
+    pub fn say(self, text: &str) {
+        print(&printable(text));
+    }
+
+    pub fn narrate(self, text: &str) {
+        if !self.json {
+            let _ = writeln!(stderr(), "{}", paint(text, Tone::Dim, &stderr()));
+        }
+    }
+
+    pub fn failure(self, failure: &Failure) -> Exit {
+        self.result(failure, || self.explain(failure));
+        failure.exit_code()
+    }
+
+    pub fn explain(self, Failure { detail, fix, .. }: &Failure) {
+        let (error, label) = (
+            paint("error:", Tone::Red, &stderr()),
+            paint("fix:", Tone::Cyan, &stderr()),
+        );
+        let _ = writeln!(
+            stderr(),
+            "{error} {}\n  {label} {}",
+            printable(detail),
+            printable(fix)
+        );
+    }
+
+    /// Shows a spinner on a terminal while `work` takes long.
+    pub async fn spinning<T>(self, what: &str, work: impl Future<Output = T>) -> T {
+        if self.json || !stderr().is_terminal() {
+            return work.await;
+        }
+        let (begun, what) = (Instant::now(), clankie_core::text::one_line(what));
+        let spin = async {
+            tokio::time::sleep(Duration::from_millis(400)).await;
+            for frame in "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏".chars().cycle() {
+                let _ = write!(
+                    stderr(),
+                    "\x1b[K{frame} {what:.60} {}s\r",
+                    begun.elapsed().as_secs()
+                );
+                tokio::time::sleep(Duration::from_millis(120)).await;
+            }
+            std::future::pending().await
+        };
+        let done = tokio::select! { done = work => done, never = spin => never };
+        let _ = write!(stderr(), "\x1b[K");
+        done
+    }
+}

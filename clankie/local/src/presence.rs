@@ -1,0 +1,72 @@
+//! Saying who is in this terminal's pane, when that pane is the fleet's.
+//!
+//! Presence is a status line: a report that fails is dropped, and never stops its caller.
+
+use std::time::{Duration, Instant};
+
+use clankie_core::model::{Binding, CAPTAIN, Caller, PaneId};
+use serde_json::{Value, json};
+
+use crate::herdr::Session;
+use crate::paths::same_file;
+
+const SOURCE: &str = "clankie:console";
+/// A server that is slower than this does not hold up the console's exit.
+const PATIENCE: Duration = Duration::from_secs(2);
+/// How long herdr gets to notice a harness.
+const DETECTION: Duration = Duration::from_secs(120);
+
+/// The pane that this process runs in. There is none outside the fleet's session.
+#[derive(Clone)]
+pub struct OwnPane {
+    herdr: Session,
+    pane: PaneId,
+}
+
+impl OwnPane {
+    /// Pane ids repeat across sessions, so the socket decides. It contacts nobody.
+    pub fn claim(caller: Option<&Caller>, fleet: &Binding) -> Option<Self> {
+        let caller = caller.filter(|it| same_file(&it.socket, &fleet.socket_path))?;
+        Some(Self {
+            herdr: Session::new(&fleet.socket_path),
+            pane: caller.pane.clone(),
+        })
+    }
+
+    /// Shows the console as an agent of the kind `clankie`, which the roster leaves out.
+    pub async fn report_console(&self) {
+        let mut report = self.reporter();
+        report["state"] = "idle".into();
+        self.tell("pane.report_agent", report).await;
+    }
+
+    pub async fn release_console(&self) {
+        self.tell("pane.release_agent", self.reporter()).await;
+    }
+
+    /// Names the `harness` in this pane `clankie` as soon as herdr sees it, which seats it under
+    /// that name. Run it beside the harness, and drop it when that ends.
+    pub async fn name_captain(&self, harness: &str) {
+        // The report of a console that was killed here would hide the harness.
+        self.release_console().await;
+        let begun = Instant::now();
+        while begun.elapsed() < DETECTION {
+            if let Ok(Some(agent)) = self.herdr.agent(&self.pane).await
+                && agent.agent.as_deref() == Some(harness)
+            {
+                let rename = json!({ "target": self.pane, "name": CAPTAIN });
+                return self.tell("agent.rename", rename).await;
+            }
+            let pause = begun.elapsed() / 4 + Duration::from_millis(5);
+            tokio::time::sleep(pause.min(Duration::from_secs(1))).await;
+        }
+    }
+
+    fn reporter(&self) -> Value {
+        json!({ "pane_id": self.pane, "source": SOURCE, "agent": CAPTAIN })
+    }
+
+    async fn tell(&self, method: &str, params: Value) {
+        let _ = tokio::time::timeout(PATIENCE, self.herdr.tell(method, params)).await;
+    }
+}

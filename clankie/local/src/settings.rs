@@ -1,0 +1,185 @@
+//! The owner's `settings.toml`. Only `clankie herdr set` writes it.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use clankie_core::failure::{Failure, Reason, Result};
+use clankie_core::model::{HerdrSettings, Runtime};
+use serde::Deserialize;
+use toml_edit::{DocumentMut, Item, value};
+
+use crate::paths::{expand_home, replace_file};
+
+const VERSION: i64 = 1;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    version: Option<i64>,
+    #[serde(default)]
+    herdr: Written,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Written {
+    #[serde(default)]
+    runtime: Runtime,
+    session: Option<String>,
+    socket: Option<PathBuf>,
+    binary: Option<PathBuf>,
+}
+
+pub fn load(path: &Path) -> Result<HerdrSettings> {
+    parse(path, &read(path)?)
+}
+
+/// Sets keys of `[herdr]`, or removes those given `None`, and keeps all else as it was written.
+pub fn change(path: &Path, changes: &[(&str, Option<String>)]) -> Result<HerdrSettings> {
+    let text = read(path)?;
+    let mut document: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {
+        mistake(path, &text, error.span(), error.message())
+    })?;
+    if text.is_empty() {
+        document["version"] = value(VERSION);
+    }
+    let herdr = document.entry("herdr").or_insert_with(toml_edit::table);
+    let herdr = herdr
+        .as_table_like_mut()
+        .ok_or_else(|| mistake(path, &text, None, "`herdr` must be a table"))?;
+    let mut orphaned = String::new();
+    for (key, new) in changes {
+        match (new, herdr.get_mut(key).and_then(Item::as_value_mut)) {
+            (Some(new), Some(old)) => {
+                let decor = old.decor().clone();
+                *old = new.into();
+                *old.decor_mut() = decor;
+            }
+            (Some(new), None) => drop(herdr.insert(key, value(new))),
+            (None, old) => {
+                let after = old.and_then(|old| old.decor().suffix().cloned());
+                let above = herdr
+                    .key(key)
+                    .and_then(|key| key.leaf_decor().prefix().cloned());
+                for comment in [above, after]
+                    .iter()
+                    .flatten()
+                    .filter_map(|raw| raw.as_str())
+                {
+                    if comment.contains('#') {
+                        orphaned += &format!("{}\n", comment.trim());
+                    }
+                }
+                herdr.remove(key);
+            }
+        }
+    }
+    // The comments of a removed key are still the owner's.
+    let changed = format!("{document}{orphaned}");
+    let settings = parse(path, &changed)?;
+    // The file may be a link into the owner's dotfiles.
+    replace_file(
+        &path.canonicalize().unwrap_or_else(|_| path.to_owned()),
+        changed,
+        0o644,
+    )?;
+    Ok(settings)
+}
+
+fn read(path: &Path) -> Result<String> {
+    match std::fs::read_to_string(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
+        read => read.map_err(|error| {
+            let detail = format!("could not read {}: {error}", path.display());
+            Failure::new(
+                Reason::InvalidSettings,
+                detail,
+                "make it a readable UTF-8 text file",
+            )
+        }),
+    }
+}
+
+fn parse(path: &Path, text: &str) -> Result<HerdrSettings> {
+    let file: File =
+        toml::from_str(text).map_err(|error| mistake(path, text, error.span(), error.message()))?;
+    if file.version.is_some_and(|version| version > VERSION) {
+        let at = text.find("version").map(|at| at..at);
+        return Err(mistake(
+            path,
+            text,
+            at,
+            "this version is for a newer Clankie",
+        ));
+    }
+    let Written {
+        runtime,
+        session,
+        socket,
+        binary,
+    } = file.herdr;
+    let [socket, binary] = [socket, binary].map(|path| path.as_deref().map(expand_home));
+    Ok(HerdrSettings {
+        runtime,
+        session,
+        socket,
+        binary,
+    })
+}
+
+fn mistake(path: &Path, text: &str, span: Option<std::ops::Range<usize>>, what: &str) -> Failure {
+    let line = text
+        .bytes()
+        .take(span.map_or(0, |span| span.start))
+        .filter(|&b| b == b'\n')
+        .count();
+    Failure::new(
+        Reason::InvalidSettings,
+        format!("{}, line {}: {}", path.display(), line + 1, what.trim()),
+        "correct that line, or remove it to use the default",
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_change_keeps_every_comment() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("settings.toml");
+        let text = "# top\n[herdr]\n# above\nsession = \"a\" # beside\nruntime = \"auto\" # why\n";
+        std::fs::write(&path, text).unwrap();
+        let changes = [("session", None), ("runtime", Some("bundled".to_owned()))];
+        let settings = change(&path, &changes).unwrap();
+        assert_eq!(
+            (settings.runtime, settings.session),
+            (Runtime::Bundled, None)
+        );
+        assert_eq!(
+            std::fs::read_to_string(&path).unwrap(),
+            "# top\n[herdr]\nruntime = \"bundled\" # why\n# above\n# beside\n"
+        );
+    }
+
+    #[test]
+    fn a_mistake_is_reported_with_its_line() {
+        for text in [
+            "[herdr]\n\nsesion = \"a\"",
+            "[herdr]\n\nruntime = 3",
+            "\n\nversion = 2",
+        ] {
+            let failure = parse(Path::new("settings.toml"), text).unwrap_err();
+            assert!(
+                failure.detail.starts_with("settings.toml, line 3: "),
+                "{failure}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_windows_file_reads_the_same() {
+        let settings = parse(Path::new("s"), "\u{feff}[herdr]\r\nsession = \"work\"\r\n").unwrap();
+        assert_eq!(settings.session.as_deref(), Some("work"));
+    }
+}

@@ -1,0 +1,122 @@
+//! The commons: its files, and how a link becomes a token.
+
+use std::path::PathBuf;
+
+use axum::extract::State;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
+use clankie_core::failure::{Failure, Reason, Result};
+use clankie_core::model::Link;
+use clankie_local::clock::now;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::extract::{Body, Query, Segment, Sender};
+use super::guard::PageToken;
+use super::{Refusal, Reply, Shared, unknown_route};
+use crate::service::{district, owner_only};
+
+macro_rules! embed {
+    ($($name:literal)*) => {
+        &[$(($name, include_str!(concat!("../../../commons/", $name)))),*]
+    };
+}
+
+const FILES: &[(&str, &str)] = embed! {
+    "api.js" "asking.js" "attention.js" "base.css" "composer.js" "dialogs.js" "districts.js"
+    "dom.js" "drag.js" "edges.js" "figure.css" "figure.js" "fleet.js" "hire.js" "icon.svg"
+    "index.html" "keys.js" "look.js" "main.js" "markdown.js" "messages.js" "move.js" "panel.css"
+    "panel.js" "robot.js" "room.css" "room.js" "scenery.js" "stream.js" "text.js" "thread.js"
+};
+
+#[derive(Deserialize, ToSchema)]
+pub struct Ticket {
+    ticket: String,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Session {
+    /// A bearer token for this port, which outlives a restart.
+    token: String,
+    /// The owner's home, which the page shows as `~`.
+    #[schema(value_type = Option<String>)]
+    home: Option<PathBuf>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct DirectoryQuery {
+    /// An absolute path, or one that starts with `~`.
+    path: String,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Directory {
+    #[schema(value_type = String)]
+    working_directory: PathBuf,
+}
+
+/// The page. It holds nothing of the fleet, and needs no token.
+#[utoipa::path(get, path = "/", responses((status = OK, content_type = "text/html")))]
+pub async fn page() -> Result<Response, Refusal> {
+    file(Segment("index.html".to_owned())).await
+}
+
+/// One of the page's files. Needs no token.
+#[utoipa::path(get, path = "/commons/{file}", params(("file" = String, Path)), responses((status = OK)))]
+pub async fn file(Segment(name): Segment) -> Result<Response, Refusal> {
+    let Some((_, content)) = FILES.iter().find(|(known, _)| *known == name) else {
+        return Err(unknown_route().await);
+    };
+    let kind = match name.rsplit('.').next() {
+        Some("html") => "text/html; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        Some("svg") => "image/svg+xml",
+        _ => "text/javascript; charset=utf-8",
+    };
+    Ok(([(header::CONTENT_TYPE, kind)], *content).into_response())
+}
+
+/// Makes a link to the commons that works once. For the owner only.
+#[utoipa::path(post, path = "/v1/commons/links", responses((status = OK, body = Link)))]
+pub async fn link(State(service): Shared, Sender(by): Sender) -> Reply<Link> {
+    owner_only(by.as_ref(), "opening the commons")?;
+    let (ticket, expires_at) = service.tickets.issue(now());
+    Ok(Json(Link {
+        url: format!("{}/#ticket={ticket}", service.url),
+        expires_at,
+    }))
+}
+
+/// Trades a link's ticket for a token. On the port only, where the ticket stands for a token.
+#[utoipa::path(post, path = "/v1/commons/session",
+    request_body = Ticket, responses((status = OK, body = Session)))]
+pub async fn session(
+    State(service): Shared,
+    token: Option<Extension<PageToken>>,
+    Body(Ticket { ticket }): Body<Ticket>,
+) -> Reply<Session> {
+    let Some(Extension(PageToken(token))) = token else {
+        return Err(unknown_route().await);
+    };
+    if !service.tickets.spend(&ticket, now()) {
+        return Err(Failure::new(
+            Reason::Unauthorized,
+            "this link has been used, or has expired",
+            "`clankie commons` makes a new one",
+        )
+        .into());
+    }
+    let home = std::env::home_dir().map(|home| district(&home));
+    Ok(Json(Session { token, home }))
+}
+
+/// Checks a directory, and spells it as a seat there would.
+#[utoipa::path(get, path = "/v1/directory", params(DirectoryQuery), responses((status = OK, body = Directory)))]
+pub async fn directory(Query(query): Query<DirectoryQuery>) -> Reply<Directory> {
+    let working_directory = district(query.path.as_ref());
+    crate::seat::launch::check_directory(&working_directory)?;
+    Ok(Json(Directory { working_directory }))
+}

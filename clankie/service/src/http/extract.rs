@@ -1,0 +1,103 @@
+//! Reading requests, with `Failure`s for what is wrong with them.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::extract::{FromRequest, FromRequestParts, Path, Request};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use clankie_core::failure::{Failure, Reason, Result};
+use clankie_core::model::{Caller, Name, PANE_HEADER, PaneId, SOCKET_HEADER, too_large};
+use serde::de::DeserializeOwned;
+
+use super::Refusal;
+use crate::service::Service;
+
+fn invalid(cause: impl std::fmt::Display) -> Refusal {
+    let fix = "GET /v1/openapi.json describes each request";
+    Failure::new(
+        Reason::InvalidRequest,
+        format!("the request is not understood: {cause}"),
+        fix,
+    )
+    .into()
+}
+
+/// A JSON body, whatever its content type says.
+pub struct Body<T>(pub T);
+
+impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Refusal> {
+        let bytes = Bytes::from_request(request, state)
+            .await
+            .map_err(|refusal| match refusal.status() {
+                StatusCode::PAYLOAD_TOO_LARGE => too_large().into(),
+                _ => invalid(refusal),
+            })?;
+        serde_json::from_slice(&bytes).map(Self).map_err(invalid)
+    }
+}
+
+pub struct Query<T>(pub T);
+
+impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
+        axum::extract::Query::try_from_uri(&parts.uri)
+            .map(|query| Self(query.0))
+            .map_err(invalid)
+    }
+}
+
+/// The path's one variable.
+pub struct Segment(pub String);
+
+impl<S: Send + Sync> FromRequestParts<S> for Segment {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Refusal> {
+        Path::from_request_parts(parts, state)
+            .await
+            .map(|path| Self(path.0))
+            .map_err(invalid)
+    }
+}
+
+/// The persona that `{seat}` names.
+pub struct Target(pub Name);
+
+impl FromRequestParts<Arc<Service>> for Target {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(
+        parts: &mut Parts,
+        service: &Arc<Service>,
+    ) -> Result<Self, Refusal> {
+        let Segment(seat) = Segment::from_request_parts(parts, service).await?;
+        Ok(Self(service.resolve(&seat)?))
+    }
+}
+
+/// The seat that the request came from, if it is not the owner's.
+pub struct Sender(pub Option<Name>);
+
+impl FromRequestParts<Arc<Service>> for Sender {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(
+        parts: &mut Parts,
+        service: &Arc<Service>,
+    ) -> Result<Self, Refusal> {
+        let caller = || {
+            let pane = PaneId(parts.headers.get(PANE_HEADER)?.to_str().ok()?.to_owned());
+            let socket = OsStr::from_bytes(parts.headers.get(SOCKET_HEADER)?.as_bytes()).into();
+            service.seat_of(&Caller { pane, socket })
+        };
+        Ok(Self(caller()))
+    }
+}

@@ -1,0 +1,193 @@
+//! Routes for one seat. `{seat}` is a persona's name, a seat id or a pane id.
+
+use axum::Json;
+use axum::extract::State;
+use clankie_core::model::{
+    AnswerRequest, ChannelReply, ChannelRequest, Done, HireRequest, Hook, KeysRequest, MoveRequest,
+    PaneId, Peek, PeekQuery, Receipt, Seated, SendRequest, StanceRequest, Stated, Thread,
+    ThreadQuery, Watching, not_a_seat,
+};
+
+use super::extract::{Body, Query, Segment, Sender, Target};
+use super::{Reply, Shared, to_the_end};
+use crate::service::owner_only;
+
+/// Hires an agent, and returns when it shows its prompt or a dialog.
+#[utoipa::path(post, path = "/v1/fleet/seats",
+    request_body = HireRequest, responses((status = OK, body = Seated)))]
+pub async fn hire(
+    State(service): Shared,
+    Sender(by): Sender,
+    Body(request): Body<HireRequest>,
+) -> Reply<Seated> {
+    to_the_end(async move { service.hire(request, by).await }).await
+}
+
+/// Closes a seat's pane. Its thread stays.
+#[utoipa::path(delete, path = "/v1/fleet/seats/{seat}", params(("seat" = String, Path)),
+    responses((status = OK, body = Done)))]
+pub async fn close(State(service): Shared, Target(name): Target) -> Reply<Done> {
+    to_the_end(async move { service.close(&name).await.map(|()| Done::new("closed")) }).await
+}
+
+/// Stores a message, and returns once it is delivered or has to wait.
+#[utoipa::path(post, path = "/v1/fleet/seats/{seat}/messages", params(("seat" = String, Path)),
+    request_body = SendRequest, responses((status = OK, body = Receipt)))]
+pub async fn send(
+    State(service): Shared,
+    Target(name): Target,
+    Sender(from): Sender,
+    Body(request): Body<SendRequest>,
+) -> Reply<Receipt> {
+    let message = service.send(&name, &request, from.as_ref()).await?;
+    Ok(Json(Receipt {
+        outcome: "accepted".to_owned(),
+        message,
+    }))
+}
+
+/// Closes a seat, and hires it again in another directory.
+#[utoipa::path(post, path = "/v1/fleet/seats/{seat}/move", params(("seat" = String, Path)),
+    request_body = MoveRequest, responses((status = OK, body = Seated)))]
+pub async fn relocate(
+    State(service): Shared,
+    Target(name): Target,
+    Body(request): Body<MoveRequest>,
+) -> Reply<Seated> {
+    to_the_end(async move { service.relocate(&name, request).await }).await
+}
+
+/// Seats a persona again, in its last conversation.
+#[utoipa::path(post, path = "/v1/fleet/seats/{seat}/resume", params(("seat" = String, Path)),
+    responses((status = OK, body = Seated)))]
+pub async fn resume(State(service): Shared, Target(name): Target) -> Reply<Seated> {
+    to_the_end(async move { service.resume(&name).await }).await
+}
+
+/// States a seat's stance.
+#[utoipa::path(post, path = "/v1/fleet/seats/{seat}/stance", params(("seat" = String, Path)),
+    request_body = StanceRequest, responses((status = OK, body = Stated)))]
+pub async fn stance(
+    State(service): Shared,
+    Target(name): Target,
+    Body(request): Body<StanceRequest>,
+) -> Reply<Stated> {
+    let stance = service.state_stance(&name, request)?;
+    Ok(Json(Stated { stance }))
+}
+
+/// Has the calling seat messaged once, when this one settles, blocks or dies.
+#[utoipa::path(post, path = "/v1/fleet/seats/{seat}/watch", params(("seat" = String, Path)),
+    responses((status = OK, body = Watching)))]
+pub async fn watch(
+    State(service): Shared,
+    Target(name): Target,
+    Sender(by): Sender,
+) -> Reply<Watching> {
+    let watcher = by.ok_or_else(not_a_seat)?;
+    service.watch(&name, &watcher).await?;
+    Ok(Json(Watching { watcher, name }))
+}
+
+/// Takes a harness's hook. One from outside the fleet is `ignored`.
+#[utoipa::path(post, path = "/v1/fleet/seats/{seat}/hook", params(("seat" = String, Path)),
+    request_body = Hook, responses((status = OK, body = Done)))]
+pub async fn hook(
+    State(service): Shared,
+    Segment(seat): Segment,
+    Body(hook): Body<Hook>,
+) -> Reply<Done> {
+    Ok(Json(Done::new(if service.hook(&seat, hook) {
+        "heard"
+    } else {
+        "ignored"
+    })))
+}
+
+/// For the worker plugin's channel server: waits for the next event for the seat in its pane.
+#[utoipa::path(post, path = "/v1/fleet/seats/{seat}/channel", params(("seat" = String, Path)),
+    request_body = ChannelRequest, responses((status = OK, body = ChannelReply)))]
+pub async fn channel(
+    State(service): Shared,
+    Segment(pane): Segment,
+    Body(request): Body<ChannelRequest>,
+) -> Reply<ChannelReply> {
+    Ok(Json(service.channel(PaneId(pane), request).await?))
+}
+
+/// A page of a persona's thread.
+#[utoipa::path(get, path = "/v1/fleet/seats/{seat}/thread", params(("seat" = String, Path), ThreadQuery),
+    responses((status = OK, body = Thread)))]
+pub async fn thread(
+    State(service): Shared,
+    Target(name): Target,
+    Query(query): Query<ThreadQuery>,
+) -> Reply<Thread> {
+    Ok(Json(service.thread(&name, &query).await?))
+}
+
+/// A seat's screen, as plain text.
+#[utoipa::path(get, path = "/v1/fleet/seats/{seat}/screen", params(("seat" = String, Path), PeekQuery),
+    responses((status = OK, body = Peek)))]
+pub async fn screen(
+    State(service): Shared,
+    Target(name): Target,
+    Query(query): Query<PeekQuery>,
+) -> Reply<Peek> {
+    Ok(Json(service.peek(&name, query.lines).await?))
+}
+
+/// Presses keys in a seat. For the owner only.
+#[utoipa::path(post, path = "/v1/fleet/seats/{seat}/keys", params(("seat" = String, Path)),
+    request_body = KeysRequest, responses((status = OK, body = Done)))]
+pub async fn keys(
+    State(service): Shared,
+    Target(name): Target,
+    Sender(by): Sender,
+    Body(request): Body<KeysRequest>,
+) -> Reply<Done> {
+    owner_only(by.as_ref(), "pressing keys")?;
+    to_the_end(async move {
+        service
+            .keys(&name, &request)
+            .await
+            .map(|()| Done::new("sent"))
+    })
+    .await
+}
+
+/// Presses Esc in a seat. On a dialog, that is for the owner only.
+#[utoipa::path(post, path = "/v1/fleet/seats/{seat}/interrupt", params(("seat" = String, Path)),
+    responses((status = OK, body = Done)))]
+pub async fn interrupt(
+    State(service): Shared,
+    Target(name): Target,
+    Sender(by): Sender,
+) -> Reply<Done> {
+    to_the_end(async move {
+        service
+            .interrupt(&name, by.as_ref())
+            .await
+            .map(|()| Done::new("sent"))
+    })
+    .await
+}
+
+/// Answers the dialog that the owner saw, unless the screen has moved on. For the owner only.
+#[utoipa::path(post, path = "/v1/fleet/seats/{seat}/answer", params(("seat" = String, Path)),
+    request_body = AnswerRequest, responses((status = OK, body = Done)))]
+pub async fn answer(
+    State(service): Shared,
+    Target(name): Target,
+    Sender(by): Sender,
+    Body(request): Body<AnswerRequest>,
+) -> Reply<Done> {
+    owner_only(by.as_ref(), "answering a dialog")?;
+    to_the_end(async move {
+        service
+            .answer(&name, &request)
+            .await
+            .map(|()| Done::new("sent"))
+    })
+    .await
+}

@@ -1,0 +1,236 @@
+//! Matching herdr's agents with the roster. A seat's own task decides when it is gone; this only
+//! wakes it, and seats the agents that Clankie did not start.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use clankie_core::failure::Result;
+use clankie_core::model::{CAPTAIN, Name, SeatId};
+use clankie_harness as harness;
+use clankie_local::clock::now;
+use clankie_local::herdr::pane_id;
+use herdr_api::{AgentStatus, Event, Pane, TerminalId};
+
+use super::{Service, lock};
+use crate::store::{Recipe, SeatRecord, Stage};
+
+pub struct Census {
+    service: Arc<Service>,
+    /// What each terminal was last seen as, so that only a change wakes its seat.
+    seen: HashMap<TerminalId, (Option<String>, Option<String>, AgentStatus)>,
+    /// Who started the agents that have not appeared yet.
+    parents: HashMap<TerminalId, Name>,
+}
+
+impl Census {
+    pub fn new(service: &Arc<Service>) -> Self {
+        Self {
+            service: service.clone(),
+            seen: HashMap::new(),
+            parents: HashMap::new(),
+        }
+    }
+
+    /// Takes a list that has every agent in it.
+    pub async fn count(&mut self, panes: Vec<Pane>) -> Result<()> {
+        let listed: std::collections::HashSet<_> =
+            panes.iter().map(|it| it.terminal_id.as_str()).collect();
+        self.seen
+            .retain(|terminal, _| listed.contains(terminal.as_str()));
+        for member in lock(&self.service.members).values() {
+            if member
+                .seat()
+                .is_some_and(|seat| !listed.contains(seat.id.as_str()))
+            {
+                member.handle.iter().for_each(|handle| handle.wake());
+            }
+        }
+        for pane in panes {
+            self.saw(pane).await?;
+        }
+        Ok(())
+    }
+
+    pub fn left(&mut self, pane: &Pane) {
+        self.seen.remove(&pane.terminal_id);
+        self.parents.remove(&pane.terminal_id);
+        if let Some(name) = self.sitter(&pane.terminal_id) {
+            self.service
+                .handle(&name)
+                .iter()
+                .for_each(|handle| handle.wake());
+        }
+    }
+
+    pub async fn saw(&mut self, pane: Pane) -> Result<()> {
+        let state = (pane.agent.clone(), pane.name.clone(), pane.agent_status);
+        let before = self.seen.insert(pane.terminal_id.clone(), state.clone());
+        let Some(name) = self.sitter(&pane.terminal_id) else {
+            return self.adopt(&pane, None).await;
+        };
+        if before.as_ref() == Some(&state) {
+            return Ok(());
+        }
+        let (service, record) = (&self.service, self.service.record(&name)?);
+        let handle = service.handle(&name)?;
+        handle.wake();
+        let Some(kind) = pane
+            .agent
+            .as_ref()
+            .filter(|_| record.stage == Stage::Seated)
+        else {
+            return Ok(());
+        };
+        if *kind != record.recipe.harness {
+            // The seat's own agent has gone, and another has taken its pane.
+            handle.refresh().await;
+            return self.adopt(&pane, None).await;
+        }
+        match &pane.name {
+            None if record.seat.is_some_and(|seat| seat.hired) => {
+                let (service, pane) = (service.clone(), pane_id(&pane.pane_id));
+                tokio::spawn(async move { service.name_agent(&name, &pane).await });
+            }
+            Some(new) if new != name.as_str() && self.is_free(new) => {
+                handle
+                    .desk
+                    .lock()
+                    .await
+                    .lose(&format!("its agent was renamed to {new}"))
+                    .await?;
+                service.retire(&name)?;
+                self.adopt(&pane, Some(record.recipe)).await?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Records a prompt or a start that went to herdr directly.
+    pub fn edge(&mut self, event: &Event) -> Result<()> {
+        let (Event::Prompted(edge) | Event::Spawned(edge)) = event else {
+            return Ok(());
+        };
+        let Some(from) = self.sitter(&edge.from_terminal_id) else {
+            return Ok(());
+        };
+        match (event, self.sitter(&edge.to_terminal_id)) {
+            (Event::Prompted(_), Some(to)) => self
+                .service
+                .update(&to, |store, _| store.add_prompt_edge(&from, &to)),
+            (Event::Prompted(_), None) => Ok(()),
+            (_, Some(to)) => self.service.update(&to, |_, record| {
+                record.parent = Some((from, now()));
+                Ok(())
+            }),
+            (_, None) => {
+                self.parents.insert(edge.to_terminal_id.clone(), from);
+                Ok(())
+            }
+        }
+    }
+
+    fn sitter(&self, terminal: &TerminalId) -> Option<Name> {
+        self.service.seated_at(terminal.as_str())
+    }
+
+    fn is_free(&self, name: &str) -> bool {
+        let record = self.service.record(&Name(name.to_owned()));
+        (name == CAPTAIN || Name::parse(name).is_ok())
+            && record
+                .ok()
+                .is_none_or(|record| matches!(record.stage, Stage::Lost | Stage::Closed))
+    }
+
+    /// Seats an agent that the owner started, under its herdr name or else as `claude-1`.
+    async fn adopt(&mut self, pane: &Pane, recipe: Option<Recipe>) -> Result<()> {
+        // The console reports itself as an agent of this kind.
+        if pane.agent.as_ref().is_none_or(|kind| kind == CAPTAIN) {
+            return Ok(());
+        }
+        // The event may be older than the closing of this very pane.
+        let herdr = self.service.session();
+        let fresh = herdr.agent(&pane_id(&pane.pane_id)).await?;
+        let Some(
+            pane @ Pane {
+                agent: Some(kind), ..
+            },
+        ) = &fresh
+        else {
+            return Ok(());
+        };
+        // Stock herdr goes on listing an agent for a moment after it has exited.
+        if let Some(harness) = harness::named(kind) {
+            let foreground = herdr.foreground(&pane_id(&pane.pane_id)).await;
+            if !foreground.is_ok_and(|it| harness.process(&it).is_some()) {
+                return Ok(());
+            }
+        }
+        if self.sitter(&pane.terminal_id).is_some() {
+            return Ok(());
+        }
+        let name = Name(
+            pane.name
+                .clone()
+                .filter(|name| self.is_free(name))
+                .unwrap_or_else(|| {
+                    let unused = |name: &String| self.service.record(&Name(name.clone())).is_err();
+                    (1..)
+                        .map(|n| format!("{kind}-{n}"))
+                        .find(unused)
+                        .unwrap_or_default()
+                }),
+        );
+        let directory: std::path::PathBuf = pane
+            .foreground_cwd
+            .clone()
+            .or(pane.cwd.clone())
+            .unwrap_or_default()
+            .into();
+        let parent = self
+            .parents
+            .remove(&pane.terminal_id)
+            .map(|parent| (parent, now()));
+        let control =
+            clankie_harness::claude::channel::hand_started(&self.service.paths, kind, &directory);
+        self.service.update(&name, |_, record| {
+            record.recipe = recipe.unwrap_or_else(|| match &record.recipe {
+                old if old.harness == *kind => Recipe {
+                    directory,
+                    ..old.clone()
+                },
+                _ => Recipe {
+                    harness: kind.clone(),
+                    directory,
+                    ..Default::default()
+                },
+            });
+            (record.stage, record.parent, record.tail) = (Stage::Seated, parent, None);
+            record.seat = Some(SeatRecord {
+                socket: herdr.socket().to_owned(),
+                id: SeatId(pane.terminal_id.to_string()),
+                pane: pane_id(&pane.pane_id),
+                hired: false,
+                control,
+                pid: None,
+                typed: None,
+            });
+            Ok(())
+        })?;
+        tracing::info!(%name, "seated an agent that was started by hand");
+        self.service.attend(&name)
+    }
+}
+
+impl Service {
+    /// A persona whose agent goes on under another name is not one to resume.
+    fn retire(&self, name: &Name) -> Result<()> {
+        if self.record(name).is_err() {
+            return Ok(());
+        }
+        self.update(name, |store, record| {
+            (record.stage, record.conversation) = (Stage::Closed, None);
+            store.cancel_queue(name, "its agent was renamed")
+        })
+    }
+}

@@ -1,0 +1,191 @@
+//! The service's process: one for each state home, from its lock to its last pass.
+
+use std::fs::{File, TryLockError};
+use std::io::Write;
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clankie_core::Build;
+use clankie_core::failure::{Attempt, Failure, Reason, Result};
+use clankie_core::model::ServiceStatus;
+use clankie_local::herdr::binding;
+use clankie_local::paths::{Paths, replace_file, replace_link, sibling};
+use clankie_local::{settings, spool};
+use futures_util::future::join_all;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::net::{TcpListener, UnixListener};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::Service;
+use super::census::Census;
+use crate::store::Store;
+use crate::{bundled, http};
+
+const USUAL_PORT: u16 = 4310;
+/// How long a slow herdr may hold up the start or the stop.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// Runs the service until it is told to stop. `ready` is called once requests are served.
+pub async fn run(paths: Paths, build: Build, ready: impl FnOnce(ServiceStatus)) -> Result<()> {
+    paths.create()?;
+    let _lock = claim(&paths).await?;
+    super::log::start(paths.log("service"));
+    let mut terminate = signal(SignalKind::terminate()).trying_to("handle signals")?;
+    let settings = settings::load(&paths.settings())?;
+    let store = Store::open(&paths.store())?;
+    install(&paths)?;
+    let (tcp, port) = listen(&paths).await?;
+    let token = token(&paths)?;
+
+    let binding = binding::choose(&paths, &settings, binding::surrounding()).await;
+    binding
+        .notices
+        .iter()
+        .for_each(|notice| tracing::warn!("{notice}"));
+    let url = format!("http://127.0.0.1:{port}");
+    let service = Service::new(paths.clone(), build, url, settings, store, binding)?;
+    if let Err(failure) = service.revive(false).await {
+        tracing::error!("{failure}");
+    }
+    // After the fleet has started, so that its panes get the owner's own limit.
+    let most = getrlimit(Resource::Nofile).maximum;
+    let _ = setrlimit(
+        Resource::Nofile,
+        Rlimit {
+            current: Some(most.unwrap_or(u64::MAX).min(10_240)),
+            maximum: most,
+        },
+    );
+    service.recover().await?;
+    let _ = tokio::time::timeout(PATIENCE, first_look(&service)).await;
+    tokio::spawn(service.clone().follow());
+
+    let _ = std::fs::remove_file(paths.socket());
+    let unix = UnixListener::bind(paths.socket()).trying_to("listen on the service's socket")?;
+    for (pane, hook) in spool::take(&paths) {
+        service.hook(&pane, hook);
+    }
+    // A bare router would be built anew for every connection.
+    tokio::spawn(axum::serve(unix, http::local(&service).into_make_service()).into_future());
+    tokio::spawn(
+        axum::serve(
+            axum::serve::ListenerExt::tap_io(tcp, |io| drop(io.set_nodelay(true))),
+            http::guarded(&service, token, port).into_make_service(),
+        )
+        .into_future(),
+    );
+    tracing::info!(version = build.version, pid = std::process::id(), "serving");
+    ready(service.status());
+
+    tokio::select! {
+        _ = terminate.recv() => {}
+        _ = tokio::signal::ctrl_c() => {}
+        () = service.stop.notified() => {}
+    }
+    let _ = std::fs::remove_file(paths.socket());
+    // A crash is safe at any point, but a stop need not leave a paste in a box.
+    let handles = service.handles();
+    let _desks =
+        tokio::time::timeout(PATIENCE, join_all(handles.iter().map(|it| it.desk.lock()))).await;
+    service.disk.finish().await?;
+    tracing::info!("stopped");
+    Ok(())
+}
+
+impl Service {
+    pub fn status(&self) -> ServiceStatus {
+        let (url, version) = (Some(self.url.clone()), Some(self.build.version.to_owned()));
+        ServiceStatus {
+            running: true,
+            pid: Some(std::process::id()),
+            url,
+            version,
+        }
+    }
+}
+
+/// So that the first roster is right.
+async fn first_look(service: &Arc<Service>) -> Result<()> {
+    if service.binding().running {
+        Census::new(service)
+            .count(service.session().snapshot().await?.agents)
+            .await?;
+    }
+    service.refresh_all().await;
+    Ok(())
+}
+
+async fn claim(paths: &Paths) -> Result<File> {
+    let file = File::options()
+        .create(true)
+        .append(true)
+        .open(paths.service_lock());
+    let mut file = file.trying_to("open the service's lock")?;
+    // A client that asks whether a service runs holds the lock for an instant.
+    for _ in 0..100 {
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => tokio::time::sleep(Duration::from_millis(10)).await,
+            locked => {
+                locked.trying_to("lock the state folder")?;
+                let written = file
+                    .set_len(0)
+                    .and_then(|()| write!(file, "{}", std::process::id()));
+                return written.trying_to("record the service's pid").map(|()| file);
+            }
+        }
+    }
+    let detail = format!("a service is already running for {}", paths.state.display());
+    Err(Failure::new(
+        Reason::ServiceUnreachable,
+        detail,
+        "`clankie restart` replaces it",
+    ))
+}
+
+/// Writes what panes and harnesses find by a fixed path, for this release.
+fn install(paths: &Paths) -> Result<()> {
+    for program in ["clankie", "clankie-herdr"] {
+        replace_link(&paths.bin().join(program), &sibling(program)?)?;
+    }
+    clankie_harness::claude::channel::install(paths)?;
+    bundled::prepare(paths)
+}
+
+/// Listens on the last port if it can, so that an open page finds the service again.
+async fn listen(paths: &Paths) -> Result<(TcpListener, u16)> {
+    let file = paths.state.join("port");
+    let last = std::fs::read_to_string(&file)
+        .ok()
+        .and_then(|text| text.trim().parse().ok());
+    let listener = match TcpListener::bind((Ipv4Addr::LOCALHOST, last.unwrap_or(USUAL_PORT))).await
+    {
+        Ok(listener) => listener,
+        Err(_) => TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+            .await
+            .trying_to("listen on 127.0.0.1")?,
+    };
+    let port = listener
+        .local_addr()
+        .trying_to("listen on 127.0.0.1")?
+        .port();
+    replace_file(&file, format!("{port}\n"), 0o600)?;
+    Ok((listener, port))
+}
+
+fn token(paths: &Paths) -> Result<String> {
+    let file = paths.state.join("token");
+    let kept = std::fs::read_to_string(&file)
+        .unwrap_or_default()
+        .trim()
+        .to_owned();
+    if !kept.is_empty() {
+        return Ok(kept);
+    }
+    let token = format!(
+        "{}{}",
+        uuid::Uuid::new_v4().simple(),
+        uuid::Uuid::new_v4().simple()
+    );
+    replace_file(&file, &token, 0o600).map(|()| token)
+}

@@ -1,0 +1,164 @@
+//! Where panes go: a workspace for each district, and a tab for each seat.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use clankie_core::failure::Result;
+use clankie_core::model::{Control, Name, PaneId, SeatId};
+use clankie_local::crash;
+use clankie_local::herdr::{Session, pane_id};
+use herdr_api::{Created, Pane};
+use serde_json::json;
+
+use super::{Service, lock};
+use crate::seat::launch;
+use crate::store::{PersonaRecord, SeatRecord};
+
+/// Starts the label of a tab or workspace until its seat is stored, so that one which a crash
+/// left behind can be told from the owner's.
+const UNCLAIMED: &str = "clankie is seating ";
+
+impl Service {
+    /// Makes a pane for a persona, and stores its seat.
+    pub(super) async fn place(self: &Arc<Self>, name: &Name, control: Control) -> Result<PaneId> {
+        let _placing = self.placing.lock().await;
+        let (herdr, record) = (self.session(), self.record(name)?);
+        let directory = &record.recipe.directory;
+        let neighbour = lock(&self.members)
+            .values()
+            .filter(|member| member.record.recipe.directory == *directory)
+            .find_map(|member| Some(member.seat().filter(|seat| seat.hired)?.pane.clone()));
+        let workspace = match neighbour {
+            Some(pane) => herdr.pane(&pane).await?.map(|pane| pane.workspace_id),
+            None => None,
+        };
+        let mut params = json!({
+            "cwd": directory.to_string_lossy(),
+            "label": format!("{UNCLAIMED}{name}"),
+            "focus": false,
+            "env": { launch::VARIABLE: launch::file(&self.paths, name).to_string_lossy() },
+        });
+        let mut beside = None;
+        if let Some(workspace) = workspace {
+            params["workspace_id"] = json!(workspace);
+            // The workspace may have closed with its last seat just now.
+            beside = herdr
+                .call::<Created>("tab.create", params.clone())
+                .await
+                .ok();
+        }
+        let founds_district = beside.is_none();
+        let Created {
+            tab,
+            root_pane: pane,
+        } = match beside {
+            Some(created) => created,
+            None => herdr.call("workspace.create", params).await?,
+        };
+        crash::point("hire-placed");
+
+        let seat = SeatRecord {
+            socket: herdr.socket().to_owned(),
+            id: SeatId(pane.terminal_id.to_string()),
+            pane: pane_id(&pane.pane_id),
+            hired: true,
+            control,
+            pid: None,
+            typed: None,
+        };
+        let stored = self.update(name, |_, record| {
+            record.seat = Some(seat.clone());
+            Ok(())
+        });
+        if stored.is_err() {
+            herdr.close(&seat.pane).await?;
+        }
+        stored?;
+        crash::point("hire-seated");
+        self.attend(name)?;
+        herdr
+            .tell("tab.rename", json!({ "tab_id": tab.tab_id, "label": name }))
+            .await?;
+        if founds_district {
+            let label = directory
+                .file_name()
+                .unwrap_or(directory.as_os_str())
+                .to_string_lossy();
+            herdr
+                .tell(
+                    "workspace.rename",
+                    json!({ "workspace_id": tab.workspace_id, "label": label }),
+                )
+                .await?;
+        }
+        Ok(seat.pane)
+    }
+
+    /// Closes the panes that were made just before a crash, and never stored.
+    pub(super) async fn sweep(&self) -> Result<()> {
+        let herdr = self.session();
+        let snapshot = herdr.snapshot().await?;
+        let is_stored = |pane: &Pane| {
+            let members = lock(&self.members);
+            let mut seats = members
+                .values()
+                .filter_map(|member| member.record.seat.as_ref());
+            seats.any(|seat| seat.id.as_str() == pane.terminal_id.as_str())
+        };
+        let tabs = snapshot
+            .tabs
+            .iter()
+            .filter(|tab| tab.label.starts_with(UNCLAIMED));
+        let workspaces = snapshot
+            .workspaces
+            .iter()
+            .filter(|it| it.label.starts_with(UNCLAIMED));
+        let (tabs, workspaces): (Vec<_>, Vec<_>) = (
+            tabs.map(|tab| &tab.tab_id).collect(),
+            workspaces.map(|it| &it.workspace_id).collect(),
+        );
+        for pane in &snapshot.panes {
+            let unclaimed =
+                tabs.contains(&&pane.tab_id) || workspaces.contains(&&pane.workspace_id);
+            if unclaimed && pane.agent.is_none() && !is_stored(pane) {
+                herdr.close(&pane_id(&pane.pane_id)).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Closes the bare shells that a server which has just started restored of seats already lost.
+    pub(super) async fn sweep_restored(&self, herdr: &Session) -> Result<()> {
+        let snapshot = herdr.snapshot().await?;
+        let labels: HashMap<_, _> = (snapshot.tabs.iter())
+            .map(|tab| (&tab.tab_id, &tab.label))
+            .collect();
+        for pane in &snapshot.panes {
+            let label = labels
+                .get(&pane.tab_id)
+                .map(|label| Name(label.to_string()));
+            let record = label.and_then(|name| self.record(&name).ok());
+            let was_seat = |record: PersonaRecord| {
+                record.seat.is_none()
+                    && pane
+                        .cwd
+                        .as_ref()
+                        .is_some_and(|cwd| record.recipe.directory == *cwd)
+            };
+            if pane.agent.is_none() && record.is_some_and(was_seat) {
+                herdr.close(&pane_id(&pane.pane_id)).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a pane is only what a restarted server restored of `name`'s seat.
+    pub async fn is_leftover(&self, pane: &Pane, name: &Name) -> Result<bool> {
+        let tab: serde_json::Value = self
+            .session()
+            .call("tab.get", json!({ "tab_id": pane.tab_id }))
+            .await?;
+        let taken = self.seated_at(pane.terminal_id.as_str()).is_some();
+        Ok(pane.agent.is_none() && !taken && tab["tab"]["label"] == name.as_str())
+    }
+}

@@ -1,0 +1,95 @@
+//! Moving a seat, which is closing it and hiring it again somewhere else.
+
+use std::sync::Arc;
+
+use clankie_core::failure::{Failure, Reason, Result};
+use clankie_core::model::{MessageState, MoveRequest, Name, Role, Seated, Standing, ThreadQuery};
+use clankie_harness as harness;
+use clankie_local::crash;
+use clankie_local::paths::tilde;
+
+use super::Service;
+use super::hire::{district, reused};
+use crate::seat::launch;
+use crate::store::{NewMessage, Recipe, Stage};
+
+impl Service {
+    pub async fn relocate(self: &Arc<Self>, name: &Name, request: MoveRequest) -> Result<Seated> {
+        let key = request.key.as_deref();
+        if self.repeats(name, key) {
+            return self
+                .seated_as("moved", name, self.keyed(name, key)?.as_ref())
+                .await;
+        }
+        if self.member(name, |member| member.standing())? != Standing::Seated {
+            return Err(self.no_seat(name));
+        }
+        let old = self.record(name)?.recipe;
+        let mut recipe = reused(Recipe {
+            directory: district(&request.working_directory),
+            ..old.clone()
+        });
+        let (harness, _) = launch::check(&recipe)?;
+        harness::take(&mut recipe.arguments, harness.directory_options());
+        let (from, to) = (tilde(&old.directory), tilde(&recipe.directory));
+        if !request.confirmed {
+            return Err(Failure::new(
+                Reason::ConfirmationRequired,
+                format!(
+                    "moving {name} to {to} restarts {}, which will forget its conversation",
+                    recipe.harness
+                ),
+                "add --yes to go ahead, and --recap to brief the new seat from the thread",
+            ));
+        }
+        let recap = request
+            .recap
+            .then(|| self.recap(name, &from, &to))
+            .transpose()?;
+        let recap = self
+            .accept(name, |store, record| {
+                store.note(name, &format!("Moving from {from} to {to}"))?;
+                (record.recipe, record.stage, record.request) =
+                    (recipe, Stage::Moving, request.key.clone());
+                let add = |text| {
+                    store.add_message(&NewMessage::opening(name, None, Role::System, text, key))
+                };
+                recap.as_deref().map(add).transpose()
+            })
+            .await?;
+        crash::point("close-stored");
+        self.seated_as("moved", name, recap.as_ref()).await
+    }
+
+    /// The end of a thread, as a brief for a harness that has forgotten it.
+    fn recap(&self, name: &Name, from: &str, to: &str) -> Result<String> {
+        const ENTRY_BYTES: usize = 4000;
+        let thread = self.store().thread(
+            name,
+            &ThreadQuery {
+                limit: Some(30),
+                ..Default::default()
+            },
+        )?;
+        let mut recap = format!(
+            "You were moved from {from} to {to}, and your conversation was reset. Here is how it \
+             ended, for context only. Do not act on it; just say that you are ready.\n"
+        );
+        let unheard = [Some(MessageState::Queued), Some(MessageState::Cancelled)];
+        for entry in thread
+            .entries
+            .iter()
+            .filter(|it| it.role != Role::System && !unheard.contains(&it.state))
+        {
+            let speaker = match entry.role {
+                Role::Agent => "You",
+                _ => entry.from.as_ref().map_or("Owner", Name::as_str),
+            };
+            recap += &format!(
+                "\n{speaker}: {}\n",
+                &entry.text[..entry.text.floor_char_boundary(ENTRY_BYTES)]
+            );
+        }
+        Ok(recap)
+    }
+}

@@ -1,0 +1,263 @@
+//! Carrying out a persona's stored stage, for a request or after a restart.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use clankie_core::failure::{Failure, Reason, Result};
+use clankie_core::model::{MessageId, Name, PaneId, Seated, Status};
+use clankie_local::crash;
+use clankie_local::herdr::Session;
+use serde_json::json;
+
+use super::{Live, Member, Service, lock};
+use crate::seat::{Desk, Handle, START_PATIENCE, launch};
+use crate::store::{PersonaRecord, Stage};
+
+/// How long a line typed just before a crash gets to run, before the hire starts over.
+const TYPED_PATIENCE: Duration = Duration::from_secs(2);
+/// Stock herdr takes up to half a second to see an agent.
+const DETECTION: Duration = Duration::from_secs(3);
+
+impl Service {
+    /// Closes and makes panes until the persona has the one that its stage calls for.
+    pub(super) async fn carry_out(self: &Arc<Self>, name: &Name) -> Result<()> {
+        let gate = self.member(name, |member| member.gate.clone())?;
+        let _held = gate.lock().await;
+        loop {
+            let PersonaRecord { stage, seat, .. } = self.record(name)?;
+            match stage {
+                Stage::Closing | Stage::Moving if seat.is_some() => {
+                    self.handle(name)?.desk.lock().await.close().await?;
+                }
+                Stage::Closing => {
+                    self.update(name, |store, record| {
+                        (record.stage, record.stance, record.parent) = (Stage::Closed, None, None);
+                        store.cancel_queue(name, "its seat was closed")?;
+                        store.remove_watches_by(name)?;
+                        store.note(name, "Closed")
+                    })?;
+                    self.fire_watches(name, false)?;
+                    self.disown_hires(name)?;
+                }
+                Stage::Moving => {
+                    self.update(name, |_, record| {
+                        (record.stage, record.conversation, record.tail) =
+                            (Stage::Seating, None, None);
+                        Ok(())
+                    })?;
+                    crash::point("move-closed");
+                }
+                Stage::Seating if seat.is_none() => return self.launch(name).await,
+                Stage::Seating | Stage::Seated | Stage::Lost | Stage::Closed => return Ok(()),
+            }
+        }
+    }
+
+    async fn launch(self: &Arc<Self>, name: &Name) -> Result<()> {
+        let Err(failure) = self.place_and_start(name).await else {
+            return Ok(());
+        };
+        if let Ok(handle) = self.handle(name) {
+            handle.desk.lock().await.close().await?;
+        }
+        launch::forget(&self.paths, name);
+        self.update(name, |store, record| {
+            if record.stage == Stage::Seating {
+                record.stage = Stage::Lost;
+            }
+            store.note(name, &format!("Could not be seated: {failure}"))
+        })?;
+        self.unseated(name, &failure.detail)?;
+        Err(failure)
+    }
+
+    async fn place_and_start(self: &Arc<Self>, name: &Name) -> Result<()> {
+        let record = self.record(name)?;
+        let control = clankie_harness::claude::channel::control(&self.paths, &record.recipe);
+        launch::write(&self.paths, name, &record, &control)?;
+        let pane = self.place(name, control).await?;
+        self.session()
+            .tell(
+                "pane.send_text",
+                json!({ "pane_id": pane, "text": launch::LINE }),
+            )
+            .await?;
+        crash::point("hire-launched");
+        Ok(())
+    }
+
+    /// Carries out the stage, and returns when the harness is up and `message` is on its way.
+    pub(super) async fn seated_as(
+        self: &Arc<Self>,
+        outcome: &str,
+        name: &Name,
+        message: Option<&MessageId>,
+    ) -> Result<Seated> {
+        self.carry_out(name).await?;
+        let arrived = self.until(std::slice::from_ref(name), || {
+            let stage = self.record(name)?.stage;
+            Ok((!matches!(stage, Stage::Seating | Stage::Moving)).then_some(stage))
+        });
+        let (detail, fix) = match tokio::time::timeout(START_PATIENCE, arrived).await {
+            Ok(Ok(Stage::Seated)) => {
+                self.name_agent(name, &self.seat(name)?.pane_id).await;
+                let message = message.map(|id| self.message(id)).transpose()?;
+                let seat = self.seat(name)?;
+                return Ok(Seated {
+                    outcome: outcome.to_owned(),
+                    control: seat.control.clone(),
+                    seat,
+                    message,
+                });
+            }
+            Ok(Err(failure)) => return Err(failure),
+            Ok(Ok(_)) => (
+                format!(
+                    "{name} did not start: {}",
+                    self.member(name, |it| it.departure.clone())?
+                ),
+                "check its arguments and directory, then hire it again".to_owned(),
+            ),
+            Err(_) => (
+                format!(
+                    "{name} has not shown its prompt in {} s. Its pane says:\n{}",
+                    START_PATIENCE.as_secs(),
+                    launch::last_words(&self.session(), &self.seat(name)?.pane_id).await
+                ),
+                format!(
+                    "its seat and queue are kept: see `clankie-herdr {name}`, or `clankie close {name}`"
+                ),
+            ),
+        };
+        Err(Failure::new(Reason::NotReady, detail, fix))
+    }
+
+    /// Gives herdr a hired agent's name. Clankie does not depend on it.
+    pub(super) async fn name_agent(&self, name: &Name, pane: &PaneId) {
+        let begun = Instant::now();
+        let still_there = || self.seat(name).is_ok_and(|seat| seat.pane_id == *pane);
+        while still_there() {
+            match self
+                .session()
+                .tell("agent.rename", json!({ "target": pane, "name": name }))
+                .await
+            {
+                Ok(()) => return,
+                Err(failure) if begun.elapsed() > DETECTION => {
+                    return tracing::warn!(%name, "{failure}");
+                }
+                Err(_) => tokio::time::sleep(begun.elapsed() / 4 + Duration::from_millis(5)).await,
+            }
+        }
+    }
+
+    /// Starts the task of a stored seat.
+    pub(super) fn attend(self: &Arc<Self>, name: &Name) -> Result<()> {
+        let PersonaRecord {
+            seat: Some(seat),
+            recipe,
+            stage,
+            ..
+        } = self.record(name)?
+        else {
+            return Ok(());
+        };
+        let handle = Handle::start(Desk::new(self, name, &recipe.harness, &seat));
+        self.member(name, |member| member.handle = Some(handle))?;
+        let status = if stage == Stage::Seating {
+            Status::Starting
+        } else {
+            Status::Unknown
+        };
+        self.changed();
+        self.observe(name, Live::plain(status))
+    }
+
+    /// Takes note that a persona's seat is gone from the store.
+    pub fn unseated(&self, name: &Name, why: &str) -> Result<()> {
+        self.member(name, |member| {
+            member.handle = None;
+            member.departure = why.to_owned();
+        })?;
+        self.changed();
+        self.observe(name, Live::plain(Status::Unknown))?;
+        // An agent that the owner started and never spoke to leaves no trace.
+        let lost = self.record(name)?.stage == Stage::Lost;
+        if lost
+            && self
+                .store()
+                .atomically(|store| store.forget_if_silent(name))?
+        {
+            lock(&self.members).remove(name);
+        }
+        Ok(())
+    }
+
+    /// Takes up the stored seats, and finishes what the last service left half done.
+    pub(super) async fn recover(self: &Arc<Self>) -> Result<()> {
+        let fleet = self.binding();
+        let records: Vec<_> = lock(&self.members)
+            .iter()
+            .map(|(name, member)| (name.clone(), member.record.clone()))
+            .collect();
+        if fleet.running {
+            self.sweep()
+                .await
+                .unwrap_or_else(|failure| tracing::warn!("{failure}"));
+        }
+        for (name, record) in records {
+            if let Some(seat) = &record.seat {
+                if clankie_local::paths::same_file(&seat.socket, &fleet.socket_path) {
+                    self.attend(&name)?;
+                } else if !self.reclaim(&name).await? {
+                    continue;
+                }
+            }
+            if matches!(
+                record.stage,
+                Stage::Seating | Stage::Moving | Stage::Closing
+            ) {
+                let service = self.clone();
+                tokio::spawn(async move {
+                    if let Err(failure) = service.finish(&name).await {
+                        tracing::warn!(%name, "{failure}");
+                    }
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// Frees a persona whose seat is in another session, if that has died. Returns whether it did.
+    pub(super) async fn reclaim(self: &Arc<Self>, name: &Name) -> Result<bool> {
+        let away = || {
+            let seat = |it: &mut Member| it.record.seat.clone().filter(|_| it.handle.is_none());
+            self.member(name, seat).ok().flatten()
+        };
+        let Some(seat) = away() else {
+            return Ok(false);
+        };
+        if !Session::new(&seat.socket).is_dead().await || away().as_ref() != Some(&seat) {
+            return Ok(false);
+        }
+        let mut desk = Desk::new(self, name, &self.record(name)?.recipe.harness, &seat);
+        desk.lose("its herdr server stopped").await.map(|()| true)
+    }
+
+    async fn finish(self: &Arc<Self>, name: &Name) -> Result<()> {
+        let never_ran = || -> Result<bool> {
+            let record = self.record(name)?;
+            Ok(record.stage == Stage::Seating
+                && record.seat.is_some()
+                && launch::pid(&self.paths, name).is_none())
+        };
+        // Typing the line again could type it into the harness, so a new pane takes its place.
+        if never_ran()? {
+            tokio::time::sleep(TYPED_PATIENCE).await;
+            if never_ran()? {
+                self.handle(name)?.desk.lock().await.close().await?;
+            }
+        }
+        self.carry_out(name).await
+    }
+}

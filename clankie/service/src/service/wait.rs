@@ -1,0 +1,163 @@
+//! Waiting for messages and seats to settle.
+
+use std::time::Duration;
+
+use clankie_core::failure::{Failure, Reason, Result};
+use clankie_core::model::{MessageId, Name, Settled, Standing, Status, WaitRequest, WaitResult};
+use clankie_harness as harness;
+use futures_util::future::join_all;
+
+use super::Service;
+use super::messages::needs_owner;
+
+/// The longest that an answer is held back for its seat's status.
+const CATCHING_UP: Duration = Duration::from_secs(1);
+
+struct Target {
+    name: Name,
+    message: Option<MessageId>,
+    /// Whether a message to it was unsettled when the wait began.
+    pending: bool,
+}
+
+impl Service {
+    pub async fn wait(&self, request: &WaitRequest) -> Result<Settled> {
+        let targets = request.targets.iter().map(|target| self.target(target));
+        let targets = targets.collect::<Result<Vec<_>>>()?;
+        let Some(first) = targets.first() else {
+            let fix = "name a seat or a message";
+            return Err(Failure::new(
+                Reason::InvalidRequest,
+                "there is nothing to wait for",
+                fix,
+            ));
+        };
+        let names: Vec<_> = targets.iter().map(|target| target.name.clone()).collect();
+        let check = || {
+            let mut results = Vec::new();
+            let mut obstacle = None;
+            for target in &targets {
+                match self.progress(target) {
+                    Ok(result) => results.extend(result),
+                    Err(failure) => obstacle = obstacle.or(Some(failure)),
+                }
+            }
+            if results.len() == targets.len() || (request.any && !results.is_empty()) {
+                return Ok(Some(Settled { results }));
+            }
+            obstacle.map_or(Ok(None), Err)
+        };
+        // What was last seen is enough to go on waiting, but not to stop.
+        let by_seat = targets.iter().any(|target| target.message.is_none());
+        if by_seat || check().is_err() {
+            join_all(names.iter().map(|name| self.refresh(name))).await;
+        }
+        let limit = request
+            .timeout
+            .and_then(|seconds| Duration::try_from_secs_f64(seconds.max(0.0)).ok());
+        match tokio::time::timeout(limit.unwrap_or(Duration::MAX), self.until(&names, check)).await
+        {
+            Ok(settled) => {
+                let mut settled = settled?;
+                join_all(settled.results.iter_mut().map(|it| self.catch_up(it))).await;
+                Ok(settled)
+            }
+            Err(_) => {
+                let all = request.targets.join(" ");
+                let failure = Failure::new(
+                    Reason::Timeout,
+                    format!("timed out waiting for {all}; the work goes on"),
+                    format!("`clankie wait {all}` waits some more"),
+                );
+                Err(failure.about(first.message.as_ref().and_then(|id| self.message(id).ok())))
+            }
+        }
+    }
+
+    /// An answer can come before its seat is seen idle, which the caller may ask about next.
+    async fn catch_up(&self, result: &mut WaitResult) {
+        if result.status == Status::Working
+            && (self.member(&result.name, |member| !member.has_pending())).unwrap_or(false)
+        {
+            let _ = tokio::time::timeout(CATCHING_UP, self.refresh(&result.name)).await;
+            result.status =
+                (self.member(&result.name, |member| member.live.status)).unwrap_or(result.status);
+        }
+    }
+
+    fn target(&self, target: &str) -> Result<Target> {
+        if let Some(id) = MessageId::parse(target) {
+            return Ok(Target {
+                name: self.message(&id)?.to,
+                message: Some(id),
+                pending: true,
+            });
+        }
+        let name = self.resolve(target)?;
+        let pending = self.member(&name, |member| member.has_pending())?;
+        Ok(Target {
+            name,
+            message: None,
+            pending,
+        })
+    }
+
+    /// The result if a target has settled, or the failure if it cannot without the owner.
+    fn progress(
+        &self,
+        Target {
+            name,
+            message,
+            pending,
+        }: &Target,
+    ) -> Result<Option<WaitResult>> {
+        let (standing, live, at_rest, foreign) = self.member(name, |member| {
+            let foreign = harness::named(&member.record.recipe.harness).is_none();
+            (
+                member.standing(),
+                member.live.clone(),
+                member.is_at_rest(),
+                foreign,
+            )
+        })?;
+        let (message, settled) = match message {
+            Some(id) => {
+                let message = self.message(id)?;
+                let settled = message.state.is_settled();
+                (Some(message), settled)
+            }
+            None => {
+                let message = self.store().last_message(name)?;
+                let seatless = matches!(standing, Standing::Lost | Standing::Closed);
+                let ended = *pending
+                    && seatless
+                    && message.as_ref().is_some_and(|it| it.state.is_settled());
+                (
+                    message,
+                    at_rest || ended || (foreign && live.status == Status::Unknown),
+                )
+            }
+        };
+        if settled {
+            return Ok(Some(WaitResult {
+                name: name.clone(),
+                status: live.status,
+                message,
+                waited_for: *pending,
+            }));
+        }
+        let unsettled = message.filter(|message| !message.state.is_settled());
+        match standing {
+            Standing::Seated | Standing::Seating if live.hold.is_none() => Ok(None),
+            Standing::Seated | Standing::Seating => Err(needs_owner(name, &live).about(unsettled)),
+            // Its messages are about to be ended.
+            Standing::Closed if unsettled.is_some() => Ok(None),
+            Standing::Lost => Err(Failure {
+                reason: Reason::SeatLost,
+                ..self.no_seat(name)
+            }
+            .about(unsettled)),
+            Standing::Away | Standing::Closed => Err(self.no_seat(name).about(unsettled)),
+        }
+    }
+}

@@ -1,0 +1,262 @@
+//! Messages, and the attempts to deliver them.
+
+use std::path::PathBuf;
+
+use clankie_core::failure::Result;
+use clankie_core::model::{Message, MessageId, MessageState, Name, Role};
+use clankie_local::clock::now;
+use jiff::Timestamp;
+use rusqlite::Row;
+use serde::{Deserialize, Serialize};
+
+use super::{Store, json, to_json, word};
+
+pub struct NewMessage<'a> {
+    pub to: &'a Name,
+    pub from: Option<&'a Name>,
+    pub role: Role,
+    pub text: &'a str,
+    pub key: Option<&'a str>,
+    /// It goes before whatever is queued.
+    pub first: bool,
+}
+
+impl<'a> NewMessage<'a> {
+    /// The first message for a new seat: a brief, or a recap.
+    pub fn opening(
+        to: &'a Name,
+        from: Option<&'a Name>,
+        role: Role,
+        text: &'a str,
+        key: Option<&'a str>,
+    ) -> Self {
+        Self {
+            to,
+            from,
+            role,
+            text,
+            key,
+            first: true,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Stored {
+    pub message: Message,
+    pub role: Role,
+    /// What was typed, once there has been an attempt.
+    pub wire: String,
+    pub attempt: Option<Attempt>,
+    /// The turn that it started.
+    pub turn: Option<String>,
+    /// It went before whatever was queued.
+    first: bool,
+}
+
+/// What is stored before a message's first byte leaves, so that the transcript can decide later.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Attempt {
+    pub phase: Phase,
+    pub at: Timestamp,
+    /// The transcript at the time, and its length. Only a later record is proof.
+    pub transcript: Option<PathBuf>,
+    pub offset: u64,
+    /// When the channel server started that it went to. None on the terminal lane.
+    pub channel: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    /// The text may be in the box, and Enter was not pressed.
+    Pasted,
+    /// Enter may have been pressed.
+    Entered,
+}
+
+const SELECT: &str =
+    "SELECT id, persona, sender, state, text, reply, detail, role, wire, attempt, turn, first
+                      FROM messages";
+
+fn stored(row: &Row) -> rusqlite::Result<Stored> {
+    let message = Message {
+        id: MessageId::from_row(row.get(0)?),
+        to: word(row, 1)?,
+        from: word(row, 2)?,
+        state: word(row, 3)?,
+        text: row.get(4)?,
+        reply: row.get(5)?,
+        detail: row.get(6)?,
+    };
+    let wire = row.get::<_, Option<String>>(8)?.unwrap_or_default();
+    Ok(Stored {
+        message,
+        role: word(row, 7)?,
+        wire,
+        attempt: json(row, 9)?,
+        turn: row.get(10)?,
+        first: row.get(11)?,
+    })
+}
+
+impl Store {
+    fn select(&self, clause: &str, params: impl rusqlite::Params) -> Result<Vec<Stored>> {
+        self.rows(&format!("{SELECT} {clause}"), params, stored)
+    }
+
+    /// Queues a message and puts it in the thread.
+    pub fn add_message(&self, new: &NewMessage) -> Result<MessageId> {
+        let (to, role, at) = (new.to.as_str(), new.role.word(), now().as_millisecond());
+        self.run(
+            "INSERT INTO messages (persona, sender, role, key, text, state, at, first)
+             VALUES (?, ?, ?, ?, ?, 'queued', ?, ?)",
+            (
+                to,
+                new.from.map(Name::as_str),
+                role,
+                new.key,
+                new.text,
+                at,
+                new.first,
+            ),
+        )?;
+        let row = self.db.last_insert_rowid();
+        let sql = "INSERT INTO entries (persona, role, message, at) VALUES (?, ?, ?, ?)";
+        self.run(sql, (to, role, row, at))?;
+        Ok(MessageId::from_row(row))
+    }
+
+    pub fn message(&self, id: &MessageId) -> Result<Option<Stored>> {
+        Ok(self.select("WHERE id = ?", [id.row()])?.pop())
+    }
+
+    pub fn message_by_key(&self, to: &Name, key: &str) -> Result<Option<Message>> {
+        let found = self
+            .select("WHERE persona = ? AND key = ?", (to.as_str(), key))?
+            .pop();
+        Ok(found.map(|stored| stored.message))
+    }
+
+    /// The last to go out: the newest, unless that went ahead of a queue.
+    pub fn last_message(&self, to: &Name) -> Result<Option<Message>> {
+        let clause = "WHERE persona = ? ORDER BY id DESC LIMIT 1";
+        let Some(newest) = self.select(clause, [to.as_str()])?.pop() else {
+            return Ok(None);
+        };
+        if !newest.first {
+            return Ok(Some(newest.message));
+        }
+        let clause =
+            "WHERE persona = ? AND id < ? AND state != 'cancelled' ORDER BY id DESC LIMIT 1";
+        let sent = |stored: &Stored| stored.attempt.as_ref().map(|attempt| attempt.at);
+        let overtaken = (self.select(clause, (to.as_str(), newest.message.id.row()))?)
+            .pop()
+            .filter(|earlier| {
+                earlier.message.state == MessageState::Queued
+                    || sent(&newest).is_some_and(|at| sent(earlier) > Some(at))
+            });
+        Ok(Some(overtaken.unwrap_or(newest).message))
+    }
+
+    /// The first so many in a state, in the order in which they go out.
+    pub fn messages_in(&self, to: &Name, state: MessageState, limit: u32) -> Result<Vec<Stored>> {
+        let clause = "WHERE persona = ? AND state = ? ORDER BY first DESC, id LIMIT ?";
+        self.select(clause, (to.as_str(), state.word(), limit))
+    }
+
+    /// The newest so many that still lack proof.
+    pub fn uncertain(&self, to: &Name, limit: u32) -> Result<Vec<Stored>> {
+        let clause = "WHERE persona = ? AND state = 'uncertain' ORDER BY id DESC LIMIT ?";
+        self.select(clause, (to.as_str(), limit))
+    }
+
+    pub fn count_in(&self, to: &Name, state: MessageState) -> Result<usize> {
+        let sql = "SELECT count(*) FROM messages WHERE persona = ? AND state = ?";
+        self.count(sql, (to.as_str(), state.word()))
+    }
+
+    pub fn count_unsettled_from(&self, from: &Name, to: &Name) -> Result<usize> {
+        let sql = "SELECT count(*) FROM messages INDEXED BY messages_by_state
+                   WHERE persona = ? AND state IN ('queued', 'sent', 'delivered') AND sender = ?";
+        self.count(sql, (to.as_str(), from.as_str()))
+    }
+
+    /// The newest message from `watcher` to `target`, unless a watch has reported since.
+    pub fn unreported(&self, watcher: &Name, target: &Name) -> Result<Option<Message>> {
+        let clause = "WHERE (sender = ?1 AND persona = ?2 AND role = 'peer')
+                         OR (sender = ?2 AND persona = ?1 AND role = 'system')
+                      ORDER BY id DESC LIMIT 1";
+        let newest = self
+            .select(clause, (watcher.as_str(), target.as_str()))?
+            .pop();
+        Ok(newest
+            .filter(|it| it.role == Role::Peer)
+            .map(|it| it.message))
+    }
+
+    pub fn count_between(&self, from: &Name, to: &Name, since: Timestamp) -> Result<usize> {
+        let sql = "SELECT count(*) FROM messages WHERE sender = ? AND persona = ? AND at > ?";
+        self.count(sql, (from.as_str(), to.as_str(), since.as_millisecond()))
+    }
+
+    pub fn save_attempt(&self, id: &MessageId, wire: &str, attempt: &Attempt) -> Result<()> {
+        let sql = "UPDATE messages SET wire = ?, attempt = ? WHERE id = ?";
+        self.run(sql, (wire, to_json(attempt)?, id.row())).map(drop)
+    }
+
+    /// Moves a message on, if the rules allow it from where it is. Returns whether it moved.
+    pub fn advance(&self, id: &MessageId, to: MessageState, detail: Option<&str>) -> Result<bool> {
+        let sql = "SELECT state FROM messages WHERE id = ?";
+        let from: Option<MessageState> = self.rows(sql, [id.row()], |row| word(row, 0))?.pop();
+        if !from.is_some_and(|from| from.may_become(to)) {
+            return Ok(false);
+        }
+        let sql = "UPDATE messages SET state = ?, detail = ? WHERE id = ?";
+        self.run(sql, (to.word(), detail, id.row()))?;
+        Ok(true)
+    }
+
+    /// Records the proof: the transcript's record `source` put the message into `turn`.
+    pub fn prove(
+        &self,
+        id: &MessageId,
+        turn: &str,
+        source: &str,
+        detail: Option<&str>,
+    ) -> Result<()> {
+        self.advance(id, MessageState::Delivered, detail)?;
+        self.run(
+            "UPDATE messages SET turn = ? WHERE id = ?",
+            (turn, id.row()),
+        )?;
+        self.run(
+            "UPDATE entries SET source = ? WHERE message = ?",
+            (source, id.row()),
+        )
+        .map(drop)
+    }
+
+    pub fn answer(&self, id: &MessageId, reply: &str, detail: Option<&str>) -> Result<()> {
+        if self.advance(id, MessageState::Answered, detail)? {
+            self.run(
+                "UPDATE messages SET reply = ? WHERE id = ?",
+                (reply, id.row()),
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Says why a persona's queue is held, or that it no longer is.
+    pub fn hold_queue(&self, to: &Name, detail: Option<&str>) -> Result<()> {
+        let sql = "UPDATE messages SET detail = ?1
+                   WHERE persona = ?2 AND state = 'queued' AND detail IS NOT ?1";
+        self.run(sql, (detail, to.as_str())).map(drop)
+    }
+
+    pub fn cancel_queue(&self, to: &Name, detail: &str) -> Result<()> {
+        let sql = "UPDATE messages SET state = 'cancelled', detail = ?
+                   WHERE persona = ? AND state = 'queued'";
+        self.run(sql, (detail, to.as_str())).map(drop)
+    }
+}

@@ -1,0 +1,188 @@
+//! The SQLite store. Everything that must outlive the service is here.
+
+mod disk;
+mod messages;
+mod personas;
+mod relations;
+mod threads;
+
+use std::path::Path;
+
+use jiff::Timestamp;
+use rusqlite::{Connection, ErrorCode, Row};
+use serde::de::DeserializeOwned;
+
+pub use clankie_core::model::Recipe;
+pub use disk::Disk;
+pub use messages::{Attempt, NewMessage, Phase, Stored};
+pub use personas::{PersonaRecord, SeatRecord, Stage, Tail};
+
+use clankie_core::failure::{Failure, Reason, Result};
+
+/// The store's version is the number of these that it has had. Only add to the list.
+const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql")];
+
+pub struct Store {
+    db: Connection,
+}
+
+impl Store {
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::open_with(path, MIGRATIONS).map_err(|mut failure| {
+            failure.detail += &format!(" ({})", path.display());
+            failure
+        })
+    }
+
+    fn open_with(path: &Path, migrations: &[&str]) -> Result<Self> {
+        let db = Connection::open(path).map_err(failed)?;
+        let version = db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0));
+        let version = version.map_err(failed)? as usize;
+        if version > migrations.len() {
+            return Err(Failure::new(
+                Reason::StoreFailed,
+                format!("the store has version {version}, from a newer Clankie"),
+                "run that release, or put back the `clankie.db.v*` backup beside the store",
+            ));
+        }
+        let settings =
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON";
+        db.execute_batch(settings).map_err(failed)?;
+        migrate(&db, path, migrations, version).map_err(failed)?;
+        // From here on, the [`Disk`] does what waits for the disk.
+        let settings = "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0";
+        db.execute_batch(settings).map_err(failed)?;
+        db.set_prepared_statement_cache_capacity(64);
+        Ok(Self { db })
+    }
+
+    /// Opens the file as it is, beside a running service or with none.
+    fn read_only(path: &Path) -> Result<Self> {
+        let db = Connection::open_with_flags(path, rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY);
+        Ok(Self {
+            db: db.map_err(failed)?,
+        })
+    }
+
+    /// Reads every page and every persona, and changes nothing.
+    pub fn verify(path: &Path) -> Result<()> {
+        let store = Self::read_only(path)?;
+        let verdict: Vec<String> = store.rows("PRAGMA quick_check", [], |row| row.get(0))?;
+        if verdict != ["ok"] {
+            let corrupt = rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_CORRUPT);
+            return Err(failed(rusqlite::Error::SqliteFailure(
+                corrupt,
+                verdict.into_iter().next(),
+            )));
+        }
+        store.personas().map(drop)
+    }
+
+    /// One transaction, which survives a crash of the service. After [`Disk::sync`] it survives a
+    /// power cut too.
+    pub fn atomically<T>(&self, work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        let transaction = self.db.unchecked_transaction().map_err(failed)?;
+        let result = work(self)?;
+        transaction.commit().map_err(failed)?;
+        Ok(result)
+    }
+
+    /// Grows with every row written.
+    pub fn changes(&self) -> u64 {
+        self.db.total_changes()
+    }
+
+    fn run(&self, sql: &str, params: impl rusqlite::Params) -> Result<usize> {
+        let run = || self.db.prepare_cached(sql)?.execute(params);
+        run().map_err(failed)
+    }
+
+    fn rows<T>(
+        &self,
+        sql: &str,
+        params: impl rusqlite::Params,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        let run = || -> rusqlite::Result<_> {
+            self.db
+                .prepare_cached(sql)?
+                .query_map(params, read)?
+                .collect()
+        };
+        run().map_err(failed)
+    }
+
+    fn count(&self, sql: &str, params: impl rusqlite::Params) -> Result<usize> {
+        let counts = self.rows(sql, params, |row| row.get::<_, u32>(0))?;
+        Ok(counts.into_iter().sum::<u32>() as usize)
+    }
+}
+
+fn migrate(
+    db: &Connection,
+    path: &Path,
+    migrations: &[&str],
+    version: usize,
+) -> rusqlite::Result<()> {
+    if version == migrations.len() {
+        return Ok(());
+    }
+    if version > 0 {
+        let backup = path.with_extension(format!("db.v{version}"));
+        db.backup(rusqlite::MAIN_DB, backup, None::<fn(_)>)?;
+    }
+    let transaction = db.unchecked_transaction()?;
+    for migration in &migrations[version..] {
+        db.execute_batch(migration)?;
+    }
+    db.pragma_update(None, "user_version", migrations.len() as u32)?;
+    transaction.commit()
+}
+
+fn damaged(
+    column: usize,
+    cause: impl std::error::Error + Send + Sync + 'static,
+) -> rusqlite::Error {
+    rusqlite::Error::FromSqlConversionFailure(column, rusqlite::types::Type::Text, cause.into())
+}
+
+/// A column that holds JSON. NULL reads as JSON's null.
+fn json<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Result<T> {
+    let text: Option<String> = row.get(column)?;
+    serde_json::from_str(text.as_deref().unwrap_or("null")).map_err(|cause| damaged(column, cause))
+}
+
+/// A column that holds a name or an enum's word.
+fn word<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Result<T> {
+    let text: Option<String> = row.get(column)?;
+    serde_json::from_value(text.into()).map_err(|cause| damaged(column, cause))
+}
+
+fn time(row: &Row, column: usize) -> rusqlite::Result<Timestamp> {
+    Timestamp::from_millisecond(row.get(column)?).map_err(|cause| damaged(column, cause))
+}
+
+fn to_json(value: &impl serde::Serialize) -> Result<String> {
+    clankie_core::failure::Attempt::trying_to(serde_json::to_string(value), "store a record")
+}
+
+fn failed(error: rusqlite::Error) -> Failure {
+    let fix = match error.sqlite_error_code() {
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) | None => {
+            "run `clankie down`, move clankie.db aside (or put back a backup), then \
+                 `clankie up`; the agents keep running and are found again"
+        }
+        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
+            "close the other program that has clankie.db open, and try again"
+        }
+        _ => "free some disk space, check that the state folder is writable, and try again",
+    };
+    Failure::new(
+        Reason::StoreFailed,
+        format!("the store failed: {error}"),
+        fix,
+    )
+}
+
+#[cfg(test)]
+mod tests;

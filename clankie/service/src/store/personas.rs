@@ -1,0 +1,98 @@
+//! Personas and their seats, as stored. A new field needs a default, so that old records open.
+
+use std::path::{Path, PathBuf};
+
+use clankie_core::failure::Result;
+use clankie_core::model::{Caller, Control, MessageId, Name, PaneId, Recipe, SeatId, Stance};
+use clankie_local::paths::same_file;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Store, json, to_json, word};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PersonaRecord {
+    pub recipe: Recipe,
+    pub stage: Stage,
+    pub seat: Option<SeatRecord>,
+    pub stance: Option<Stance>,
+    /// Who hired it, and when.
+    pub parent: Option<(Name, Timestamp)>,
+    /// The harness conversation to resume.
+    pub conversation: Option<String>,
+    pub tail: Option<Tail>,
+    /// The key of its latest hire or move.
+    pub request: Option<String>,
+}
+
+/// What Clankie is doing with a persona. Each is stored first, so that a restart can finish it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    /// A pane is being made and the harness started.
+    Seating,
+    Seated,
+    /// Its pane is to be closed, and then it is `Seating`.
+    Moving,
+    /// Its pane is to be closed, and then it is `Closed`.
+    Closing,
+    Lost,
+    #[default]
+    Closed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SeatRecord {
+    pub socket: PathBuf,
+    pub id: SeatId,
+    pub pane: PaneId,
+    /// Clankie made the pane, and may close it when the harness ends.
+    pub hired: bool,
+    pub control: Control,
+    /// The harness's process, once it has been seen.
+    pub pid: Option<u32>,
+    /// The message whose text may be in the box, or on its way to the transcript.
+    pub typed: Option<MessageId>,
+}
+
+/// How far a transcript has been read.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tail {
+    pub path: PathBuf,
+    /// A point between turns.
+    pub offset: u64,
+}
+
+impl Store {
+    pub fn personas(&self) -> Result<Vec<(Name, PersonaRecord)>> {
+        self.rows("SELECT name, record FROM personas", [], |row| {
+            Ok((word(row, 0)?, json(row, 1)?))
+        })
+    }
+
+    /// Who last sat in a caller's pane, read from the file with no service running.
+    pub fn sitter(path: &Path, caller: &Caller) -> Option<Name> {
+        let sits =
+            |seat: &SeatRecord| seat.pane == caller.pane && same_file(&seat.socket, &caller.socket);
+        let mut personas = Self::read_only(path).ok()?.personas().ok()?.into_iter();
+        personas
+            .find(|(_, record)| record.seat.as_ref().is_some_and(sits))
+            .map(|(name, _)| name)
+    }
+
+    pub fn save_persona(&self, name: &Name, record: &PersonaRecord) -> Result<()> {
+        let sql = "INSERT OR REPLACE INTO personas (name, record) VALUES (?, ?)";
+        self.run(sql, (name.as_str(), to_json(record)?)).map(drop)
+    }
+
+    /// Removes a persona whose thread holds only the loss of its seat. Returns whether it did.
+    pub fn forget_if_silent(&self, name: &Name) -> Result<bool> {
+        let sql = "SELECT count(*) FROM (SELECT 1 FROM entries WHERE persona = ? LIMIT 2)";
+        let silent = self.count(sql, [name.as_str()])? < 2;
+        if silent {
+            self.run("DELETE FROM personas WHERE name = ?", [name.as_str()])?;
+            self.run("DELETE FROM entries WHERE persona = ?", [name.as_str()])?;
+        }
+        Ok(silent)
+    }
+}

@@ -1,0 +1,142 @@
+use clankie_core::model::{MessageId, MessageState, Name, Role, ThreadQuery};
+
+use super::*;
+
+fn ada() -> Name {
+    Name("ada".to_owned())
+}
+
+fn queue(store: &Store, text: &str, first: bool) -> Result<MessageId> {
+    let new = NewMessage {
+        to: &ada(),
+        from: None,
+        role: Role::Operator,
+        text,
+        key: None,
+        first,
+    };
+    store.atomically(|store| store.add_message(&new))
+}
+
+fn scratch() -> (tempfile::TempDir, std::path::PathBuf) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("clankie.db");
+    (folder, path)
+}
+
+#[test]
+fn a_migration_backs_up_first_and_an_older_release_refuses_the_result() {
+    let (_folder, path) = scratch();
+    let id = queue(&Store::open(&path).unwrap(), "kept", false).unwrap();
+    let later = [MIGRATIONS, &["ALTER TABLE messages ADD COLUMN extra TEXT"]].concat();
+    let migrated = Store::open_with(&path, &later).unwrap();
+    assert_eq!(migrated.message(&id).unwrap().unwrap().message.text, "kept");
+
+    assert!(
+        Store::open(&path)
+            .err()
+            .unwrap()
+            .detail
+            .contains("newer Clankie")
+    );
+    let backup = Store::open(&path.with_extension(format!("db.v{}", MIGRATIONS.len()))).unwrap();
+    assert_eq!(backup.message(&id).unwrap().unwrap().message.text, "kept");
+}
+
+#[test]
+fn a_damaged_store_is_named_and_left_as_it_is() {
+    let (_folder, path) = scratch();
+    let junk = "not a database ".repeat(100);
+    std::fs::write(&path, &junk).unwrap();
+    let failure = Store::open(&path).err().unwrap();
+    assert!(
+        failure.detail.contains("clankie.db") && failure.fix.contains("aside"),
+        "{failure:?}"
+    );
+    assert_eq!(std::fs::read_to_string(&path).unwrap(), junk);
+}
+
+#[test]
+fn a_full_store_accepts_nothing() {
+    let (_folder, path) = scratch();
+    let store = Store::open(&path).unwrap();
+    store.db.pragma_update(None, "max_page_count", 1).unwrap();
+    let failure = queue(&store, &"a".repeat(100_000), false).unwrap_err();
+    assert!(
+        failure.detail.contains("full") && failure.fix.contains("disk space"),
+        "{failure:?}"
+    );
+    assert_eq!(
+        store
+            .thread(&ada(), &ThreadQuery::default())
+            .unwrap()
+            .entries,
+        []
+    );
+    assert_eq!(store.count_in(&ada(), MessageState::Queued).unwrap(), 0);
+}
+
+#[test]
+fn the_queue_is_in_order_but_for_a_recap_and_never_moves_back() {
+    let (_folder, path) = scratch();
+    let store = Store::open(&path).unwrap();
+    let ids =
+        [("a", false), ("b", false), ("recap", true)].map(|(t, f)| queue(&store, t, f).unwrap());
+    let queued = store.messages_in(&ada(), MessageState::Queued, 9).unwrap();
+    assert_eq!(
+        queued.iter().map(|m| &m.message.text).collect::<Vec<_>>(),
+        ["recap", "a", "b"]
+    );
+    assert!(store.advance(&ids[0], MessageState::Sent, None).unwrap());
+    assert!(
+        !store
+            .advance(&ids[0], MessageState::Cancelled, None)
+            .unwrap()
+    );
+}
+
+#[test]
+fn a_thread_pages_both_ways_and_a_record_read_twice_is_there_once() {
+    let (_folder, path) = scratch();
+    let store = Store::open(&path).unwrap();
+    for text in ["1", "2", "3", "3", "4", "5"] {
+        store
+            .add_entry(&ada(), Role::Agent, text, Some(text), true)
+            .unwrap();
+    }
+    let page = |before, after| {
+        let query = ThreadQuery {
+            before,
+            after,
+            limit: Some(2),
+            wait: false,
+        };
+        let thread = store.thread(&ada(), &query).unwrap();
+        (
+            thread
+                .entries
+                .into_iter()
+                .map(|entry| entry.text)
+                .collect::<String>(),
+            thread.more,
+        )
+    };
+    assert_eq!(page(None, None), ("45".to_owned(), true));
+    assert_eq!(page(Some(3), None), ("12".to_owned(), false));
+    assert_eq!(page(None, Some(1)), ("23".to_owned(), true));
+}
+
+#[test]
+fn a_version_1_persona_opens_whole() {
+    let text = r#"{"recipe":{"harness":"claude","directory":"/src","model":"m","arguments":["-x"],
+        "env":{"K":"V"},"path":"/bin"},"stage":"seated","seat":{"socket":"/h.sock","id":"term_1",
+        "pane":"w1:p1","hired":true,"control":{"mode":"adapter"},"pid":7,
+        "typed":"msg_1"},"tail":{"path":"/t.jsonl","offset":9},"stance":{"pose":"stuck",
+        "statedAt":"2026-01-01T00:00:00Z","expiresAt":"2026-01-01T00:15:00Z"},
+        "parent":["bo","2026-01-01T00:00:00Z"],"conversation":"c","request":"r"}"#;
+    let record: PersonaRecord = serde_json::from_str(text).unwrap();
+    let again = serde_json::to_value(record).unwrap();
+    for (key, value) in serde_json::from_str::<serde_json::Map<_, _>>(text).unwrap() {
+        assert_eq!(again[&key], value, "{key}");
+    }
+}

@@ -1,0 +1,92 @@
+//! Each persona's thread.
+
+use clankie_core::failure::Result;
+use clankie_core::model::{Entry, Latest, MessageId, Name, Role, Thread, ThreadQuery, excerpt};
+use clankie_local::clock::now;
+
+use super::{Store, time, word};
+
+const ENTRIES: &str =
+    "FROM entries e LEFT JOIN messages m ON m.id = e.message WHERE e.persona = ?1";
+
+impl Store {
+    /// Adds a line of Clankie's own.
+    pub fn note(&self, name: &Name, text: &str) -> Result<()> {
+        self.add_entry(name, Role::System, text, None, false)
+    }
+
+    /// Adds an entry, unless its `source` has been read before.
+    pub fn add_entry(
+        &self,
+        name: &Name,
+        role: Role,
+        text: &str,
+        source: Option<&str>,
+        ending: bool,
+    ) -> Result<()> {
+        let sql = "INSERT OR IGNORE INTO entries (persona, role, text, at, source, ending)
+                   VALUES (?, ?, ?, ?, ?, ?)";
+        let at = now().as_millisecond();
+        self.run(sql, (name.as_str(), role.word(), text, at, source, ending))
+            .map(drop)
+    }
+
+    pub fn has_read(&self, name: &Name, source: &str) -> Result<bool> {
+        let sql = "SELECT count(*) FROM entries WHERE persona = ? AND source = ?";
+        Ok(self.count(sql, (name.as_str(), source))? > 0)
+    }
+
+    pub fn thread(&self, name: &Name, query: &ThreadQuery) -> Result<Thread> {
+        let limit = query.limit.unwrap_or(100).clamp(1, 1000);
+        let order = if query.after.is_some() { "ASC" } else { "DESC" };
+        let sql = format!(
+            "SELECT e.id, e.role, coalesce(e.text, m.text), e.at, m.sender, m.id, m.state, m.detail
+             {ENTRIES} AND e.id > ?2 AND e.id < ?3 ORDER BY e.id {order} LIMIT ?4"
+        );
+        let (after, before) = (query.after.unwrap_or(0), query.before.unwrap_or(i64::MAX));
+        let mut entries = self.rows(&sql, (name.as_str(), after, before, limit + 1), |row| {
+            Ok(Entry {
+                id: row.get(0)?,
+                role: word(row, 1)?,
+                text: row.get(2)?,
+                at: time(row, 3)?,
+                from: word(row, 4)?,
+                message_id: row.get::<_, Option<i64>>(5)?.map(MessageId::from_row),
+                state: word(row, 6)?,
+                detail: row.get(7)?,
+            })
+        })?;
+        let more = entries.len() > limit as usize;
+        entries.truncate(limit as usize);
+        entries.sort_by_key(|entry| entry.id);
+        Ok(Thread {
+            persona_id: name.clone(),
+            entries,
+            more,
+        })
+    }
+
+    pub fn latest(&self, name: &Name) -> Result<Option<Latest>> {
+        let sql = format!(
+            "SELECT e.role, coalesce(e.text, m.text), e.at {ENTRIES} ORDER BY e.id DESC LIMIT 1"
+        );
+        let mut rows = self.rows(&sql, [name.as_str()], |row| {
+            let text = excerpt(row.get_ref(1)?.as_str()?);
+            Ok(Latest {
+                role: word(row, 0)?,
+                text,
+                at: time(row, 2)?,
+            })
+        })?;
+        Ok(rows.pop())
+    }
+
+    /// How the latest turn ended: the agent's answer, or Clankie's word on why there is none.
+    pub fn last_ending(&self, name: &Name) -> Result<Option<(Role, String)>> {
+        let sql = "SELECT role, text FROM entries WHERE persona = ? AND ending
+                   ORDER BY id DESC LIMIT 1";
+        Ok(self
+            .rows(sql, [name.as_str()], |row| Ok((word(row, 0)?, row.get(1)?)))?
+            .pop())
+    }
+}
