@@ -26,6 +26,8 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          # The upgrade test builds the first release.
+          fetch-depth: 0
       - uses: ./.github/actions/rust
       - uses: actions/setup-node@v5
         with:

@@ -35,14 +35,11 @@ export function createAsking(name, refusal) {
 
   /** @param {import("./fleet.js").Member} member */
   function update({ seat, needsOwner }) {
-    const now = seat?.dialog?.fingerprint ?? (needsOwner ? String(seat?.status) : "");
+    const now = seat?.dialog?.fingerprint ?? (needsOwner ? String(seat?.attention?.kind) : "");
     if (now === showing) return;
     showing = now;
     element.hidden = !now;
-    const why = seat?.draft
-      ? "Its input box holds a draft, or is hidden, so messages wait."
-      : "It waits at a screen that Clankie cannot read.";
-    const elsewhere = h("p", {}, ...withCommands(`${why} See to it in \`clankie-herdr ${name}\`.`));
+    const elsewhere = h("p", {}, ...withCommands(`${seat?.attention?.detail}. See to it in \`clankie-herdr ${name}\`.`));
     element.replaceChildren(...(seat?.dialog ? card(seat.dialog) : [elsewhere]));
   }
   return { element, update };

@@ -33,7 +33,7 @@ export function createComposer(name, refusal, onSent) {
     if (!text.trim() || element.ariaBusy) return;
     element.ariaBusy = "true";
     const sent = await refusal.attempt(() =>
-      call("POST", seatRoute(name, "/messages"), { text, key, queue, atOnce: true }),
+      call("POST", seatRoute(name, "/messages"), { text, key, queue, atOnce: true, inPerson: true }),
     );
     element.ariaBusy = null;
     if (!sent) return;

@@ -12,7 +12,7 @@
  * @property {string} personaId
  * @property {"starting" | "idle" | "working" | "blocked" | "unknown"} status
  * @property {string} statusSince
- * @property {boolean} draft
+ * @property {{kind: string, detail: string}} [attention]
  * @property {Dialog} [dialog]
  * @property {{pose: string, note?: string}} [stance]
  * @property {string} [parentSeatId]
@@ -83,7 +83,7 @@ export function take(snapshot) {
       seat,
       parent: sitters.get(seat?.parentSeatId ?? ""),
       status: seat?.status ?? status,
-      needsOwner: seat?.status === "blocked" || seat?.draft === true,
+      needsOwner: seat?.status === "blocked" || seat?.attention !== undefined,
     };
   });
   fleet.members = new Map(members.sort((a, b) => byName(a.name, b.name)).map((it) => [it.name, sameOr(it)]));
@@ -100,6 +100,5 @@ export function present() {
 
 /** What a member needs the owner for. @param {Member} member */
 export function need({ seat }) {
-  if (seat?.dialog) return seat.dialog.question;
-  return seat?.draft ? "Its input box is not free" : "Waiting for you";
+  return seat?.attention?.detail ?? "Waiting for you";
 }

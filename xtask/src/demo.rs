@@ -83,6 +83,13 @@ pub fn run(arguments: Arguments) -> Result<()> {
     show.run(&format!("clankie send bo \"{DOCUMENT}\" --wait"), 0)?;
     owner.wait_for_status("bo", "idle");
     show.run("clankie roster", 0)?;
+    for seat in owner.seats() {
+        ensure!(
+            seat["control"]["lane"] == "native",
+            "a seat fell back to typing: {seat}"
+        );
+    }
+    show.note("Both are on their native lanes: no message was typed.");
     show.run("clankie thread ada", 0)?;
     show.run("clankie close bo && clankie close ada", 0)?;
 

@@ -6,6 +6,7 @@ mod fork;
 mod macos;
 mod release;
 mod test;
+mod tools;
 
 use std::path::Path;
 use std::process::ExitCode;

@@ -16,10 +16,15 @@ pub struct Arguments {
     /// Kill the service 200 times in the crash test, and not once at each point
     #[arg(long)]
     full: bool,
+    /// Run the contract tests on the newest harnesses from npm, and nothing else
+    #[arg(long)]
+    latest: bool,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
+    crate::tools::provide()?;
     install::harnesses()?;
+    install::old_claude()?;
     // With the tests in it, one build serves both: their dependencies turn on more features.
     compile(&["--all-targets"])?;
     let agent = install::profile_folder().with_file_name("debug/scripted-agent");
@@ -30,6 +35,30 @@ pub fn run(arguments: Arguments) -> Result<()> {
         test
     };
 
+    if arguments.latest {
+        let latest = install::latest_harnesses()?;
+        let mut contract = test();
+        contract.env(install::LATEST_VARIABLE, latest).args([
+            "--test",
+            "process",
+            "--",
+            "--skip",
+            "old_claude",
+        ]);
+        let passed = contract
+            .arg(arguments.filter.as_deref().unwrap_or("delivery::"))
+            .status()?
+            .success();
+        ensure!(passed, "the newest harnesses fail some contract tests");
+        return Ok(());
+    }
+    if arguments
+        .filter
+        .as_ref()
+        .is_none_or(|it| it.contains("upgrade"))
+    {
+        install::released()?;
+    }
     let with_features = test().args(&arguments.filter).status()?;
 
     let listing = test()

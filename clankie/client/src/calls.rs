@@ -93,7 +93,7 @@ impl Client {
         self.post(&seat_route(seat, "/keys"), request).await
     }
 
-    pub async fn interrupt(&self, seat: &str) -> Result<Done> {
+    pub async fn interrupt(&self, seat: &str) -> Result<Interrupted> {
         self.post(&seat_route(seat, "/interrupt"), &()).await
     }
 
@@ -111,6 +111,10 @@ impl Client {
 
     pub async fn hook(&self, seat: &str, hook: &Hook) -> Result<Done> {
         self.post(&seat_route(seat, "/hook"), hook).await
+    }
+
+    pub async fn link(&self, seat: &str, report: &LinkReport) -> Result<LinkOrders> {
+        self.post(&seat_route(seat, "/link"), report).await
     }
 
     pub async fn channel(&self, seat: &str, request: &ChannelRequest) -> Result<ChannelReply> {

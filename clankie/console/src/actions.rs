@@ -37,6 +37,7 @@ impl App {
             queue: true,
             key: Some(key.clone()),
             at_once: true,
+            in_person: true,
         };
         self.sending.push(Outgoing {
             to,

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use clankie_core::model::{Name, Persona, Seat, Snapshot, Standing};
+use clankie_core::model::{Name, Persona, Seat, Snapshot, Standing, Status};
 use clankie_local::paths::tilde;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,7 +40,7 @@ impl<'a> Row<'a> {
     /// Its status, or why it has none.
     pub fn word(&self) -> &'static str {
         match self.seat {
-            Some(seat) if seat.draft && seat.dialog.is_none() => "held",
+            Some(seat) if seat.needs_owner() && seat.status != Status::Blocked => "held",
             Some(seat) => seat.status.word(),
             None => self.persona.standing.word(),
         }

@@ -2,7 +2,11 @@
 
 mod build;
 pub mod failure;
+pub mod feed;
+pub mod finding;
+pub mod introduction;
 pub mod model;
+pub mod seat;
 pub mod text;
 
 pub use build::Build;

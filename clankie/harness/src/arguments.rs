@@ -27,11 +27,11 @@ pub fn drop_prompt(arguments: &mut Vec<String>) {
 }
 
 /// Prose, such as a list of rules, may start with a dash too.
-fn is_option(argument: &str) -> bool {
+pub fn is_option(argument: &str) -> bool {
     argument.starts_with('-') && !argument.starts_with("- ")
 }
 
-fn attached<'a>(argument: &'a str, name: &str) -> Option<&'a str> {
+pub fn attached<'a>(argument: &'a str, name: &str) -> Option<&'a str> {
     let rest = argument.strip_prefix(name)?;
     let short = !name.starts_with("--");
     rest.strip_prefix('=').or(short.then_some(rest))

@@ -14,6 +14,8 @@ pub struct Cell {
     pub reversed: bool,
     /// It has a background colour.
     pub shaded: bool,
+    /// It has a foreground colour of 24 bits, or of the 256.
+    pub coloured: bool,
 }
 
 pub struct Row {
@@ -27,6 +29,21 @@ impl Row {
         let mut text: String = cells.iter().map(|cell| cell.symbol).collect();
         text.truncate(text.trim_end_matches(' ').len());
         Self { cells, text }
+    }
+
+    /// With a space in place of each cell that is only decoration.
+    pub fn without(self, is_decoration: impl Fn(&Cell) -> bool) -> Self {
+        let blank = |cell: Cell| {
+            if is_decoration(&cell) {
+                Cell {
+                    symbol: ' ',
+                    ..cell
+                }
+            } else {
+                cell
+            }
+        };
+        Self::new(self.cells.into_iter().map(blank).collect())
     }
 
     pub fn is_blank(&self) -> bool {
@@ -44,7 +61,10 @@ impl Row {
     }
 
     fn is_rule(&self) -> bool {
-        self.text.starts_with("────") && self.text.chars().all(|symbol| symbol == '─')
+        // A box that has scrolled says so in its rule: `── ↓ 4 more ──`.
+        let label = self.text.trim_matches('─').trim();
+        let scrolled = label.starts_with(['↑', '↓']) && label.ends_with(" more");
+        self.text.starts_with('─') && self.text.contains("────") && (label.is_empty() || scrolled)
     }
 }
 
@@ -81,11 +101,13 @@ impl Perform for Grid {
                 [1] => pen.bold = true,
                 [2] => pen.dim = true,
                 [22] => (pen.bold, pen.dim) = (false, false),
+                [39] => pen.coloured = false,
                 [49] => pen.shaded = false,
                 [style @ (7 | 27)] => pen.reversed = style == 7,
                 // A colour's numbers are not styles.
                 [colour @ (38 | 48 | 58)] => {
                     pen.shaded |= colour == 48;
+                    pen.coloured |= colour == 38;
                     let numbers = if parameters.next() == Some(&[2]) {
                         3
                     } else {

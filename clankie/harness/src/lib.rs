@@ -1,51 +1,122 @@
-//! What Clankie knows about each agent program. Adding a harness means adding one module.
+//! All that Clankie knows about each agent program, in a folder for each.
+//!
+//! Many methods read files or other processes, so the service calls them off its own thread.
 
 mod arguments;
-pub mod claude;
+mod claude;
 mod codex;
 mod dialog;
+mod feed;
 mod grid;
+mod lanes;
+mod launch;
+mod process;
 #[cfg(test)]
 mod tests;
 mod text;
+mod view;
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
-pub use clankie_core::model::{Choice, Dialog};
-pub use clankie_local::herdr::Process;
+use clankie_core::failure::Result;
+use clankie_core::finding::Findings;
+use clankie_core::model::{Choice, Conversation, Dialog, Hook, LaneKind, TurnEnd};
+use clankie_core::seat::Activity;
+use clankie_local::herdr::Process;
+use clankie_local::paths::Paths;
 
 pub use arguments::{drop_prompt, take};
+pub use feed::{Batch, Feed, Start};
+pub use lanes::{
+    Bridge, BridgeLink, Channel, ChannelVerdict, choose_lane, hand_started, typed_control,
+};
+pub use launch::{Launch, Place, inherited};
+pub use view::{Draft, Input, Screen, View};
 
-use clankie_local::platform;
+/// Every harness that hiring can start. The first is the default.
+pub const ALL: &[&dyn Harness] = &[&claude::Claude, &codex::Codex];
 
-/// One agent program: how to start it, read its screen, type into it and follow its transcript.
+/// The harness of this name.
+pub fn named(name: &str) -> Option<&'static dyn Harness> {
+    ALL.iter().copied().find(|harness| harness.name() == name)
+}
+
+/// One agent program: how to start it, get a message in, and learn what happened.
 pub trait Harness: Sync {
     /// The name of its executable, which is also herdr's name for the kind of agent.
     fn name(&self) -> &'static str;
 
-    /// The release whose screens and transcripts this module was written and tested against.
+    /// The release that this folder is tested against.
     fn tested_version(&self) -> &'static str;
 
+    /// Writes the files that a launch refers to, such as a plugin.
+    fn install(&self, _paths: &Paths) -> Result<()> {
+        Ok(())
+    }
+
+    /// Its own checks for `clankie doctor`.
+    fn examine(&self, _paths: &Paths, _found: &mut Findings) {}
+
+    // Starting it.
+
     /// The arguments that follow the executable.
-    fn arguments(&self, launch: &Launch) -> Vec<String>;
+    fn arguments(&self, launch: &Launch, lane: LaneKind) -> Vec<String>;
+
+    /// The arguments that give a captain the tools of `clankie`, the program.
+    fn captain_arguments(&self, clankie: &Path) -> Vec<String>;
 
     /// The owner's arguments, less those that choose a conversation, for a move or a resume.
     fn reusable_arguments(&self, arguments: &[String]) -> Vec<String>;
 
-    /// Options that name a directory to work in, which a move must drop.
-    fn directory_options(&self) -> &'static [&'static str] {
-        &[]
+    /// Removes the arguments that choose a directory, for a seat that has gone to another.
+    fn drop_directory(&self, arguments: &mut Vec<String>);
+
+    /// Variables that it sets for its own children.
+    fn child_marks(&self) -> &'static [&'static str];
+
+    /// The harness's own process among a pane's foreground processes.
+    fn process(&self, foreground: &[Process]) -> Option<u32>;
+
+    // The native lane, and the channel.
+
+    /// Why this launch cannot have the native lane, as far as that shows beforehand.
+    fn native_obstacle(&self, launch: &Launch) -> Option<String>;
+
+    /// Why this release cannot have it.
+    fn too_old_for_native(&self, _version: &str) -> Option<String> {
+        None
     }
+
+    /// `text`, with only what the native interface itself refuses changed.
+    fn native_text(&self, text: &str) -> String {
+        text.to_owned()
+    }
+
+    /// What runs beside it on the native lane, if no plugin of its own can.
+    fn bridge(&self) -> Option<&'static dyn Bridge> {
+        None
+    }
+
+    fn channel(&self) -> Option<&'static dyn Channel> {
+        None
+    }
+
+    // The terminal lane.
 
     /// How long after its box first shows a start-up dialog may still replace it.
     fn warm_up(&self) -> Duration {
         Duration::ZERO
     }
 
+    /// Enter approves a dialog. This is how long after a look that saw it idle none can be up.
+    fn enter_window(&self) -> Duration;
+
+    /// How old a dialog must be to take a key.
+    fn dialog_delay(&self) -> Duration;
+
     /// What to paste so that `text` arrives whole and as text.
-    fn wire_text(&self, text: &str, place: &Place) -> String;
+    fn typed_text(&self, text: &str, place: &Place) -> String;
 
     /// What the screen shows.
     fn look(&self, screen: &Screen) -> View;
@@ -58,225 +129,25 @@ pub trait Harness: Sync {
     /// empty box.
     fn clearing_keys(&self, wire: &str) -> Vec<&'static str>;
 
-    /// Whether a transcript's prompt is the record of `wire`.
-    fn is_record_of(&self, recorded: &str, wire: &str) -> bool {
-        text::same_words(recorded, wire)
-    }
+    // What happened.
 
-    /// The harness's own process among a pane's foreground processes.
-    fn process(&self, foreground: &[Process]) -> Option<u32>;
-
-    /// The conversation that process `pid` is in now, found without hooks. Codex shows a new
-    /// conversation only from its first prompt on: until then this is `None`, or the one before.
+    /// What process `pid` says of itself now, without hooks.
     fn session(&self, pid: u32) -> Option<Session>;
 
-    /// A reader for a transcript, from its start or from any point between turns.
-    fn reader(&self) -> Box<dyn Reader>;
-}
+    fn feed(&self, start: Start) -> Box<dyn Feed>;
 
-/// The harness of this name.
-pub fn named(name: &str) -> Option<&'static dyn Harness> {
-    ALL.iter().copied().find(|harness| harness.name() == name)
-}
+    /// Whether its feed records the start and the end of every turn, so that it is idle between.
+    fn records_every_turn(&self) -> bool;
 
-/// Every harness that hiring can start.
-pub const ALL: &[&dyn Harness] = &[&claude::Claude, &codex::Codex];
-
-/// Variables that mark a process as the child of an agent or of another terminal, and that a
-/// new harness must not inherit.
-pub const INHERITED: &[&str] = &[
-    // From Claude's tools and hooks. With the first three, a new Claude saves no transcript.
-    "CLAUDECODE",
-    "CLAUDE_PID",
-    "CLAUDE_CODE_CHILD_SESSION",
-    "AI_AGENT",
-    "CLAUDE_CODE_ENTRYPOINT",
-    "CLAUDE_CODE_EXECPATH",
-    "CLAUDE_CODE_MESSAGING_SOCKET",
-    "CLAUDE_CODE_MESSAGING_TOKEN",
-    "CLAUDE_CODE_SESSION_ATTENDED",
-    "CLAUDE_CODE_SESSION_ID",
-    "CLAUDE_CODE_SESSION_KIND",
-    "CLAUDE_CODE_SSE_PORT",
-    "CLAUDE_EFFORT",
-    "CLAUDE_ENV_FILE",
-    "CLAUDE_JOB_DIR",
-    "CLAUDE_PLUGIN_DATA",
-    "CLAUDE_PLUGIN_ROOT",
-    "CLAUDE_PROJECT_DIR",
-    // From Codex's tools. Without colour, a box's hint could not be told from a draft.
-    "CODEX_CI",
-    "CODEX_MANAGED_BY_NPM",
-    "CODEX_MANAGED_PACKAGE_ROOT",
-    "CODEX_SANDBOX",
-    "CODEX_SANDBOX_NETWORK_DISABLED",
-    "CODEX_SESSION_ID",
-    "CODEX_THREAD_ID",
-    "CODEX_TOOL_CALL_ID",
-    "CODEX_VERSION",
-    "NO_COLOR",
-    // From another terminal, which a harness would take for its own.
-    "COLUMNS",
-    "LINES",
-    "ITERM_SESSION_ID",
-    "KITTY_WINDOW_ID",
-    "STY",
-    "TERM_PROGRAM",
-    "TERM_PROGRAM_VERSION",
-    "TMUX",
-    "TMUX_PANE",
-    "WEZTERM_PANE",
-    "ZELLIJ",
-    "ZELLIJ_PANE_ID",
-    "ZELLIJ_SESSION_NAME",
-];
-
-/// Where a harness runs, which decides the settings and files that it reads.
-pub struct Place<'a> {
-    pub directory: &'a Path,
-    /// The owner's `--env` values.
-    pub environment: &'a BTreeMap<String, String>,
-}
-
-impl Place<'_> {
-    /// A path from the harness's environment, which is the service's own but for `--env`.
-    fn variable(&self, name: &str) -> Option<PathBuf> {
-        let given = self.environment.get(name).map(PathBuf::from);
-        given.or_else(|| std::env::var_os(name).map(PathBuf::from))
+    /// The ending that one of its hooks tells of.
+    fn hooked_ending(&self, _hook: &Hook) -> Option<TurnEnd> {
+        None
     }
-}
-
-/// Numbers Clankie's channel events, whose text Claude may escape.
-pub const CHANNEL_ATTRIBUTE: &str = "clankie_message";
-
-pub struct Launch<'a> {
-    pub model: Option<&'a str>,
-    /// The owner's own arguments.
-    pub arguments: &'a [String],
-    /// The id of the conversation to resume.
-    pub resume: Option<&'a str>,
-    /// The worker plugin's folder, for its hooks.
-    pub plugin: &'a Path,
-    /// The installed plugin to load in its place, whose channel the owner has approved.
-    pub channel: Option<&'a str>,
-    /// Who the worker is. It goes beside the system prompt, never into a message.
-    pub introduction: &'a str,
-    /// These two are its [`Place`].
-    pub directory: &'a Path,
-    pub environment: &'a BTreeMap<String, String>,
-}
-
-pub struct Screen<'a> {
-    /// The visible rows, with SGR sequences.
-    pub ansi: &'a str,
-    pub title: &'a str,
-    /// Row and column from zero. Stock herdr does not tell.
-    pub cursor: Option<(u16, u16)>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct View {
-    /// A turn is visibly running.
-    pub working: bool,
-    /// The box is in Vim's insert mode, where Esc only leaves that mode.
-    pub inserting: bool,
-    /// Stray output has overwritten the box. Ctrl-L has the harness draw it again.
-    pub spoiled: bool,
-    pub input: Input,
-}
-
-/// Where a key would go.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Input {
-    /// The main conversation's box, recognised and empty.
-    Empty,
-    /// That box with something in it, or in a mode of its own such as shell mode.
-    Draft(Draft),
-    Dialog(Dialog),
-    /// Start-up, a half-drawn frame, or another view's box.
-    Unrecognised,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Draft {
-    /// The rows of the box as drawn, without its glyph.
-    pub rows: Vec<String>,
-    /// Enter would run it in a shell.
-    pub shell: bool,
-}
-
-/// The outermost process that runs one of these programs. An agent may start another of its kind,
-/// and a wrapper script of the same name runs as its interpreter.
-fn outermost(foreground: &[Process], programs: &[&str]) -> Option<u32> {
-    const INTERPRETERS: [&str; 5] = ["sh", "bash", "zsh", "python", "python3"];
-    let is_one_of =
-        |names: &[&str], path: &String| names.contains(&path.rsplit('/').next().unwrap_or(path));
-    let runs_it = |it: &&Process| is_one_of(programs, it.argv.first().unwrap_or(&it.name));
-    let interprets_it = |it: &&Process| matches!(&it.argv[..], [first, script, ..] if is_one_of(&INTERPRETERS, first) && is_one_of(programs, script));
-    let found: Vec<u32> = foreground.iter().filter(runs_it).map(|it| it.pid).collect();
-    // A script of that name is usually a wrapper, so it counts only while it has started no other.
-    if found.is_empty() {
-        return foreground.iter().find(interprets_it).map(|it| it.pid);
-    }
-    found.iter().copied().find(|&pid| {
-        !std::iter::successors(platform::parent(pid), |&pid| platform::parent(pid))
-            .take(if found.len() > 1 { 8 } else { 0 })
-            .any(|ancestor| found.contains(&ancestor))
-    })
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Session {
-    pub id: String,
-    /// Where the transcript is, or will be after the first prompt.
-    pub transcript: PathBuf,
-    /// The harness's own word on whether it is busy, where it gives one. Background agents count.
-    pub busy: Option<bool>,
-    /// By its own word it is asking the owner something, which its screen may not show yet.
-    pub asking: bool,
-}
-
-/// Turns a transcript's records into prompts and endings, by their ids and not their order.
-pub trait Reader: Send {
-    /// Takes one whole line. A turn's `Prompt` always comes out before its `Ended`.
-    fn read(&mut self, line: &[u8]) -> Vec<Event>;
-
-    /// Whether a turn is open, or a record still waits for its parent. When not, a new reader
-    /// may take over from here.
-    fn mid_turn(&self) -> bool;
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Event {
-    Prompt(Prompt),
-    Ended { turn: String, ending: Ending },
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Prompt {
-    /// The record's own id, the same each time that it is read.
-    pub id: String,
-    /// The turn that it started or joined. For Claude this is the hooks' `prompt_id`.
-    pub turn: String,
-    /// For a channel event, what is inside the tag.
-    pub text: String,
-    pub origin: Origin,
-    /// It was entered while a turn was running, and became part of that turn.
-    pub joined: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
-    Typed,
-    /// With the event's `CHANNEL_ATTRIBUTE`, if it has one.
-    Channel(Option<i64>),
-    /// The harness started the turn by itself.
-    Harness,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Ending {
-    Answered { text: String, background: bool },
-    Failed { detail: String },
-    Interrupted { detail: String },
+    pub conversation: Conversation,
+    pub activity: Option<Activity>,
+    pub version: Option<String>,
 }

@@ -103,11 +103,6 @@ pub fn shown(draft: &Draft, wire: &str) -> Shown {
     }
 }
 
-/// Whether two texts differ only in the spacing that a harness may change.
-pub fn same_words(recorded: &str, wire: &str) -> bool {
-    recorded.split_whitespace().eq(wire.split_whitespace())
-}
-
 /// A box in its usual mode as one line, since a narrow pane wraps even a placeholder.
 pub fn unwrapped(draft: &Draft) -> Option<String> {
     let words: Vec<&str> = draft.rows.iter().map(|row| row.trim()).collect();

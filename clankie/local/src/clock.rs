@@ -22,3 +22,22 @@ pub fn age(then: Timestamp) -> String {
         seconds => format!("{}d", seconds / 86400),
     }
 }
+
+/// How long something has held, by the clock.
+#[derive(Default)]
+pub struct Streak(clankie_core::seat::Streak);
+
+impl Streak {
+    pub fn note(&mut self, holds: bool) {
+        self.0.note(now(), holds);
+    }
+
+    pub fn reset(&mut self) {
+        self.0.reset();
+    }
+
+    pub fn lasted(&self, time: std::time::Duration) -> bool {
+        self.0
+            .lasted(now(), time.try_into().unwrap_or(jiff::SignedDuration::MAX))
+    }
+}

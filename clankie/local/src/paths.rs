@@ -1,9 +1,9 @@
 //! Where Clankie keeps things.
 
 use std::fs::{self, DirBuilder};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use clankie_core::failure::{Attempt, Failure, Reason, Result};
@@ -117,6 +117,25 @@ fn shorten(state: &Path) -> io::Result<PathBuf> {
 
 pub fn private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// A file that someone else chose, such as a repository's. A pipe or a device could block its
+/// reader for ever.
+pub fn read_small(path: &Path) -> io::Result<Vec<u8>> {
+    const MOST_BYTES: u64 = 4 << 20;
+    let file = fs::File::options()
+        .read(true)
+        .custom_flags(libc::O_NONBLOCK)
+        .open(path)?;
+    let found = file.metadata()?;
+    if !found.is_file() || found.len() > MOST_BYTES {
+        return Err(io::Error::other(
+            "it is not a regular file of 4 MiB or less",
+        ));
+    }
+    let mut bytes = Vec::new();
+    file.take(MOST_BYTES).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// Replaces a file in one step, so that a reader sees the old or the new one whole.

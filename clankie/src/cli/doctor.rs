@@ -1,15 +1,40 @@
-use clankie_core::failure::{Failure, Reason};
+use clankie_core::failure::{Failure, Reason, Result};
+use clankie_core::finding::{Finding, Level};
 use serde_json::json;
 
-use super::output::Tone;
-use super::{Context, Exit};
-use crate::doctor::{Level, examine};
+use super::output::{Output, Tone};
+use super::{Context, Exit, input};
+use crate::doctor::{examine, live};
 
-pub async fn run(context: &Context) -> Exit {
-    let out = context.out;
-    let findings = out
-        .spinning("Checking", examine(&context.client, context.build))
-        .await;
+/// Check the whole set-up, and give a fix for each finding
+#[derive(clap::Args)]
+pub struct Args {
+    /// Also hire each installed harness here, with your own login; this spends a few tokens
+    #[arg(long)]
+    live: bool,
+}
+
+impl Args {
+    pub async fn run(self, context: &Context) -> Result<Exit> {
+        let (client, out) = (&context.client, context.out);
+        let mut found = out
+            .spinning("Checking", examine(client, context.build))
+            .await;
+        if self.live {
+            // With --json too, since it is about money.
+            Output::new(false).narrate(live::WARNING);
+            let here = input::directory(".".as_ref())?;
+            out.spinning(
+                "Trying each harness",
+                live::examine(client, &here, &mut found),
+            )
+            .await;
+        }
+        Ok(report(out, found.0))
+    }
+}
+
+fn report(out: Output, findings: Vec<Finding>) -> Exit {
     let problem = findings
         .iter()
         .find(|finding| finding.level == Level::Problem)

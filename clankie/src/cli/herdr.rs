@@ -1,10 +1,9 @@
 use std::path::PathBuf;
 
 use clankie_core::failure::{Failure, Reason, Result};
-use clankie_core::model::{HerdrSettings, HerdrStatus, Runtime};
+use clankie_core::model::{HerdrSettings, HerdrStatus, Runtime, owner_only};
 use clankie_local::paths::{is_executable, tilde};
 use clankie_local::settings;
-use clankie_service::service::owner_only;
 
 use super::{Context, Exit, input};
 

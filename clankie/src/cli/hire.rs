@@ -2,9 +2,10 @@ use std::path::PathBuf;
 
 use clankie_client::fresh_key;
 use clankie_core::failure::Result;
-use clankie_core::model::{Control, HireRequest, Seated, Status, TerminalReason};
+use clankie_core::model::{
+    Control, HireRequest, Hold, LaneKind, Live, Seated, Status, TerminalReason,
+};
 use clankie_local::paths::tilde;
-use clankie_service::service::{Hold, Live, needs_owner};
 
 use super::{Context, Exit, input, wait};
 
@@ -38,6 +39,9 @@ pub struct Args {
     /// Work in a git worktree of its own, on this branch
     #[arg(long, value_name = "BRANCH")]
     worktree: Option<String>,
+    /// How messages reach it; by default the first of these that works
+    #[arg(long)]
+    lane: Option<LaneKind>,
     /// Wait for the answer to the brief, and print it
     #[arg(long)]
     wait: bool,
@@ -69,6 +73,7 @@ impl Args {
             env: self.env.into_iter().collect(),
             args: self.args,
             worktree: self.worktree,
+            lane: self.lane,
             path: std::env::var("PATH").ok(),
             key: Some(fresh_key()),
         };
@@ -95,13 +100,19 @@ pub async fn report(
         seat.harness,
         tilde(&seat.working_directory)
     ));
-    if let Control::Terminal {
-        reason: TerminalReason::ChannelUnavailable,
+    let Control {
+        lane,
+        reason,
         detail,
+        native,
         ..
-    } = &seat.control
-    {
-        out.narrate(&format!("Its messages will be typed. {detail}"));
+    } = &seat.control;
+    let channel = detail
+        .as_ref()
+        .filter(|_| *reason == Some(TerminalReason::ChannelUnavailable));
+    if *lane == LaneKind::Terminal {
+        let why: Vec<_> = native.iter().chain(channel).map(String::as_str).collect();
+        out.narrate(&format!("Its messages will be typed. {}", why.join(" ")));
     }
     let mut outcome = Ok(());
     if seat.status == Status::Blocked {
@@ -110,7 +121,7 @@ pub async fn report(
             dialog: seat.dialog,
             hold: Some(Hold::Dialog),
         };
-        let mut blocked = needs_owner(&seat.name, &live);
+        let mut blocked = live.obstacle(&seat.name);
         if let Some(message) = &seated.message {
             blocked.fix += &format!("; {} goes out then", message.id);
         }

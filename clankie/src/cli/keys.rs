@@ -1,5 +1,5 @@
 use clankie_core::failure::Result;
-use clankie_core::model::{Done, KeysRequest};
+use clankie_core::model::{Done, KeysRequest, TurnFate};
 
 use super::{Context, Exit};
 
@@ -13,7 +13,7 @@ pub struct Args {
     keys: Vec<String>,
 }
 
-/// Stop an agent's turn, as Esc does
+/// Stop an agent's turn, and fail if it goes on
 #[derive(clap::Args)]
 pub struct Interrupt {
     seat: String,
@@ -32,11 +32,16 @@ impl Args {
 
 impl Interrupt {
     pub async fn run(self, context: &Context) -> Result<Exit> {
-        let done: Done = context.service().await?.interrupt(&self.seat).await?;
-        Ok(context.out.result(&done, || {
-            context
-                .out
-                .narrate(&format!("Pressed Esc for {}", self.seat))
-        }))
+        let (done, seat) = (
+            context.service().await?.interrupt(&self.seat).await?,
+            &self.seat,
+        );
+        let told = match done.turn {
+            Some(TurnFate::Interrupted) => format!("Stopped {seat}'s turn"),
+            Some(TurnFate::Finished) => format!("{seat}'s turn had just ended by itself"),
+            Some(TurnFate::None) => format!("{seat} was in no turn"),
+            Some(TurnFate::Unknown) | None => format!("Pressed Esc for {seat}"),
+        };
+        Ok(context.out.result(&done, || context.out.narrate(&told)))
     }
 }

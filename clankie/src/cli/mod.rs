@@ -15,6 +15,7 @@ mod relocate;
 mod resume;
 mod roster;
 mod seat;
+mod seat_bridge;
 mod seat_channel;
 mod seat_hook;
 mod send;
@@ -32,7 +33,7 @@ use clankie_client::Client;
 use clankie_core::failure::{Attempt, Failure, Reason, Result};
 use clankie_core::model::Name;
 use clankie_local::output::{self, Exit, Output};
-use clankie_service::store::Store;
+use clankie_service::Store;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::Build;
@@ -46,6 +47,9 @@ Exit codes: 0 done, 1 failed, 2 usage, 3 a seat needs you, 4 timed out.
 
 Start here:
   clankie hire ada --dir ~/src/api --brief \"Fix the failing login test\" --wait";
+
+/// Each costs the service memory, and their work is short.
+const BLOCKING_THREADS: usize = 8;
 
 /// Runs a fleet of coding agents in the panes of a herdr session
 #[derive(Parser)]
@@ -87,8 +91,7 @@ enum Command {
     Restart,
     /// Stop the service; the agents keep working
     Down,
-    /// Check the whole set-up, and give a fix for each finding
-    Doctor,
+    Doctor(doctor::Args),
     Logs(logs::Args),
     Herdr(herdr::Args),
     Update(update::Args),
@@ -101,6 +104,9 @@ enum Command {
     /// Serve the worker plugin's channel to Claude Code, over stdio
     #[command(hide = true)]
     SeatChannel,
+    /// Run a harness with the server that its native lane needs
+    #[command(hide = true)]
+    SeatBridge(seat_bridge::Args),
 }
 
 /// What every command gets.
@@ -153,6 +159,7 @@ pub fn main(build: Build) -> ExitCode {
     let done = Client::from_environment().and_then(|client| {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
+            .max_blocking_threads(BLOCKING_THREADS)
             .build();
         let runtime = runtime.trying_to("start")?;
         let done = runtime.block_on(run(cli.command, &Context { build, client, out }));
@@ -208,7 +215,7 @@ async fn run(command: Option<Command>, context: &Context) -> Result<Exit> {
         Command::Up => service::up(context).await,
         Command::Restart => service::restart(context).await,
         Command::Down => service::down(context).await,
-        Command::Doctor => Ok(doctor::run(context).await),
+        Command::Doctor(args) => args.run(context).await,
         Command::Logs(args) => args.run(context).await,
         Command::Herdr(args) => args.run(context).await,
         Command::Update(args) => args.run(context).await,
@@ -225,6 +232,7 @@ async fn run(command: Option<Command>, context: &Context) -> Result<Exit> {
                 .await
                 .map(|()| 0)
         }
+        Command::SeatBridge(args) => args.run(context).await,
         Command::SeatHook => Ok(seat_hook::run(context).await),
     }
 }

@@ -102,8 +102,7 @@ fn row(seat: &Seat, snapshot: &Snapshot) -> Row {
                 format!("{pose}: {note}")
             }),
         (None, Some(dialog)) => dialog.question.clone(),
-        (None, None) if seat.draft => "its input box holds the queue".to_owned(),
-        (None, None) => String::new(),
+        (None, None) => (seat.attention.as_ref()).map_or(String::new(), |it| it.detail.clone()),
     };
     [
         (Tone::Bold, seat.name.to_string()),

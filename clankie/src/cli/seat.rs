@@ -1,14 +1,12 @@
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use clankie_core::failure::{Attempt, Failure, Reason, Result};
-use clankie_core::model::{CAPTAIN, Snapshot};
-use clankie_harness::{self as harness, Launch};
+use clankie_core::introduction;
+use clankie_core::model::{CAPTAIN, LaneKind, Recipe, Snapshot, owner_only};
+use clankie_harness::{self as harness, Launch, Place};
+use clankie_local::platform;
 use clankie_local::presence::OwnPane;
-use clankie_service::captain;
-use clankie_service::seat::launch;
-use clankie_service::service::owner_only;
-use clankie_service::store::Recipe;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::{Context, Exit, input};
@@ -38,28 +36,41 @@ impl Args {
             directory: input::directory(".".as_ref())?,
             ..Default::default()
         };
-        let (harness, program) = launch::check(&recipe)?;
+        let (harness, program) = clankie_service::find_harness(&recipe)?;
         let client = context.service().await?;
         let pane = vacant_pane(context).await?;
-        let clankie = client.paths.bin().join("clankie");
-        let mut command = Command::new(program);
-        command.args(harness.arguments(&Launch {
+        let tools = harness.captain_arguments(&client.paths.bin().join("clankie"));
+        let launch = Launch {
+            paths: &client.paths,
+            program: &program,
+            place: Place {
+                directory: &recipe.directory,
+                environment: &recipe.env,
+            },
             model: self.model.as_deref(),
-            arguments: &[captain::tools(harness.name(), &clankie), self.args].concat(),
+            arguments: &[tools, self.args].concat(),
             resume: None,
-            plugin: &clankie_harness::claude::channel::plugin(&client.paths),
-            channel: None,
-            introduction: captain::INTRODUCTION,
-            directory: &recipe.directory,
-            environment: &recipe.env,
-        }));
+            introduction: introduction::OF_CAPTAIN,
+        };
+        // Outside the fleet it is no seat, and gets no messages.
+        let native = pane.is_some() && harness.native_obstacle(&launch).is_none();
+        let words = launch.command(
+            harness,
+            if native {
+                LaneKind::Native
+            } else {
+                LaneKind::Terminal
+            },
+        );
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]);
         command.env("CLANKIE_BIN", client.paths.bin());
         let starting = format!("start {}", harness.name());
         let Some(pane) = pane else {
             return Err(command.exec()).trying_to(starting);
         };
 
-        for variable in harness::INHERITED {
+        for variable in harness::inherited() {
             command.env_remove(variable);
         }
         // Ctrl-C is the harness's to act on.
@@ -68,8 +79,7 @@ impl Args {
         let mut child = spawned.trying_to(&starting)?;
         tokio::spawn(async move { pane.name_captain(harness.name()).await });
         let status = child.wait().await.trying_to("wait for the harness")?;
-        let code = status.code().or(status.signal().map(|it| 128 + it));
-        Ok(code.and_then(|it| it.try_into().ok()).unwrap_or(1))
+        Ok(platform::exit_code(status))
     }
 }
 

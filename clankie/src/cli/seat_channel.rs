@@ -8,7 +8,6 @@ use std::time::Duration;
 use clankie_client::Client;
 use clankie_core::failure::{Attempt, Result};
 use clankie_core::model::{ChannelReply, ChannelRequest};
-use clankie_harness::CHANNEL_ATTRIBUTE;
 use clankie_local::clock::now;
 use rmcp::model::{
     CustomNotification, Implementation, ProtocolVersion, ServerCapabilities, ServerConfig,
@@ -16,7 +15,6 @@ use rmcp::model::{
 };
 use rmcp::service::NotificationContext;
 use rmcp::{Peer, RoleServer, ServerHandler, ServiceExt};
-use serde_json::json;
 
 const RECONNECT: Duration = Duration::from_millis(250);
 
@@ -25,6 +23,7 @@ const INSTRUCTIONS: &str = "The owner of this session runs it in a Clankie fleet
     is another agent's. There is no reply tool: your final answer goes back to the sender.";
 
 struct Channel {
+    kind: &'static dyn clankie_harness::Channel,
     client: Client,
     /// None in a Claude that is no seat, where the server only idles.
     request: Option<ChannelRequest>,
@@ -35,7 +34,11 @@ struct Channel {
 pub async fn serve(client: &Client, harness: Option<u32>, version: &'static str) -> Result<()> {
     let launched = std::env::var_os("CLANKIE_BIN").is_some();
     let caller = client.caller.as_ref().filter(|_| launched);
+    let kind = clankie_harness::ALL.iter().find_map(|it| it.channel());
     let channel = Channel {
+        kind: kind
+            .ok_or("no harness has one")
+            .trying_to("serve a channel")?,
         client: client.clone(),
         request: caller.zip(harness).map(|(caller, pid)| ChannelRequest {
             socket_path: caller.socket.clone(),
@@ -53,7 +56,8 @@ pub async fn serve(client: &Client, harness: Option<u32>, version: &'static str)
 impl ServerHandler for Channel {
     fn get_info(&self) -> ServerConfig {
         let mut capabilities = ServerCapabilities::default();
-        capabilities.experimental = Some([("claude/channel".into(), Default::default())].into());
+        capabilities.experimental =
+            Some([(self.kind.capability().into(), Default::default())].into());
         let mut info = ServerConfig::new(capabilities)
             .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
             .with_server_info(Implementation::new("clankie-worker", self.version));
@@ -68,12 +72,13 @@ impl ServerHandler for Channel {
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
         if let Some(request) = self.request.clone() {
-            tokio::spawn(relay(self.client.clone(), request, context.peer));
+            tokio::spawn(relay(self.kind, self.client.clone(), request, context.peer));
         }
     }
 }
 
 async fn relay(
+    kind: &dyn clankie_harness::Channel,
     client: Client,
     mut request: ChannelRequest,
     claude: Peer<RoleServer>,
@@ -82,9 +87,8 @@ async fn relay(
     loop {
         match client.channel(pane.as_str(), &request).await {
             Ok(ChannelReply::Event { id, content }) => {
-                let meta = json!({ CHANNEL_ATTRIBUTE: id.row()?.to_string() });
-                let params = json!({ "content": content, "meta": meta });
-                let event = CustomNotification::new("notifications/claude/channel", Some(params));
+                let (method, params) = kind.notification(&id, &content);
+                let event = CustomNotification::new(method, Some(params));
                 let event = ServerNotification::CustomNotification(event);
                 claude.send_notification(event).await.ok()?;
                 request.last = Some(id);

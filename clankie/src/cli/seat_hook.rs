@@ -70,8 +70,5 @@ pub fn harness_pid() -> Option<u32> {
             .iter()
             .any(|shell| program.ends_with(shell))
     };
-    std::iter::successors(Some(std::os::unix::process::parent_id()), |&pid| {
-        platform::parent(pid)
-    })
-    .find(|pid| !is_shell(pid))
+    platform::lineage(std::os::unix::process::parent_id()).find(|pid| !is_shell(pid))
 }

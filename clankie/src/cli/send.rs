@@ -1,3 +1,5 @@
+use std::io::{IsTerminal, stderr, stdin};
+
 use clankie_client::fresh_key;
 use clankie_core::failure::{Reason, Result};
 use clankie_core::model::{MessageState, Receipt, SendRequest};
@@ -31,7 +33,10 @@ pub struct Args {
 impl Args {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let (out, key) = (context.out, self.id.unwrap_or_else(fresh_key));
+        // A script or an agent has no terminal, on stdin or, with the text there, on stderr.
+        let in_person = stdin().is_terminal() || self.text == "-" && stderr().is_terminal();
         let request = SendRequest {
+            in_person,
             text: input::text(self.text)?,
             queue: self.queue,
             key: Some(key.clone()),
@@ -61,6 +66,9 @@ impl Args {
             }
             (MessageState::Queued, None) => {
                 out.say(&format!("{} queued for {}", message.id, message.to))
+            }
+            (MessageState::Sent, Some(why)) => {
+                out.say(&format!("{} sent to {} ({why})", message.id, message.to))
             }
             (state, _) => out.say(&format!("{} {state} to {}", message.id, message.to)),
         });

@@ -60,7 +60,7 @@ pub async fn serve(context: &Context) -> Result<Exit> {
         };
         let _ = std::io::Write::write_all(&mut std::io::stdout(), (line + "\n").as_bytes());
     };
-    clankie_service::service::daemon::run(context.client.paths.clone(), context.build, ready)
+    clankie_service::run(context.client.paths.clone(), context.build, ready)
         .await
         .map(|()| 0)
 }

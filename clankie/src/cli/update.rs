@@ -4,9 +4,8 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use clankie_core::failure::{Attempt, Failure, Reason, Result};
-use clankie_core::model::Source;
+use clankie_core::model::{Source, owner_only};
 use clankie_local::paths::{find_program, same_file, tilde};
-use clankie_service::service::owner_only;
 use serde::Serialize;
 
 use super::{Context, Exit};

@@ -1,5 +1,5 @@
 use clankie_core::failure::{Failure, Reason, Result};
-use clankie_core::model::{Message, MessageState, Settled, WaitRequest};
+use clankie_core::model::{Message, MessageState, Settled, WaitRequest, WaitResult};
 
 use super::output::{Output, Tone};
 use super::{Context, Exit, input};
@@ -34,20 +34,25 @@ impl Args {
                     out.parts(&[(Tone::Bold, format!("{}:", result.name))]);
                 }
                 match &result.message {
-                    Some(message) if result.waited_for || message.reply.is_some() => {
+                    Some(message) if counts(result) || message.reply.is_some() => {
                         show(out, message)
                     }
                     _ => out.narrate(&format!("{} is {}", result.name, result.status)),
                 }
             }
         });
-        let waited = settled.results.iter().filter(|result| result.waited_for);
+        let waited = settled.results.iter().filter(|result| counts(result));
         Ok(waited
             .filter_map(|result| result.message.as_ref())
             .map(exit_code)
             .max()
             .unwrap_or(0))
     }
+}
+
+/// Whether a message decides the exit code. It must not matter that it settled before the wait.
+fn counts(result: &WaitResult) -> bool {
+    result.waited_for || !result.superseded
 }
 
 async fn wait(context: &Context, what: &str, request: WaitRequest) -> Result<Settled> {

@@ -3,6 +3,7 @@
 //! Each call runs `clankie --json`, so a tool's results and errors are the command's own, and a
 //! call that is cancelled is a command that was interrupted: the work goes on.
 
+mod invocation;
 mod tools;
 
 use std::path::PathBuf;
@@ -11,6 +12,7 @@ use std::process::Stdio;
 use clankie_client::Client;
 use clankie_core::failure::{Attempt, Result};
 use clankie_local::presence::OwnPane;
+use rmcp::handler::server::tool::ToolCallContext;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig,
@@ -20,7 +22,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::json;
 use tokio::io::AsyncWriteExt;
 
-use tools::{Invocation, TOOLS};
+use invocation::Invocation;
 
 struct Server {
     client: Client,
@@ -52,7 +54,12 @@ impl Server {
         fleet.is_some_and(|fleet| OwnPane::claim(caller, &fleet).is_some())
     }
 
-    async fn run(&self, Invocation { words, input }: Invocation) -> Result<CallToolResult> {
+    async fn run(&self, invocation: Result<Invocation>) -> CallToolResult {
+        let done = async { self.spawn(invocation?).await }.await;
+        done.unwrap_or_else(|failure| CallToolResult::structured_error(json!(failure)))
+    }
+
+    async fn spawn(&self, Invocation { words, input }: Invocation) -> Result<CallToolResult> {
         let mut child = tokio::process::Command::new(&self.program)
             .arg("--json")
             .args(words)
@@ -89,10 +96,9 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let in_fleet = self.is_in_fleet().await;
-        let offered = TOOLS.iter().filter(|it| in_fleet || it.name != "watch");
-        Ok(ListToolsResult::with_all_items(
-            offered.map(tools::Spec::describe).collect(),
-        ))
+        let mut tools = Self::tool_router().list_all();
+        tools.retain(|it| in_fleet || it.name != "watch");
+        Ok(ListToolsResult::with_all_items(tools))
     }
 
     async fn call_tool(
@@ -100,16 +106,9 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Some(tool) = TOOLS.iter().find(|tool| tool.name == request.name) else {
-            let detail = format!("there is no tool {:?}", request.name);
-            return Err(ErrorData::invalid_params(detail, None));
-        };
-        let arguments = request.arguments.unwrap_or_default();
-        let call = async { self.run(tool.invocation(&arguments)?).await };
-        let Some(done) = context.ct.run_until_cancelled(call).await else {
-            return Err(ErrorData::internal_error("cancelled", None));
-        };
-        let result = done.unwrap_or_else(|it| CallToolResult::structured_error(json!(it)));
-        Ok(CallToolResponse::Complete(result))
+        let (router, cancellation) = (Self::tool_router(), context.ct.clone());
+        let call = router.call(ToolCallContext::new(self, request, context));
+        let done = cancellation.run_until_cancelled(call).await;
+        done.unwrap_or_else(|| Err(ErrorData::internal_error("cancelled", None)))
     }
 }

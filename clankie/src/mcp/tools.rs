@@ -1,215 +1,229 @@
-//! The tools, and the command line that each call stands for.
+//! The tools, and their parameters.
 
-use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::Name;
-use rmcp::model::{JsonObject, Tool, ToolAnnotations};
-use serde_json::{Value, json};
+use rmcp::handler::server::wrapper::Parameters;
+use rmcp::model::CallToolResult;
+use rmcp::{tool, tool_router};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use Kind::*;
+use super::Server;
+use super::invocation::{Checked, Invocation, Time};
 
-pub struct Spec {
-    /// Also the command's.
-    pub name: &'static str,
-    about: &'static str,
-    read_only: bool,
-    /// Each one's name, which is also its option's, and what it is for.
-    parameters: &'static [(&'static str, Kind, &'static str)],
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Nothing {}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Seat {
+    /// The agent's name, seat id or pane id
+    name: String,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    /// A required operand.
-    Operand,
-    Operands,
-    /// A required text, which may be too long for a command line.
-    Body,
-    /// An optional one.
-    Brief,
-    Word,
-    Count,
-    Seconds,
-    Switch,
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Hire {
+    /// Up to 32 of a-z, 0-9, _ and -, starting with a letter
+    name: String,
+    /// `claude`, the default, or `codex`
+    harness: Option<String>,
+    /// Where it works; by default your own directory
+    dir: Option<String>,
+    /// Its first message
+    brief: Option<String>,
+    /// The model that it should use
+    model: Option<String>,
+    /// A branch to work on, in a git worktree of its own
+    worktree: Option<String>,
+    /// `native`, `channel` or `terminal`; by default the first that works
+    lane: Option<String>,
+    /// Wait for the answer, in `message.reply`
+    wait: Option<bool>,
+    /// Seconds to wait; the work goes on after
+    #[schemars(with = "Option<f64>")]
+    timeout: Option<Time>,
 }
 
-/// The words after `clankie`, and its stdin.
-pub struct Invocation {
-    pub words: Vec<String>,
-    pub input: String,
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Message {
+    /// The agent's name, seat id or pane id
+    name: String,
+    /// The message
+    text: String,
+    /// Hold it for an agent that is blocked or lost, instead of failing
+    queue: Option<bool>,
+    /// A key of your own: a repeat with it returns the first message
+    id: Option<String>,
+    /// Wait for the answer, in `message.reply`
+    wait: Option<bool>,
+    /// Seconds to wait; the work goes on after
+    #[schemars(with = "Option<f64>")]
+    timeout: Option<Time>,
 }
 
-type Parameter = (&'static str, Kind, &'static str);
-const SEAT: Parameter = ("name", Operand, "The agent's name, seat id or pane id");
-const WAIT: Parameter = ("wait", Switch, "Wait for the answer, in `message.reply`");
-const TIMEOUT: Parameter = (
-    "timeout",
-    Seconds,
-    "Seconds to wait; the work goes on after",
-);
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Wait {
+    /// Agents' names, or message ids such as msg_12
+    targets: Vec<String>,
+    /// Return when the first has settled
+    any: Option<bool>,
+    /// Seconds to wait; the work goes on after
+    #[schemars(with = "Option<f64>")]
+    timeout: Option<Time>,
+}
 
-#[rustfmt::skip]
-pub const TOOLS: &[Spec] = &[
-    Spec {
-        name: "roster",
-        about: "List the agents: their status, directory and stance, and who hired whom.",
-        read_only: true,
-        parameters: &[],
-    },
-    Spec {
-        name: "hire",
-        about: "Start a coding agent in a directory. It knows only what its brief says.",
-        read_only: false,
-        parameters: &[
-            ("name", Operand, "Up to 32 of a-z, 0-9, _ and -, starting with a letter"),
-            ("harness", Word, "`claude`, the default, or `codex`"),
-            ("dir", Word, "Where it works; by default your own directory"),
-            ("brief", Brief, "Its first message"),
-            ("model", Word, "The model that it should use"),
-            ("worktree", Word, "A branch to work on, in a git worktree of its own"),
-            WAIT,
-            TIMEOUT,
-        ],
-    },
-    Spec {
-        name: "send",
-        about: "Message an agent. If it is working, the message waits its turn.",
-        read_only: false,
-        parameters: &[
-            SEAT,
-            ("text", Body, "The message"),
-            ("queue", Switch, "Hold it for an agent that is blocked or lost, instead of failing"),
-            ("id", Word, "A key of your own: a repeat with it returns the first message"),
-            WAIT,
-            TIMEOUT,
-        ],
-    },
-    Spec {
-        name: "wait",
-        about: "Wait for messages to be answered, or for agents to finish all that they have.",
-        read_only: true,
-        parameters: &[
-            ("targets", Operands, "Agents' names, or message ids such as msg_12"),
-            ("any", Switch, "Return when the first has settled"),
-            TIMEOUT,
-        ],
-    },
-    Spec {
-        name: "thread",
-        about: "Read the end of an agent's conversation.",
-        read_only: true,
-        parameters: &[
-            SEAT,
-            ("limit", Count, "How many entries; 200 by default"),
-            ("before", Count, "Only entries older than the one with this id"),
-        ],
-    },
-    Spec {
-        name: "peek",
-        about: "Read an agent's screen.",
-        read_only: true,
-        parameters: &[SEAT, ("lines", Count, "The last so many lines, history included")],
-    },
-    Spec {
-        name: "move",
-        about: "Restart an agent in another directory. It keeps its name, thread and queue, and \
-                forgets its conversation.",
-        read_only: false,
-        parameters: &[
-            SEAT,
-            ("dir", Operand, "Where it works from now on"),
-            ("yes", Switch, "The owner accepts that it forgets; without this, only checks"),
-            ("recap", Switch, "Brief it from the end of its thread"),
-        ],
-    },
-    Spec {
-        name: "close",
-        about: "End an agent and cancel its queue. Its thread and its files stay.",
-        read_only: false,
-        parameters: &[SEAT],
-    },
-    Spec {
-        name: "watch",
-        about: "Be sent one message, with the answer, when an agent finishes, blocks or dies. \
-                End your turn after calling this.",
-        read_only: false,
-        parameters: &[SEAT],
-    },
-];
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Thread {
+    /// The agent's name, seat id or pane id
+    name: String,
+    /// How many entries; 200 by default
+    limit: Option<i64>,
+    /// Only entries older than the one with this id
+    before: Option<i64>,
+}
 
-impl Kind {
-    fn is_required(self) -> bool {
-        matches!(self, Operand | Operands | Body)
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Peek {
+    /// The agent's name, seat id or pane id
+    name: String,
+    /// The last so many lines, history included
+    lines: Option<i64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Move {
+    /// The agent's name, seat id or pane id
+    name: String,
+    /// Where it works from now on
+    dir: String,
+    /// The owner accepts that it forgets; without this, only checks
+    yes: Option<bool>,
+    /// Brief it from the end of its thread
+    recap: Option<bool>,
+}
+
+#[tool_router(vis = "pub")]
+impl Server {
+    /// List the agents: their status, directory and stance, and who hired whom.
+    #[tool(annotations(read_only_hint = true))]
+    async fn roster(
+        &self,
+        Parameters(Checked(given)): Parameters<Checked<Nothing>>,
+    ) -> CallToolResult {
+        self.run(given.map(|_| Invocation::of("roster"))).await
     }
 
-    fn schema(self) -> Value {
-        match self {
-            Operand | Body | Brief | Word => json!({"type": "string"}),
-            Operands => json!({"type": "array", "items": {"type": "string"}}),
-            Count => json!({"type": "integer"}),
-            Seconds => json!({"type": "number"}),
-            Switch => json!({"type": "boolean"}),
-        }
-    }
-}
-
-impl Spec {
-    pub fn describe(&self) -> Tool {
-        let (mut properties, mut required) = (JsonObject::new(), Vec::new());
-        for &(name, kind, about) in self.parameters {
-            let mut schema = kind.schema();
-            schema["description"] = about.into();
-            properties.insert(name.into(), schema);
-            required.extend(kind.is_required().then_some(name));
-        }
-        let schema = json!({"type": "object", "properties": properties, "required": required,
-            "additionalProperties": false});
-        Tool::new(self.name, self.about, rmcp::model::object(schema))
-            .with_annotations(ToolAnnotations::new().read_only(self.read_only))
-    }
-
-    /// No value can become an option: each is attached to its own, or comes after `--`.
-    pub fn invocation(&self, arguments: &JsonObject) -> Result<Invocation> {
-        let is_known = |key: &&String| self.parameters.iter().any(|(name, ..)| name == key);
-        if let Some(key) = arguments.keys().find(|key| !is_known(key)) {
-            return Err(self.misused(format!("{} has no parameter {key:?}", self.name)));
-        }
-        let (mut words, mut operands, mut input) = (vec![self.name.into()], Vec::new(), "");
-        for &(name, kind, _) in self.parameters {
-            match (kind, arguments.get(name).unwrap_or(&Value::Null)) {
-                (_, Value::Null) if !kind.is_required() => {}
-                (Operand, Value::String(word)) => operands.push(word.as_str()),
-                (Operands, Value::Array(all)) if all.iter().all(Value::is_string) => {
-                    operands.extend(all.iter().filter_map(Value::as_str));
-                }
-                (Body, Value::String(text)) => {
-                    operands.push("-");
-                    input = text;
-                }
-                (Brief, Value::String(text)) => {
-                    words.push(format!("--{name}=-"));
-                    input = text;
-                }
-                (Word | Seconds, Value::String(word)) => words.push(format!("--{name}={word}")),
-                (Count | Seconds, Value::Number(it)) => words.push(format!("--{name}={it}")),
-                (Switch, Value::Bool(on)) => words.extend(on.then(|| format!("--{name}"))),
-                _ => {
-                    let wanted = &kind.schema()["type"];
-                    return Err(self.misused(format!("{name} must be given, as {wanted}")));
-                }
-            }
-        }
-        match (self.name, operands.first()) {
+    /// Start a coding agent in a directory. It knows only what its brief says.
+    #[tool(annotations(read_only_hint = false))]
+    async fn hire(&self, Parameters(Checked(given)): Parameters<Checked<Hire>>) -> CallToolResult {
+        self.run(given.and_then(|it| {
+            let mut call = Invocation::of("hire")
+                .option("harness", it.harness)
+                .option("dir", it.dir)
+                .option("model", it.model)
+                .option("worktree", it.worktree)
+                .option("lane", it.lane)
+                .switch("wait", it.wait)
+                .option("timeout", it.timeout)
+                .option("brief", it.brief.as_ref().map(|_| "-"))
+                .input(it.brief.unwrap_or_default());
             // After `--` come the harness's arguments, which are not an agent's to give.
-            ("hire", Some(name)) => drop(Name::parse(name)?),
-            _ => words.push("--".into()),
-        }
-        words.extend(operands.into_iter().map(Into::into));
-        let input = input.to_owned();
-        Ok(Invocation { words, input })
+            call.words.push(Name::parse(&it.name)?.0);
+            Ok(call)
+        }))
+        .await
     }
 
-    fn misused(&self, detail: String) -> Failure {
-        let names: Vec<_> = self.parameters.iter().map(|(name, ..)| *name).collect();
-        let fix = format!("{} takes [{}]", self.name, names.join(", "));
-        Failure::new(Reason::Usage, detail, fix)
+    /// Message an agent. If it is working, the message waits its turn.
+    #[tool(annotations(read_only_hint = false))]
+    async fn send(
+        &self,
+        Parameters(Checked(given)): Parameters<Checked<Message>>,
+    ) -> CallToolResult {
+        self.run(given.map(|it| {
+            Invocation::of("send")
+                .switch("queue", it.queue)
+                .option("id", it.id)
+                .switch("wait", it.wait)
+                .option("timeout", it.timeout)
+                .operands([it.name, "-".into()])
+                .input(it.text)
+        }))
+        .await
+    }
+
+    /// Wait for messages to be answered, or for agents to finish all that they have.
+    #[tool(annotations(read_only_hint = true))]
+    async fn wait(&self, Parameters(Checked(given)): Parameters<Checked<Wait>>) -> CallToolResult {
+        self.run(given.map(|it| {
+            Invocation::of("wait")
+                .switch("any", it.any)
+                .option("timeout", it.timeout)
+                .operands(it.targets)
+        }))
+        .await
+    }
+
+    /// Read the end of an agent's conversation.
+    #[tool(annotations(read_only_hint = true))]
+    async fn thread(
+        &self,
+        Parameters(Checked(given)): Parameters<Checked<Thread>>,
+    ) -> CallToolResult {
+        self.run(given.map(|it| {
+            Invocation::of("thread")
+                .option("limit", it.limit)
+                .option("before", it.before)
+                .operands([it.name])
+        }))
+        .await
+    }
+
+    /// Read an agent's screen.
+    #[tool(annotations(read_only_hint = true))]
+    async fn peek(&self, Parameters(Checked(given)): Parameters<Checked<Peek>>) -> CallToolResult {
+        self.run(given.map(|it| {
+            Invocation::of("peek")
+                .option("lines", it.lines)
+                .operands([it.name])
+        }))
+        .await
+    }
+
+    /// Restart an agent in another directory. It keeps its name, thread and queue, and forgets its
+    /// conversation.
+    #[tool(name = "move", annotations(read_only_hint = false))]
+    async fn relocate(
+        &self,
+        Parameters(Checked(given)): Parameters<Checked<Move>>,
+    ) -> CallToolResult {
+        self.run(given.map(|it| {
+            Invocation::of("move")
+                .switch("yes", it.yes)
+                .switch("recap", it.recap)
+                .operands([it.name, it.dir])
+        }))
+        .await
+    }
+
+    /// End an agent and cancel its queue. Its thread and its files stay.
+    #[tool(annotations(read_only_hint = false))]
+    async fn close(&self, Parameters(Checked(given)): Parameters<Checked<Seat>>) -> CallToolResult {
+        self.run(given.map(|it| Invocation::of("close").operands([it.name])))
+            .await
+    }
+
+    /// Be sent one message, with the answer, when an agent finishes, blocks or dies. End your turn
+    /// after calling this.
+    #[tool(annotations(read_only_hint = false))]
+    async fn watch(&self, Parameters(Checked(given)): Parameters<Checked<Seat>>) -> CallToolResult {
+        self.run(given.map(|it| Invocation::of("watch").operands([it.name])))
+            .await
     }
 }

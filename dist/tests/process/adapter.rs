@@ -1,4 +1,4 @@
-//! Consent to the Claude worker plugin, and the fallback, with the real Claude Code.
+//! Consent to the Claude worker plugin, and the fallback, with a real Claude Code from before mods.
 
 use scripted::Owner;
 use serde_json::{Value, json};
@@ -39,7 +39,7 @@ fn spy_on_hooks(owner: &Owner) -> std::path::PathBuf {
 
 #[test]
 fn the_fix_gives_consent_and_a_claude_without_channels_falls_back() {
-    let owner = Owner::real();
+    let owner = Owner::builder().old_claude().build();
     let hire = |name: &str| {
         let brief = format!("Brief for {name} @@say:done");
         let hired = owner.json(&["hire", name, "--brief", &brief, "--wait"]);

@@ -42,7 +42,8 @@ fn channel_server(owner: &Owner) -> u32 {
 fn with_consent_nothing_is_typed() {
     let owner = consenting("");
     let hired = owner.json(&["hire", "ada", "--brief", "/clear @@say:one", "--wait"]);
-    assert_eq!(hired["control"], json!({"mode": "adapter"}));
+    assert_eq!(hired["control"]["mode"], "adapter");
+    assert_eq!(hired["control"]["lane"], "channel");
     assert_eq!(hired["message"]["reply"], "one");
 
     // A draft is not in the way, and the queue keeps its order.

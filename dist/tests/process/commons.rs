@@ -87,6 +87,8 @@ fn a_link_works_once_and_many_tabs_share_one_stream() {
 #[test]
 fn the_page_outlives_the_service_and_misses_nothing() {
     let owner = Owner::scripted();
+    // Another test's service would take the usual port while this one is down.
+    owner.write(owner.state().join("port"), "0");
     owner.hire("ada");
     owner.send("ada", "@@gate:go @@say:meanwhile");
     let page = owner.commons();

@@ -1,5 +1,5 @@
 //! The service is killed over and over, at each named point and at random times, while scripted
-//! agents take numbered messages.
+//! agents, or the real harnesses, take numbered messages.
 //!
 //! `CLANKIE_TEST_KILLS` sets how many kills, and `CLANKIE_TEST_SEED` which.
 
@@ -10,11 +10,20 @@ use scripted::process::{self, Signal};
 use scripted::{Owner, Running, until};
 use serde_json::Value;
 
-/// One seat for each way in which the service learns of a turn.
-const SEATS: [(&str, &str); 3] = [
-    ("plain", ""),
-    ("silent", "no-hooks"),
-    ("backward", "answer-first"),
+use crate::crew_support::command_line;
+
+/// A name, the option that it is hired with, and the lane that it gets.
+type Seat = (&'static str, &'static str, &'static str);
+
+/// One for each way in which the service learns of a typed turn.
+const SCRIPTED: [Seat; 3] = [
+    ("plain", "--harness=claude", "terminal"),
+    ("silent", "--env=SCRIPTED_FAULTS=no-hooks", "terminal"),
+    ("backward", "--env=SCRIPTED_FAULTS=answer-first", "terminal"),
+];
+const REAL: [Seat; 2] = [
+    ("ada", "--harness=claude", "native"),
+    ("bo", "--harness=codex", "native"),
 ];
 
 #[derive(Clone, Copy, Debug)]
@@ -68,6 +77,7 @@ impl Dice {
 
 struct Trial {
     owner: Owner,
+    seats: &'static [Seat],
     dice: Dice,
     /// Whom each numbered message is for.
     messages: Vec<String>,
@@ -77,32 +87,57 @@ struct Trial {
 
 #[test]
 fn kills_lose_nothing_double_nothing_and_orphan_nothing() {
-    let (kills, seed) = (
-        setting("CLANKIE_TEST_KILLS", 21),
+    run(Owner::scripted(), &SCRIPTED, &KILLS);
+}
+
+#[test]
+fn kills_harm_nothing_on_the_native_lanes() {
+    // Nothing is pasted on these lanes.
+    let points = KILLS
+        .into_iter()
+        .filter(|(_, point)| !point.is_some_and(|it| it.contains("paste")));
+    run(Owner::real(), &REAL, &Vec::from_iter(points));
+}
+
+fn run(owner: Owner, seats: &'static [Seat], kills: &[(Deed, Option<&str>)]) {
+    let (count, seed) = (
+        setting("CLANKIE_TEST_KILLS", kills.len() as u64),
         setting("CLANKIE_TEST_SEED", 1),
     );
-    let owner = Owner::scripted();
     owner.up();
-    for (name, faults) in SEATS {
-        owner.json(&["hire", name, "--env", &format!("SCRIPTED_FAULTS={faults}")]);
+    for (name, option, lane) in seats {
+        assert_eq!(
+            owner.json(&["hire", name, option])["control"]["lane"],
+            *lane
+        );
     }
     let mut trial = Trial {
         owner,
+        seats,
         dice: Dice(seed),
         messages: Vec::new(),
         running: Vec::new(),
     };
-    for (kill, (deed, point)) in (0..kills).zip(KILLS.into_iter().cycle()) {
+    for (kill, &(deed, point)) in (0..count).zip(kills.iter().cycle()) {
         println!("kill {kill} of seed {seed}: {deed:?} at {point:?}");
-        trial.round(&format!("guest-{kill}"), deed, point);
+        let (_, option, _) = seats[kill as usize % seats.len()];
+        let option = if option.contains("FAULTS") {
+            "--harness=claude"
+        } else {
+            option
+        };
+        trial.round(&format!("guest-{kill}"), option, deed, point);
+    }
+    for (name, _, lane) in seats {
+        assert_eq!(trial.owner.seat(name).unwrap()["control"]["lane"], *lane);
     }
     trial.check_history();
 }
 
 impl Trial {
-    fn round(&mut self, guest: &str, deed: Deed, point: Option<&str>) {
+    fn round(&mut self, guest: &str, option: &str, deed: Deed, point: Option<&str>) {
         if matches!(deed, Deed::Close | Deed::Move) {
-            self.owner.hire(guest);
+            self.owner.json(&["hire", guest, option]);
         }
         let nth = if matches!(deed, Deed::Send) {
             1 + self.dice.below(3)
@@ -118,7 +153,7 @@ impl Trial {
 
         // Some of these are still queued or in flight when the kill comes.
         for _ in 0..4 + self.dice.below(3) {
-            let (name, _) = SEATS[self.dice.below(3) as usize];
+            let (name, ..) = self.seats[self.dice.below(self.seats.len() as u64) as usize];
             let (number, text) = self.number(name);
             self.start(Some(number), &["send", name, &text, "--wait"]);
         }
@@ -127,7 +162,10 @@ impl Trial {
             Deed::Send => {}
             Deed::Hire => {
                 let (number, text) = self.number(guest);
-                self.start(Some(number), &["hire", guest, "--brief", &text, "--wait"]);
+                self.start(
+                    Some(number),
+                    &["hire", guest, option, "--brief", &text, "--wait"],
+                );
             }
             Deed::Close => self.start(None, &["close", guest]),
             Deed::Move => self.start(None, &["move", guest, &elsewhere, "--yes"]),
@@ -169,11 +207,11 @@ impl Trial {
                     seat["workingDirectory"] == *elsewhere,
                     matches!(deed, Deed::Move)
                 );
-                self.check_panes(SEATS.len() + 1);
+                self.check_panes(self.seats.len() + 1);
                 self.owner.json(&["close", guest]);
             }
         }
-        self.check_panes(SEATS.len());
+        self.check_panes(self.seats.len());
     }
 
     fn number(&mut self, name: &str) -> (usize, String) {
@@ -207,7 +245,13 @@ impl Trial {
         until("one agent for each seat", || {
             let reports = std::fs::read_dir(self.owner.home().join(".claude/sessions")).unwrap();
             let pids = reports.filter_map(|it| it.ok()?.path().file_stem()?.to_str()?.parse().ok());
-            pids.filter(|&pid| process::is_alive(pid)).count() == expected
+            let is_server = |pid: &u32| {
+                let line = command_line(&self.owner, *pid);
+                line.contains("app-server") && !line.trim().starts_with("node")
+            };
+            let codexes = (self.seats == REAL)
+                .then(|| self.owner.processes().into_iter().filter(is_server).count());
+            pids.filter(|&pid| process::is_alive(pid)).count() + codexes.unwrap_or(0) == expected
         });
     }
 
@@ -243,12 +287,15 @@ impl Trial {
                 prompt.text
             );
             let name = self.messages[number(&prompt.text)].as_str();
-            assert_eq!(
-                *agents.entry(prompt.pid).or_insert(name),
-                name,
-                "astray: {}",
-                prompt.text
-            );
+            // The model cannot tell which agent is asking.
+            if let Some(pid) = prompt.pid {
+                assert_eq!(
+                    *agents.entry(pid).or_insert(name),
+                    name,
+                    "astray: {}",
+                    prompt.text
+                );
+            }
             taken.entry(name).or_default().push(number(&prompt.text));
         }
         let mut all: Vec<usize> = taken.values().flatten().copied().collect();

@@ -49,7 +49,7 @@ fn a_lost_enter_is_not_reported_as_delivered_and_merges_with_nothing() {
 
 #[test]
 fn proof_that_comes_late_still_brings_the_answer() {
-    let owner = ada_with("record-at:late");
+    let owner = ada_with("record-at:late,no-report,seems-idle");
     assert_eq!(
         failed_send(&owner, "first @@say:one")["message"]["state"],
         "uncertain"

@@ -37,5 +37,6 @@ mod outliving;
 mod pane_shell;
 mod stock_quirks;
 mod support;
+mod upgrade;
 mod viewer;
 mod window;

@@ -65,7 +65,7 @@ pub fn gather(workspace: &Path, programs: &Path, folder: &Path) -> Result<Manife
         copy(&programs.join(program), &folder.join(program))?;
     }
     for name in &tracked {
-        if let Some(inside) = name.strip_prefix("clankie/plugin/") {
+        if let Some(inside) = name.strip_prefix("clankie/harness/src/claude/plugin/marketplace/") {
             copy(&workspace.join(name), &folder.join("plugin").join(inside))?;
         }
     }

@@ -1,9 +1,8 @@
 //! The files of a scratch home, which let both harnesses start offline and unasked.
 
-use std::fs;
-use std::io;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use serde_json::json;
 
@@ -40,8 +39,7 @@ pub fn seed(home: &Path, project: &Path, model_url: &str) -> io::Result<()> {
     write(&home.join(".claude/settings.json"), settings.to_string())?;
 
     let codex = format!(
-        r#"model = "scripted"
-model_provider = "scripted"
+        r#"model_provider = "scripted"
 check_for_update_on_startup = false
 
 [analytics]

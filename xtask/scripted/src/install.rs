@@ -9,13 +9,15 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-pub const CLAUDE_VERSION: &str = "2.1.285";
+pub const CLAUDE_VERSION: &str = "2.1.358";
+/// One from before mods, for the fallback's tests. The scripted agent imitates it.
+pub const OLD_CLAUDE_VERSION: &str = "2.1.285";
 pub const CODEX_VERSION: &str = "0.177.3";
-const PINS: [(&str, &str); 2] = [
-    ("@anthropic-ai/claude-code", CLAUDE_VERSION),
-    ("@openai/codex", CODEX_VERSION),
-];
+const CLAUDE: &str = "@anthropic-ai/claude-code";
+const CODEX: &str = "@openai/codex";
 
+/// Makes the tests run the harnesses that [`latest_harnesses`] installed.
+pub const LATEST_VARIABLE: &str = "CLANKIE_TEST_LATEST";
 /// Names a scripted agent that is already built.
 pub const AGENT_VARIABLE: &str = "SCRIPTED_AGENT";
 
@@ -40,7 +42,26 @@ pub fn profile_folder() -> PathBuf {
 
 /// The folder that holds the pinned `claude` and `codex`, which are installed if they are missing.
 pub fn harnesses() -> Result<PathBuf> {
-    let folder = profile_folder().with_file_name("harnesses");
+    match env::var_os(LATEST_VARIABLE) {
+        Some(folder) => Ok(folder.into()),
+        None => packages(
+            "harnesses",
+            &[(CLAUDE, CLAUDE_VERSION), (CODEX, CODEX_VERSION)],
+        ),
+    }
+}
+
+pub fn old_claude() -> Result<PathBuf> {
+    packages("old-claude", &[(CLAUDE, OLD_CLAUDE_VERSION)])
+}
+
+/// Installs npm's newest releases afresh.
+pub fn latest_harnesses() -> Result<PathBuf> {
+    packages("latest-harnesses", &[(CLAUDE, "latest"), (CODEX, "latest")])
+}
+
+fn packages(folder: &str, pins: &[(&str, &str)]) -> Result<PathBuf> {
+    let folder = profile_folder().with_file_name(folder);
     fs::create_dir_all(&folder)?;
     let lock = File::create(folder.join("install.lock"))?;
     lock.lock()?;
@@ -52,18 +73,17 @@ pub fn harnesses() -> Result<PathBuf> {
         let manifest = serde_json::from_slice::<Value>(&manifest.unwrap_or_default());
         manifest.is_ok_and(|manifest| manifest["version"] == *version)
     };
-    if PINS.iter().all(pinned) && !unfinished.exists() {
+    if pins.iter().all(pinned) && !unfinished.exists() {
         return Ok(programs);
     }
 
-    eprintln!(
-        "Installing Claude Code {CLAUDE_VERSION} and Codex {CODEX_VERSION} in {}",
-        folder.display()
-    );
+    for (name, version) in pins {
+        eprintln!("Installing {name}@{version} in {}", folder.display());
+    }
     fs::write(&unfinished, "")?;
     fs::remove_dir_all(folder.join("node_modules")).ok();
-    let manifest = json!({"private": true, "dependencies": Value::from_iter(PINS),
-        "allowScripts": {PINS[0].0: true}});
+    let manifest = json!({"private": true, "dependencies": Value::from_iter(pins.iter().copied()),
+        "allowScripts": {CLAUDE: true}});
     fs::write(folder.join("package.json"), manifest.to_string())?;
     let output = Command::new("npm")
         .args(["install", "--no-audit", "--no-fund", "--no-package-lock"])
@@ -109,6 +129,64 @@ pub fn agent() -> &'static Path {
             .with_file_name("debug")
             .join("scripted-agent")
     })
+}
+
+/// The folder that holds the three programs of the first release, built from this repository.
+pub fn released() -> Result<PathBuf> {
+    const COMMIT: &str = "c5b6b35";
+    const PROGRAMS: [&str; 3] = ["clankie", "clankie-herdr", "herdr-fork"];
+    let folder = profile_folder().with_file_name(format!("released-{COMMIT}"));
+    let (source, programs) = (folder.join("source"), folder.join("bin"));
+    fs::create_dir_all(&folder)?;
+    let lock = File::create(folder.join("install.lock"))?;
+    lock.lock()?;
+    if programs.exists() {
+        return Ok(programs);
+    }
+    eprintln!("Building the release at {COMMIT}, to upgrade from");
+    let run = |command: &mut Command| {
+        let output = command.stdin(Stdio::null()).output()?;
+        ensure!(
+            output.status.success(),
+            "{command:?} failed; it needs the repository's whole history:\n{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        Ok(())
+    };
+    fs::remove_dir_all(&source).ok();
+    run(Command::new("git")
+        .args(["clone", "--quiet", "--shared", "--no-checkout"])
+        .args([workspace(), &source]))?;
+    run(Command::new("git")
+        .args(["checkout", "--quiet", COMMIT])
+        .current_dir(&source))?;
+    // It shares this build's dependencies, so its programs need names of their own.
+    let mains = source.join("dist/src/bin");
+    for program in PROGRAMS {
+        fs::rename(
+            mains.join(format!("{program}.rs")),
+            mains.join(format!("released-{program}.rs")),
+        )?;
+    }
+    let target = folder.parent().context("a profile is in a target folder")?;
+    let mut build = Command::new(env!("CARGO"));
+    build.args([
+        "build",
+        "--locked",
+        "--package",
+        "clankie-bundle",
+        "--target-dir",
+    ]);
+    run(build.arg(target).current_dir(&source))?;
+    let built = tempfile::tempdir_in(&folder)?;
+    for program in PROGRAMS {
+        fs::copy(
+            target.join(format!("debug/released-{program}")),
+            built.path().join(program),
+        )?;
+    }
+    fs::rename(built.keep(), &programs)?;
+    Ok(programs)
 }
 
 pub fn find(program: &str) -> Option<PathBuf> {

@@ -33,6 +33,7 @@ pub struct Owner {
 #[derive(Default)]
 pub struct Builder {
     real: bool,
+    old_claude: bool,
     binaries: Option<PathBuf>,
     agent: Option<PathBuf>,
     environment: Vec<(String, OsString)>,
@@ -43,6 +44,12 @@ impl Builder {
     pub fn real(mut self) -> Builder {
         self.real = true;
         self
+    }
+
+    /// As `real`, with a Claude Code from before mods.
+    pub fn old_claude(mut self) -> Builder {
+        self.old_claude = true;
+        self.real()
     }
 
     /// Where the three programs are, if not in the running program's own profile.
@@ -102,9 +109,13 @@ impl Builder {
         }
         if self.real {
             let harnesses = install::harnesses()?;
-            for program in ["claude", "codex"] {
-                symlink(harnesses.join(program), bin.join(program))?;
-            }
+            let claude = if self.old_claude {
+                install::old_claude()?
+            } else {
+                harnesses.clone()
+            };
+            symlink(claude.join("claude"), bin.join("claude"))?;
+            symlink(harnesses.join("codex"), bin.join("codex"))?;
         } else {
             symlink(
                 self.agent.as_deref().unwrap_or_else(|| install::agent()),
@@ -213,6 +224,24 @@ impl Owner {
         let file = self.home().join(path);
         home::write(&file, content).expect("the home is writable");
         file
+    }
+
+    /// Sets keys in Claude's `settings.json`.
+    pub fn set_for_claude(&self, settings: Value) {
+        let file = self.home().join(".claude/settings.json");
+        let mut all: serde_json::Map<_, _> =
+            serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+        all.extend(settings.as_object().cloned().expect("an object"));
+        self.write(file, Value::from(all).to_string());
+    }
+
+    /// Adds lines to the top of Codex's `config.toml`.
+    pub fn set_for_codex(&self, lines: &str) {
+        let file = self.home().join(".codex/config.toml");
+        self.write(
+            &file,
+            format!("{lines}\n{}", fs::read_to_string(&file).unwrap()),
+        );
     }
 
     /// Clankie's state folder.

@@ -10,12 +10,14 @@
 //! | `@@stream:NAME` | A line of text, then nothing more until the gate opens |
 //! | `@@slow:SECONDS` | Text, four words a second |
 //! | `@@bash`, `@@bash:FILE` | `touch made.txt`, or `FILE`, which needs permission |
-//! | `@@ask` | A question with two choices (Claude) |
+//! | `@@ask` | A question with two choices. Codex's does not stop its turn |
 //! | `@@run:"COMMAND"` | A shell command that needs no permission |
 //! | `@@sleep:SECONDS`, `@@hold:NAME` | Such a command, which sleeps or waits for the gate |
 //! | `@@tool:NAME {JSON}` | Any tool, such as `mcp__clankie__roster {}` |
 //! | `@@background:NAME`, `@@agent:NAME` | A background task or agent, until the gate opens (Claude) |
 //! | `@@later` | What follows is for the turn that Claude starts when that work ends |
+//! | `@@cut:WORD` | Text that stops at `max_tokens`, after which the turn goes on (Claude) |
+//! | `@@tokens:N` | The response says that it used so many tokens (Codex) |
 //! | `@@die` | The scripted agent kills itself |
 
 use std::time::Duration;
@@ -51,6 +53,8 @@ pub(crate) enum Call {
     Background(String),
     Agent(String),
     Question,
+    /// No tool, but the harness answers it as it would one.
+    Cut(String),
     Named(String, Value),
 }
 
@@ -59,6 +63,7 @@ pub(crate) struct Script {
     pub steps: Vec<Step>,
     pub answer: Option<String>,
     pub error: Option<u16>,
+    pub tokens: u64,
     pub later: Option<Box<Script>>,
 }
 
@@ -90,12 +95,14 @@ impl Script {
                 "background" => call(Call::Background(argument)),
                 "agent" => call(Call::Agent(argument)),
                 "tool" => call(Call::Named(argument, value(&mut rest).unwrap_or(json!({})))),
+                "cut" => call(Call::Cut(argument)),
                 "die" => Step::Die,
                 _ => {
                     match name {
                         "say" => script.answer = Some(argument),
                         "digest" => script.answer = Some(digest(prompt)),
                         "err" => script.error = Some(argument.parse().unwrap_or(400)),
+                        "tokens" => script.tokens = argument.parse().unwrap_or(0),
                         "later" => first = Some(std::mem::take(&mut script)),
                         _ => {}
                     }
@@ -160,6 +167,7 @@ impl Call {
                         {"label": "Tabs", "description": "One character"},
                         {"label": "Spaces", "description": "The same everywhere"}]}]}),
             ),
+            Call::Cut(_) => ("only_for_the_model", json!({})),
             Call::Named(name, input) => (name.as_str(), input.clone()),
         };
         (name.to_owned(), input)

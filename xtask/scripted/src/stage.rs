@@ -38,7 +38,7 @@ impl Stage {
         fs::write(self.gate(gate), "").expect("the stage is writable");
     }
 
-    /// Every prompt so far, in order. A request that a harness retries shows each time.
+    /// Every prompt so far, in order. A harness's retry of one that failed does not count.
     pub fn taken(&self) -> Vec<Taken> {
         let Ok(log) = File::open(self.log()) else {
             return Vec::new();

@@ -1,17 +1,16 @@
 //! What Clankie adds to a harness's own time to start and to answer.
 
-use std::fs;
 use std::path::PathBuf;
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{fs, thread};
 
-use scripted::{Owner, PATIENCE, Terminal};
+use scripted::{Owner, PATIENCE, Terminal, eventually, process};
 
-use super::{Bench, at_once, median, ms, seat_name, timed_send};
+use super::{Bench, at_once, median, megabytes, ms, seat_name, timed_send};
 
 pub fn scripted(bench: &mut Bench) {
     let owner = bench.owner().build();
-    hire(bench, &owner, "scripted agent");
+    hire(bench, &owner, &CLAUDE, "scripted agent");
     owner.hire("instant");
     let send = median(bench.runs(), |number| timed_send(&owner, "instant", number));
     bench.time("send --wait, instant agent", send, 50);
@@ -36,65 +35,135 @@ pub fn scripted(bench: &mut Bench) {
     );
 }
 
-pub fn real(bench: &mut Bench) {
-    let owner = bench.owner().real().build();
-    hire(bench, &owner, "real Claude Code");
-
-    let terminal = owner.terminal(&["claude", "--session-id", SESSION]);
-    time_until(Duration::from_millis(10), || is_ready(&terminal));
-    owner.hire("real");
-    // The two take turns, so that a change in the machine's load weighs on both.
-    let (mut direct, mut through) = (Vec::new(), Vec::new());
-    for number in 0..bench.runs() {
-        thread::sleep(REST);
-        terminal.type_text(&format!(
-            "\x1b[200~message {number} @@say:answer-{number}\x1b[201~\r"
-        ));
-        direct.push(time_until(Duration::from_millis(2), || {
-            turns_ended(&owner) > number
-        }));
-        thread::sleep(REST);
-        through.push(timed_send(&owner, "real", number));
-    }
-    let [direct, through] = [direct, through].map(|times| median(times.len(), |run| times[run]));
-    bench.overhead(
-        "send --wait, real Claude Code",
-        through,
-        ("its own time", direct),
-        100,
-    );
+/// A harness, as the benchmark drives it without Clankie.
+struct Direct {
+    name: &'static str,
+    command: &'static [&'static str],
+    /// What its screen shows once it takes a prompt.
+    ready: &'static str,
+    /// What its transcript has at the end of each turn.
+    ending: &'static str,
 }
 
-const SESSION: &str = "0b5e55ed-0000-4000-8000-000000000000";
+const CLAUDE: Direct = Direct {
+    name: "claude",
+    command: &["claude"],
+    ready: "? for shortcuts",
+    ending: "\"turn_duration\"",
+};
+const CODEX: Direct = Direct {
+    name: "codex",
+    command: &["codex", "--no-daemon"],
+    ready: " · ~/src",
+    ending: "\"task_complete\"",
+};
 
-/// Claude Code is still busy for a moment after it starts and after each turn.
+pub fn real(bench: &mut Bench) {
+    for harness in [CLAUDE, CODEX] {
+        let (owner, name) = (bench.owner().real().build(), harness.name);
+        hire(bench, &owner, &harness, &format!("real {name}, native"));
+        let terminal = start(&owner, &harness).0;
+        let paste = |number| {
+            terminal.type_text(&format!("\x1b[200~direct {number} @@say:answer\x1b[201~\r"))
+        };
+        thread::sleep(REST);
+        paste(0);
+        let file = eventually("its transcript", || only_transcript(&owner));
+        let ended = || {
+            fs::read_to_string(&file)
+                .unwrap_or_default()
+                .matches(harness.ending)
+                .count()
+        };
+        let seats = LANES.map(|lane| {
+            let before = owner.processes();
+            owner
+                .clankie(&["hire", lane, "--harness", name, "--lane", lane])
+                .success();
+            &owner.processes() - &before
+        });
+        // They take turns, so that a change in the machine's load weighs on all.
+        let mut times = [const { Vec::new() }; 3];
+        for number in 1..=bench.runs() {
+            thread::sleep(REST);
+            paste(number);
+            times[0].push(time_until(Duration::from_millis(2), || ended() > number));
+            for (lane, times) in LANES.iter().zip(&mut times[1..]) {
+                thread::sleep(REST);
+                times.push(timed_send(&owner, lane, number));
+            }
+        }
+        let [direct, native, typed] = times.map(|times| median(times.len(), |run| times[run]));
+        bench.overhead(
+            &format!("send --wait, real {name}, native"),
+            native,
+            ("its own time", direct),
+            0,
+        );
+        bench.overhead(
+            &format!("send --wait, real {name}, terminal"),
+            typed,
+            ("its own time", direct),
+            100,
+        );
+        for (lane, seat) in LANES.iter().zip(seats) {
+            let bytes = seat
+                .into_iter()
+                .filter_map(process::usage)
+                .map(|it| it.resident_bytes);
+            bench.row(
+                &format!("a seat's memory, real {name}, {lane}"),
+                &megabytes(bytes.sum()),
+                "",
+                "",
+            );
+        }
+    }
+}
+
+const LANES: [&str; 2] = ["native", "terminal"];
+
+/// A harness is still busy for a moment after it starts and after each turn.
 const REST: Duration = Duration::from_millis(400);
 
-fn hire(bench: &mut Bench, owner: &Owner, harness: &str) {
+fn hire(bench: &mut Bench, owner: &Owner, harness: &Direct, label: &str) {
     owner.up();
     let (mut starts, mut hires) = (Vec::new(), Vec::new());
     for _ in 0..bench.slow_runs() {
-        let terminal = owner.terminal(&["claude"]);
-        starts.push(time_until(Duration::from_millis(10), || {
-            is_ready(&terminal)
-        }));
-        terminal.close();
+        starts.push(start(owner, harness).1);
         thread::sleep(REST);
-        hires.push(owner.clankie(&["hire", "new"]).success().took);
+        hires.push(
+            owner
+                .clankie(&["hire", "new", "--harness", harness.name])
+                .success()
+                .took,
+        );
         owner.clankie(&["close", "new"]).success();
         thread::sleep(REST);
     }
     let [start, hire] = [starts, hires].map(|times| median(times.len(), |run| times[run]));
-    bench.overhead(&format!("hire, {harness}"), hire, ("its start", start), 300);
+    bench.overhead(&format!("hire, {label}"), hire, ("its start", start), 300);
 }
 
-fn is_ready(terminal: &Terminal) -> bool {
-    terminal.screen().contains("? for shortcuts")
+fn start<'a>(owner: &'a Owner, harness: &Direct) -> (Terminal<'a>, Duration) {
+    let terminal = owner.terminal(harness.command);
+    let took = time_until(Duration::from_millis(10), || {
+        terminal.screen().contains(harness.ready)
+    });
+    (terminal, took)
 }
 
-fn turns_ended(owner: &Owner) -> usize {
-    let transcript = fs::read_to_string(transcript(owner, SESSION)).unwrap_or_default();
-    transcript.matches("\"turn_duration\"").count()
+/// The one transcript in a home where only one conversation has begun.
+fn only_transcript(owner: &Owner) -> Option<PathBuf> {
+    let search = [
+        "-rl",
+        "--include=*.jsonl",
+        "direct 0",
+        "../.claude/projects",
+        "../.codex/sessions",
+    ];
+    let found = owner.run("grep").args(&search).output().stdout;
+    Some(owner.project().join(found.lines().next()?))
 }
 
 /// Where Claude keeps a conversation that was held in the owner's project.

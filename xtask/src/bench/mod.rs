@@ -64,7 +64,7 @@ enum Group {
     Seats,
     /// Sends and hires, with the scripted agent
     Scripted,
-    /// Sends and hires, with the real Claude Code
+    /// Sends and hires, with the real harnesses, on each lane
     Real,
     /// A long thread and a large transcript
     History,

@@ -167,10 +167,11 @@ fn seat(row: Row, chosen: bool, drafted: bool, names: usize, columns: usize) -> 
     if let Some(seat) = row.seat {
         match &seat.dialog {
             Some(dialog) => below.push((one_line(&dialog.question), Style::new())),
-            None if seat.draft => {
-                below.push(("Its input box holds the queue".into(), Style::new()))
-            }
-            None => {}
+            None => below.extend(
+                seat.attention
+                    .iter()
+                    .map(|it| (it.detail.clone(), Style::new())),
+            ),
         }
         below.extend(
             seat.stance

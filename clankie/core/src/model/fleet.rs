@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::message::words;
-use super::{Dialog, Message, Name, PaneId, Role, SeatId, Stance};
+use super::{Attention, Control, Dialog, Message, Name, PaneId, Role, SeatId, Stance};
 
 pub const PROMPT_EDGE_LIFE: SignedDuration = SignedDuration::from_mins(5);
 
@@ -52,6 +52,9 @@ pub struct Seat {
     pub queued: usize,
     /// The owner's draft in the input box holds the queue.
     pub draft: bool,
+    /// What it needs of the owner.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attention: Option<Attention>,
     /// What a blocked seat is asking.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dialog: Option<Dialog>,
@@ -66,7 +69,7 @@ pub struct Seat {
 
 impl Seat {
     pub fn needs_owner(&self) -> bool {
-        self.status == Status::Blocked || self.draft
+        self.status == Status::Blocked || self.draft || self.attention.is_some()
     }
 }
 
@@ -110,26 +113,6 @@ pub struct Latest {
     pub text: String,
     #[schema(value_type = String, format = DateTime)]
     pub at: Timestamp,
-}
-
-/// How messages reach a seat.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(tag = "mode", rename_all = "snake_case")]
-pub enum Control {
-    Adapter,
-    Terminal {
-        reason: TerminalReason,
-        detail: String,
-        fix: String,
-    },
-}
-
-words! {
-    TerminalReason {
-        ConsentRequired = "consent_required",
-        ChannelUnavailable = "channel_unavailable",
-        NoAdapter = "no_adapter",
-    }
 }
 
 words! {

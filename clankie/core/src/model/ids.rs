@@ -40,6 +40,10 @@ id! {
     PaneId
 }
 id! {
+    /// A harness's own name for one turn.
+    TurnId
+}
+id! {
     /// `msg_` and a number.
     MessageId
 }

@@ -54,13 +54,14 @@ impl MessageState {
         !matches!(self, Self::Queued | Self::Sent | Self::Delivered)
     }
 
-    /// A message moves only forward. It may skip `sent` when proof is seen first.
+    /// A message moves only forward, unless its harness says that it never entered. It may skip
+    /// `sent` when proof is seen first.
     pub fn may_become(self, next: Self) -> bool {
         use MessageState::*;
         matches!(
             (self, next),
             (Queued, Sent | Delivered | Cancelled)
-                | (Sent, Delivered | Uncertain | Interrupted)
+                | (Sent, Queued | Delivered | Uncertain | Interrupted | Failed)
                 | (Uncertain, Delivered)
                 | (Delivered, Answered | Failed | Interrupted)
         )
@@ -78,7 +79,7 @@ pub struct Message {
     pub text: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reply: Option<String>,
-    /// Why it is held (`draft`, `dialog`) or how it ended.
+    /// Why it is held (such as `draft`), why it is slow, or how it ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
 }
@@ -170,7 +171,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn nothing_returns_to_the_queue_and_only_proof_leads_to_an_answer() {
+    fn nothing_proved_returns_to_the_queue_and_only_proof_leads_to_an_answer() {
         let all = [
             Queued,
             Sent,
@@ -182,7 +183,7 @@ mod tests {
             Cancelled,
         ];
         for state in all {
-            assert!(!state.may_become(Queued));
+            assert_eq!(state.may_become(Queued), state == Sent);
             assert_eq!(state.may_become(Sent), state == Queued);
             assert_eq!(state.may_become(Answered), state == Delivered);
         }

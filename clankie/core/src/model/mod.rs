@@ -1,17 +1,23 @@
 //! The fleet's nouns and rules, as every surface sees them. Nothing here does I/O.
 
+mod attention;
+mod control;
 mod dialog;
 mod fleet;
 mod ids;
+mod link;
 mod message;
 mod recipe;
 mod requests;
 mod settings;
 mod stance;
 
+pub use attention::*;
+pub use control::*;
 pub use dialog::*;
 pub use fleet::*;
 pub use ids::*;
+pub use link::*;
 pub use message::*;
 pub use recipe::*;
 pub use requests::*;

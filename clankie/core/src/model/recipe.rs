@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::LaneKind;
+
 /// All that it takes to start the harness again.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Recipe {
@@ -15,4 +17,7 @@ pub struct Recipe {
     /// May hold secrets: no surface shows it.
     pub env: BTreeMap<String, String>,
     pub path: String,
+    /// The only lane that will do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lane: Option<LaneKind>,
 }

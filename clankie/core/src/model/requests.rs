@@ -6,7 +6,10 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Binding, Control, Dialog, HerdrSettings, Message, Name, PaneId, Seat, Stance, Status};
+use super::message::words;
+use super::{
+    Binding, Control, Dialog, HerdrSettings, LaneKind, Message, Name, PaneId, Seat, Stance, Status,
+};
 use crate::failure::{Failure, Reason};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -27,6 +30,8 @@ pub struct HireRequest {
     pub args: Vec<String>,
     /// A branch to check out in a git worktree of the seat's own.
     pub worktree: Option<String>,
+    /// The only lane that will do; by default the first that works.
+    pub lane: Option<LaneKind>,
     /// The `PATH` on which to find and run the harness; by default the service's.
     pub path: Option<String>,
     /// Repeating a request with the same key does not hire twice.
@@ -74,6 +79,9 @@ pub struct SendRequest {
     /// Return as soon as it is stored, for a caller that follows it from there.
     #[serde(default)]
     pub at_once: bool,
+    /// A person is sending it just now, so it may wake an agent that they stopped with Esc.
+    #[serde(default)]
+    pub in_person: bool,
 }
 
 /// The result of a send (`accepted`) or a cancel (`cancelled`).
@@ -109,6 +117,9 @@ pub struct WaitResult {
     pub message: Option<Message>,
     /// False when `message` had settled before a wait for its seat began.
     pub waited_for: bool,
+    /// Since `message`, the owner has spoken in the pane or the persona has had a new seat.
+    #[serde(default)]
+    pub superseded: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
@@ -293,4 +304,35 @@ pub enum ChannelReply {
     },
     /// This server will never get an event.
     Unwanted,
+}
+
+/// Refuses a worker, so that one agent does not approve another's dialog by accident.
+pub fn owner_only(caller: Option<&Name>, what: &str) -> Result<(), Failure> {
+    caller.map_or(Ok(()), |caller| {
+        Err(Failure::new(
+            Reason::OwnerOnly,
+            format!("{what} is for the owner, and this is {caller}'s pane"),
+            "ask the owner to do it from a terminal of their own",
+        ))
+    })
+}
+
+words! {
+    /// What became of the turn that an interrupt was meant for.
+    TurnFate {
+        Interrupted = "interrupted",
+        /// It ended by itself first.
+        Finished = "finished",
+        /// No turn was running.
+        None = "none",
+        /// It is an agent that Clankie cannot read, and it got an Esc.
+        Unknown = "unknown",
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "outcome", rename = "sent")]
+pub struct Interrupted {
+    /// None from an earlier release's service.
+    pub turn: Option<TurnFate>,
 }

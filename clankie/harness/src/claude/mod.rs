@@ -1,16 +1,34 @@
 //! Claude Code.
 
-pub mod channel;
+mod channel;
+mod checks;
+mod launch;
+mod plugin;
 mod record;
 mod screen;
 mod session;
+mod settings;
 mod transcript;
+mod turn;
 mod typing;
 
+use std::path::Path;
 use std::time::Duration;
 
-use super::arguments::{introduce, take};
-use super::{Draft, Harness, Launch, Place, Process, Reader, Screen, Session, View};
+use clankie_core::failure::Result;
+use clankie_core::feed::Ending;
+use clankie_core::finding::Findings;
+use clankie_core::model::{Hook, LaneKind, TurnEnd, TurnId};
+use clankie_local::paths::Paths;
+use semver::Version;
+
+pub(crate) use transcript::Transcript;
+
+use crate::arguments::take;
+use crate::feed::Jsonl;
+use crate::{Channel, Draft, Feed, Harness, Launch, Place, Process, Screen, Session, Start, View};
+
+const FIRST_WITH_MODS: Version = Version::new(2, 1, 287);
 
 pub struct Claude;
 
@@ -20,32 +38,28 @@ impl Harness for Claude {
     }
 
     fn tested_version(&self) -> &'static str {
-        "2.1.285"
+        "2.1.358"
     }
 
-    fn arguments(&self, launch: &Launch) -> Vec<String> {
-        let mut owners = launch.arguments.to_vec();
-        let mut arguments = match launch.channel {
-            // `--channels` takes any number of values, so it must not come last.
-            Some(plugin) => vec![
-                "--channels".into(),
-                format!("plugin:{plugin}"),
-                "--settings".into(),
-                serde_json::json!({"enabledPlugins": {plugin: true}}).to_string(),
-            ],
-            None => vec!["--plugin-dir".into(), launch.plugin.display().to_string()],
-        };
-        if !launch.introduction.is_empty() {
-            // Claude keeps only the last use of this option.
-            let appended = take(&mut owners, &["--append-system-prompt"]).pop();
-            let prompt = introduce(appended, launch.introduction);
-            arguments.extend(["--append-system-prompt".into(), prompt]);
-        }
-        for (option, value) in [("--model", launch.model), ("--resume", launch.resume)] {
-            arguments.extend(value.into_iter().flat_map(|it| [option.into(), it.into()]));
-        }
-        arguments.extend(owners);
-        arguments
+    fn install(&self, paths: &Paths) -> Result<()> {
+        plugin::install(paths)
+    }
+
+    fn examine(&self, paths: &Paths, found: &mut Findings) {
+        checks::examine(paths, found);
+    }
+
+    fn arguments(&self, launch: &Launch, lane: LaneKind) -> Vec<String> {
+        launch::arguments(launch, lane)
+    }
+
+    fn captain_arguments(&self, clankie: &Path) -> Vec<String> {
+        let server = serde_json::json!({"command": clankie.to_string_lossy(), "args": ["mcp"]});
+        // Attached, or the option would take the owner's first argument for a second value.
+        vec![format!(
+            "--mcp-config={}",
+            serde_json::json!({"mcpServers": {"clankie": server}})
+        )]
     }
 
     fn reusable_arguments(&self, arguments: &[String]) -> Vec<String> {
@@ -56,12 +70,56 @@ impl Harness for Claude {
         arguments
     }
 
+    fn drop_directory(&self, arguments: &mut Vec<String>) {
+        take(arguments, &["--worktree", "-w"]);
+    }
+
+    fn child_marks(&self) -> &'static [&'static str] {
+        launch::CHILD_MARKS
+    }
+
+    fn process(&self, foreground: &[Process]) -> Option<u32> {
+        crate::process::outermost(foreground, &["claude", "claude.exe"])
+    }
+
+    fn native_obstacle(&self, launch: &Launch) -> Option<String> {
+        settings::against_mods(launch.place, launch.arguments)
+    }
+
+    fn too_old_for_native(&self, version: &str) -> Option<String> {
+        let old = Version::parse(version).is_ok_and(|it| it < FIRST_WITH_MODS);
+        old.then(|| format!("Claude Code {version} loads no mods; {FIRST_WITH_MODS} and later do."))
+    }
+
+    fn native_text(&self, text: &str) -> String {
+        // JavaScript also trims a byte-order mark.
+        let blank = |symbol: char| symbol.is_whitespace() || symbol == '\u{feff}';
+        match text.trim_start_matches(blank).starts_with('/') {
+            true => crate::text::prefixed(text),
+            false => text.to_owned(),
+        }
+    }
+
+    fn channel(&self) -> Option<&'static dyn Channel> {
+        Some(&channel::ClaudeChannel)
+    }
+
     fn warm_up(&self) -> Duration {
         // Its offer to change the permission mode comes about a quarter of a second late.
         Duration::from_millis(500)
     }
 
-    fn wire_text(&self, text: &str, place: &Place) -> String {
+    fn enter_window(&self) -> Duration {
+        // A turn that it starts by itself takes 1.7 s to raise a dialog.
+        Duration::from_millis(1300)
+    }
+
+    fn dialog_delay(&self) -> Duration {
+        // It drops the keys of a dialog's first tenth of a second or so.
+        Duration::from_millis(400)
+    }
+
+    fn typed_text(&self, text: &str, place: &Place) -> String {
         typing::wire_text(text, place)
     }
 
@@ -79,15 +137,31 @@ impl Harness for Claude {
         [&["ctrl+k"][..], &["ctrl+u"; 30]].concat()
     }
 
-    fn process(&self, foreground: &[Process]) -> Option<u32> {
-        super::outermost(foreground, &["claude", "claude.exe"])
-    }
-
     fn session(&self, pid: u32) -> Option<Session> {
         session::of(pid)
     }
 
-    fn reader(&self) -> Box<dyn Reader> {
-        Box::<transcript::Transcript>::default()
+    fn feed(&self, start: Start) -> Box<dyn Feed> {
+        Jsonl::<Transcript>::open(start)
+    }
+
+    fn records_every_turn(&self) -> bool {
+        // Esc before any output leaves no record.
+        false
+    }
+
+    fn hooked_ending(&self, hook: &Hook) -> Option<TurnEnd> {
+        let ending = match (hook.event.as_str(), &hook.last_message) {
+            ("Stop", Some(answer)) => Ending::answered(answer),
+            ("StopFailure", Some(error)) => Ending::failed(error),
+            ("Interrupt", _) => Ending::interrupted(record::INTERRUPTED),
+            _ => return None,
+        };
+        // Another hook may make the turn go on.
+        Some(TurnEnd {
+            turn: TurnId(hook.prompt_id.clone()?),
+            ending,
+            conclusive: false,
+        })
     }
 }

@@ -1,20 +1,28 @@
 //! One line of Claude's transcript, reduced to its place and its meaning.
 
+use clankie_core::feed::Origin;
+use clankie_core::model::MessageId;
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
+use super::{channel, plugin};
 use crate::text::{Pattern, pattern};
-use crate::{CHANNEL_ATTRIBUTE, Origin};
 
 /// Claude may put these around what was pasted.
 static PASTE_TAG: Pattern = pattern!(r#"\n?</?pasted_content id="[0-9a-f]{4}">\n?"#);
+
+pub const INTERRUPTED: &str = "the turn was interrupted";
 
 pub struct Record {
     pub id: String,
     pub parent: Option<String>,
     /// The turn, on the records that name it.
     pub turn: Option<String>,
+    pub at: Option<Timestamp>,
+    /// Its text has [`PASTE_TAG`]s around it.
+    pub wrapped: bool,
     pub meaning: Meaning,
 }
 
@@ -34,6 +42,12 @@ pub enum Meaning {
     Said {
         message: String,
         text: String,
+        stop: Stop,
+    },
+    /// A hook has ended the turn, or kept this prompt from starting one.
+    Halted {
+        why: String,
+        prompt: Option<String>,
     },
     Backgrounded {
         task: String,
@@ -47,6 +61,19 @@ pub enum Meaning {
     Link,
 }
 
+/// Why the model stopped.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Stop {
+    /// It has not, or it waits for a tool.
+    #[default]
+    No,
+    Done,
+    /// At its limit of tokens. Its next message is the rest.
+    Cut,
+    /// It asks leave to carry out a plan.
+    Plan,
+}
+
 /// The large parts stay unparsed until they are needed, and cannot spoil the rest of the record.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -57,6 +84,11 @@ struct Line<'a> {
     parent_uuid: Option<String>,
     logical_parent_uuid: Option<String>,
     prompt_id: Option<String>,
+    timestamp: Option<Timestamp>,
+    plan_content: Option<IgnoredAny>,
+    prevent_continuation: bool,
+    #[serde(borrow)]
+    content: Option<&'a RawValue>,
     origin: Option<Source>,
     turn_origin: Option<IgnoredAny>,
     is_sidechain: bool,
@@ -76,6 +108,7 @@ struct Line<'a> {
 struct Message<'a> {
     id: String,
     model: String,
+    stop_reason: Option<String>,
     #[serde(borrow)]
     content: Option<&'a RawValue>,
 }
@@ -83,6 +116,7 @@ struct Message<'a> {
 #[derive(Deserialize)]
 struct Source {
     kind: String,
+    name: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -97,6 +131,14 @@ struct Attachment<'a> {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
+struct HookVerdict<'a> {
+    r#type: &'a str,
+    hook_event: &'a str,
+    message: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct ToolResult {
     background_task_id: String,
 }
@@ -104,6 +146,8 @@ struct ToolResult {
 #[derive(Deserialize)]
 struct Block {
     text: Option<String>,
+    /// A tool's.
+    name: Option<String>,
 }
 
 /// `None` for a line that is no part of the main conversation.
@@ -115,17 +159,28 @@ pub fn parse(line: &[u8]) -> Option<Record> {
     let meaning = match (line.r#type, line.subtype) {
         ("user", _) => user(&line),
         ("assistant", _) => assistant(&line),
-        ("attachment", _) => joined(&line).unwrap_or(Meaning::Link),
+        ("attachment", _) => joined(&line)
+            .or_else(|| halted(&line))
+            .unwrap_or(Meaning::Link),
+        ("system", Some("informational")) if line.prevent_continuation => refused(&line),
         ("system", Some("turn_duration")) => Meaning::Finished {
             background: line.pending_background_agent_count.unwrap_or(0) > 0,
         },
         _ => Meaning::Link,
     };
     Some(Record {
+        wrapped: matches!(
+            meaning,
+            Meaning::Prompt {
+                origin: Origin::Typed,
+                ..
+            }
+        ) && PASTE_TAG.is_match(&text_of(line.message.content)),
         id: line.uuid?,
         // A compaction starts a new chain, even in the middle of a turn.
         parent: line.parent_uuid.or(line.logical_parent_uuid),
         turn: line.prompt_id,
+        at: line.timestamp,
         meaning,
     })
 }
@@ -157,12 +212,24 @@ fn user(line: &Line) -> Meaning {
         _ if command && (line.turn_origin.is_some() || line.origin.is_some()) => {
             return Meaning::Command;
         }
+        _ if line.plan_content.is_some() => {
+            return Meaning::Prompt {
+                text,
+                origin: Origin::Continuation,
+            };
+        }
+        Some(origin) if origin.kind == "plugin" && origin.name.as_deref() == Some(plugin::NAME) => {
+            return Meaning::Prompt {
+                text,
+                origin: Origin::Plugin,
+            };
+        }
         Some(origin) => origin.kind.as_str(),
         None if text.starts_with("[Request interrupted by user for tool use") => {
             return Meaning::Interrupted("a tool was refused or stopped");
         }
         None if text.starts_with("[Request interrupted by user") => {
-            return Meaning::Interrupted("the turn was interrupted");
+            return Meaning::Interrupted(INTERRUPTED);
         }
         None if line.is_meta && text.starts_with("<channel ") => "channel",
         None if line.is_meta || line.is_compact_summary || line.tool_use_result.is_some() => {
@@ -188,6 +255,32 @@ fn joined(line: &Line) -> Option<Meaning> {
     })
 }
 
+/// A `Stop` hook can only halt a turn that has its answer.
+fn halted(line: &Line) -> Option<Meaning> {
+    let verdict: HookVerdict = inner(line.attachment)?;
+    (verdict.r#type == "hook_stopped_continuation" && verdict.hook_event != "Stop").then(|| {
+        Meaning::Halted {
+            why: format!(
+                "a {} hook stopped it: {}",
+                verdict.hook_event, verdict.message
+            ),
+            prompt: None,
+        }
+    })
+}
+
+fn refused(line: &Line) -> Meaning {
+    let notice = text_of(line.content);
+    let parts = notice.split_once("\nOriginal prompt: ");
+    Meaning::Halted {
+        why: parts
+            .map_or(notice.as_str(), |(why, _)| why)
+            .trim()
+            .to_owned(),
+        prompt: parts.map(|(_, text)| prompt(text, "human").0),
+    }
+}
+
 fn prompt(text: &str, kind: &str) -> (String, Origin) {
     match kind {
         "human" if text.contains("<pasted_content") => (
@@ -197,7 +290,7 @@ fn prompt(text: &str, kind: &str) -> (String, Origin) {
         "human" => (text.to_owned(), Origin::Typed),
         "channel" => (
             inside_channel(text).unwrap_or(text).to_owned(),
-            Origin::Channel(event_number(text)),
+            Origin::Addressed(event_number(text).map(MessageId::from_row)),
         ),
         _ => (text.to_owned(), Origin::Harness),
     }
@@ -205,7 +298,7 @@ fn prompt(text: &str, kind: &str) -> (String, Origin) {
 
 fn event_number(text: &str) -> Option<i64> {
     let (attributes, _) = text.split_once("<channel ")?.1.split_once('>')?;
-    let (_, value) = attributes.split_once(&format!(" {CHANNEL_ATTRIBUTE}=\""))?;
+    let (_, value) = attributes.split_once(&format!(" {}=\"", channel::ATTRIBUTE))?;
     value.split_once('"')?.0.parse().ok()
 }
 
@@ -223,6 +316,22 @@ fn assistant(line: &Line) -> Meaning {
         Meaning::Interrupted("Claude stopped before it answered")
     } else {
         let message = line.message.id.clone();
-        Meaning::Said { message, text }
+        let offers_plan = || {
+            let blocks: Vec<Block> = inner(line.message.content).unwrap_or_default();
+            blocks
+                .iter()
+                .any(|it| it.name.as_deref() == Some("ExitPlanMode"))
+        };
+        let stop = match line.message.stop_reason.as_deref() {
+            Some("end_turn" | "stop_sequence") => Stop::Done,
+            Some("max_tokens") => Stop::Cut,
+            _ if offers_plan() => Stop::Plan,
+            _ => Stop::No,
+        };
+        Meaning::Said {
+            message,
+            text,
+            stop,
+        }
     }
 }

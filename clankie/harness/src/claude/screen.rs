@@ -22,7 +22,6 @@ pub fn look(screen: &Screen) -> View {
     if let Some(frame) = Frame::ruled(&rows, screen, PROMPT) {
         return View {
             working: is_working(&frame, spinning),
-            inserting: mentions(footer(&frame).0, &["-- INSERT --"]),
             spoiled: false,
             input: input(&frame),
         };
@@ -36,13 +35,11 @@ pub fn look(screen: &Screen) -> View {
     match dialog::read(&rows, &DIALOGS).filter(|_| !listing) {
         Some(dialog) => View {
             working: false,
-            inserting: false,
             spoiled: false,
             input: Input::Dialog(dialog),
         },
         None => View {
             working: spinning,
-            inserting: false,
             spoiled: false,
             input: Input::Unrecognised,
         },

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use clankie_core::model::Conversation;
+use clankie_core::seat::Activity;
 use clankie_local::platform::{self, Environment, Stamp};
 use serde::Deserialize;
 
@@ -14,6 +16,7 @@ struct Report {
     session_id: String,
     cwd: String,
     status: Option<String>,
+    version: Option<String>,
     proc_start: Option<String>,
     started_at: Option<u64>,
     job_id: Option<String>,
@@ -44,14 +47,20 @@ pub fn of(pid: u32) -> Option<Session> {
             .filter_map(|path| read(&path))
             .find(|other| other.job_id.as_ref() == Some(&job))?;
     }
+    let transcript = transcript(&home.join("projects"), &report);
     Some(Session {
-        transcript: transcript(&home.join("projects"), &report),
-        asking: report.status.as_deref() == Some("waiting"),
-        // `shell` is a ready box with a command in the background, which may never end.
-        busy: report
-            .status
-            .map(|status| status != "idle" && status != "shell"),
-        id: report.session_id,
+        activity: report.status.as_deref().map(|status| match status {
+            // `shell` is a ready box with a command in the background, which may never end.
+            "idle" | "shell" => Activity::Idle,
+            "waiting" => Activity::Asking,
+            _ => Activity::Busy,
+        }),
+        conversation: Conversation {
+            id: report.session_id,
+            transcript,
+            directory: Some(report.cwd.into()),
+        },
+        version: report.version,
     })
 }
 
@@ -64,14 +73,18 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> {
     entries.filter_map(|entry| Some(entry.ok()?.path()))
 }
 
-fn transcript(projects: &Path, report: &Report) -> PathBuf {
+/// A directory, as Claude names its folders for it.
+pub fn slug(directory: &str) -> String {
     let dashed = |unit: u16| match u8::try_from(unit) {
         Ok(byte) if byte.is_ascii_alphanumeric() => char::from(byte),
         _ => '-',
     };
-    let slug: String = report.cwd.encode_utf16().map(dashed).collect();
+    directory.encode_utf16().map(dashed).collect()
+}
+
+fn transcript(projects: &Path, report: &Report) -> PathBuf {
     let name = format!("{}.jsonl", report.session_id);
-    let usual = projects.join(slug).join(&name);
+    let usual = projects.join(slug(&report.cwd)).join(&name);
     if usual.exists() {
         return usual;
     }

@@ -2,8 +2,12 @@
 
 use std::collections::{HashMap, VecDeque};
 
+use clankie_core::feed::{Ending, Event, OpenTurn, Origin, Prompt};
+use clankie_core::model::TurnId;
+
 use super::record::{self, Meaning, Record};
-use crate::{Ending, Event, Origin, Prompt, Reader};
+use super::turn::Turn;
+use crate::feed::Reader;
 
 /// A parent is nearly always the record just before, so these are far more than enough.
 const REMEMBERED: usize = 2048;
@@ -19,18 +23,6 @@ pub struct Transcript {
     oldest_first: VecDeque<String>,
     /// Records whose parents have not been written yet.
     waiting: VecDeque<Record>,
-}
-
-#[derive(Default)]
-struct Turn {
-    id: String,
-    /// Whether a prompt of this turn was reported. A command's turn has none.
-    prompted: bool,
-    /// The last message that had text, and its text.
-    answer: Option<(String, String)>,
-    model_spoke: bool,
-    error: Option<String>,
-    background_tasks: Vec<String>,
 }
 
 impl Reader for Transcript {
@@ -53,20 +45,30 @@ impl Reader for Transcript {
 
     fn mid_turn(&self) -> bool {
         let matters = |it: &Record| matches!(it.meaning, Meaning::Said { .. } | Meaning::Error(_));
-        let running = |turn: &Turn| turn.prompted || turn.model_spoke;
-        self.open.as_ref().is_some_and(running) || self.waiting.iter().any(matters)
+        self.open_turn().is_some() || self.waiting.iter().any(matters)
+    }
+
+    fn open_turn(&self) -> Option<OpenTurn> {
+        self.open.as_ref()?.describe()
     }
 }
 
 impl Transcript {
     fn names_open_turn(&self, record: &Record) -> bool {
         let open = self.open.as_ref();
-        open.is_some_and(|turn| record.turn.as_ref() == Some(&turn.id))
+        open.is_some_and(|turn| record.turn.as_ref() == Some(&turn.id.0))
     }
 
     fn can_place(&self, record: &Record) -> bool {
-        matches!(record.meaning, Meaning::Prompt { .. } | Meaning::Command)
-            || self.names_open_turn(record)
+        matches!(
+            record.meaning,
+            Meaning::Prompt { .. }
+                | Meaning::Command
+                | Meaning::Halted {
+                    prompt: Some(_),
+                    ..
+                }
+        ) || self.names_open_turn(record)
             || record
                 .parent
                 .as_ref()
@@ -78,25 +80,51 @@ impl Transcript {
         let starts = !named && matches!(record.meaning, Meaning::Prompt { .. } | Meaning::Command);
         if starts {
             // Esc before any output leaves no record, so this is the first sign of it.
-            self.end(
-                interrupted("another prompt came before it was answered"),
-                events,
-            );
+            events.extend(self.open.take().and_then(Turn::superseded));
+            self.forget_ancestors(&record);
             self.serial += 1;
-            self.open = Some(Turn {
-                id: record.turn.unwrap_or_else(|| record.id.clone()),
-                ..Turn::default()
-            });
+            let id = record.turn.clone().unwrap_or_else(|| record.id.clone());
+            self.open = Some(Turn::new(TurnId(id), record.at));
         }
-        let inherited = record.parent.and_then(|it| self.placed.get(&it).copied());
+        let inherited = record
+            .parent
+            .as_ref()
+            .and_then(|it| self.placed.get(it).copied());
         let serial = if starts || named {
             self.serial
         } else {
             inherited.unwrap_or(0)
         };
         self.remember(&record.id, serial);
-        if serial == self.serial {
-            self.apply(record.id, record.meaning, starts, events);
+        match record.meaning {
+            Meaning::Halted {
+                why,
+                prompt: Some(text),
+            } => {
+                let (turn, origin) = (TurnId(record.id.clone()), Origin::Typed);
+                let prompt = Prompt {
+                    id: record.id,
+                    turn,
+                    text,
+                    origin,
+                    joined: false,
+                    wrapped: false,
+                    at: record.at,
+                };
+                events.push(Event::Refused { prompt, why });
+            }
+            _ if serial == self.serial => self.apply(record, starts, events),
+            _ => {}
+        }
+    }
+
+    /// What a prompt follows is no part of its turn, whatever turn it names. A resumed Claude writes
+    /// the end of a turn that it was killed in under the next prompt's id.
+    fn forget_ancestors(&mut self, prompt: &Record) {
+        let mut parent = prompt.parent.clone();
+        while let Some(index) = (self.waiting.iter()).position(|it| Some(&it.id) == parent.as_ref())
+        {
+            parent = self.waiting.remove(index).and_then(|it| it.parent);
         }
     }
 
@@ -110,64 +138,45 @@ impl Transcript {
         self.placed.insert(id.to_owned(), serial);
     }
 
-    fn apply(&mut self, id: String, meaning: Meaning, starts: bool, events: &mut Vec<Event>) {
+    fn apply(&mut self, record: Record, starts: bool, events: &mut Vec<Event>) {
         let Some(turn) = &mut self.open else { return };
-        match meaning {
+        match record.meaning {
             Meaning::Prompt { text, origin } | Meaning::Joined { text, origin } => {
-                if origin == Origin::Harness {
-                    turn.background_tasks.retain(|task| !text.contains(task));
-                }
-                turn.prompted = true;
+                turn.note_prompt(&text, &origin);
+                // The mod reports its own prompts too, and knows only their turns.
+                let id = if origin == Origin::Plugin {
+                    turn.id.0.clone()
+                } else {
+                    record.id
+                };
                 events.push(Event::Prompt(Prompt {
                     id,
                     turn: turn.id.clone(),
                     text,
                     origin,
                     joined: !starts,
+                    wrapped: record.wrapped,
+                    at: record.at,
                 }));
             }
-            Meaning::Said { message, text } => {
-                (turn.model_spoke, turn.error) = (true, None);
-                match &mut turn.answer {
-                    _ if text.trim().is_empty() => {}
-                    Some((last, answer)) if *last == message => *answer += &format!("\n\n{text}"),
-                    answer => *answer = Some((message, text)),
-                }
-            }
-            Meaning::Backgrounded { task } => turn.background_tasks.push(task),
-            Meaning::Error(detail) => turn.error = Some(detail),
-            Meaning::Interrupted(detail) => self.end(interrupted(detail), events),
+            Meaning::Said {
+                message,
+                text,
+                stop,
+            } => turn.note_said(message, &text, stop),
+            Meaning::Backgrounded { task } => turn.note_background(task),
+            Meaning::Error(why) | Meaning::Halted { why, .. } => turn.note_error(why),
+            Meaning::Interrupted(why) => events.extend(
+                self.open
+                    .take()
+                    .and_then(|it| it.interrupted(Ending::interrupted(why))),
+            ),
             Meaning::Finished { background } => {
-                let ending = match turn.error.take() {
-                    Some(detail) => Ending::Failed { detail },
-                    None if !turn.model_spoke => Ending::Failed {
-                        detail: "the turn ended with no answer".into(),
-                    },
-                    None => Ending::Answered {
-                        text: turn.answer.take().unwrap_or_default().1,
-                        background: background || !turn.background_tasks.is_empty(),
-                    },
-                };
-                self.end(ending, events);
+                events.extend(self.open.take().and_then(|it| it.finished(background)));
                 // What still waits had its parent before the point where reading began.
                 self.waiting.clear();
             }
             Meaning::Command | Meaning::Link => {}
         }
-    }
-
-    fn end(&mut self, ending: Ending, events: &mut Vec<Event>) {
-        if let Some(turn) = self.open.take().filter(|turn| turn.prompted) {
-            events.push(Event::Ended {
-                turn: turn.id,
-                ending,
-            });
-        }
-    }
-}
-
-fn interrupted(detail: &str) -> Ending {
-    Ending::Interrupted {
-        detail: detail.into(),
     }
 }

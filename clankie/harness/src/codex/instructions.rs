@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::Launch;
 use crate::arguments::{introduce, take};
-use crate::{Launch, Place};
 
 const KEY: &str = "developer_instructions";
 
@@ -21,14 +21,12 @@ pub fn setting(launch: &Launch) -> Option<String> {
             // Codex takes a value that is not TOML as it stands.
             Some(in_toml(&it).unwrap_or_else(|| value.to_owned()))
         });
-    let home = super::home(&Place {
-        directory: launch.directory,
-        environment: launch.environment,
-    })?;
+    let home = super::home(&launch.place)?;
     // Whether a project's settings apply depends on its trust, which is for Codex to judge.
     // Copying them would trust it, and passing ours would override them.
     let resolved = |folder: &Path| folder.canonicalize().ok();
     let mut projects = launch
+        .place
         .directory
         .ancestors()
         .map(|folder| folder.join(".codex"));
@@ -47,7 +45,7 @@ pub fn setting(launch: &Launch) -> Option<String> {
 }
 
 fn in_file(path: &Path) -> Option<String> {
-    in_toml(&std::fs::read_to_string(path).ok()?)
+    in_toml(str::from_utf8(&clankie_local::paths::read_small(path).ok()?).ok()?)
 }
 
 fn in_toml(settings: &str) -> Option<String> {

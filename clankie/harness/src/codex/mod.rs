@@ -1,16 +1,27 @@
 //! Codex.
 
+mod bridge;
 mod instructions;
+mod launch;
 mod rollout;
 mod screen;
 mod session;
 mod skills;
 mod typing;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use super::arguments::take;
-use super::{Draft, Harness, Launch, Place, Process, Reader, Screen, Session, View};
+use clankie_core::model::LaneKind;
+
+pub(crate) use rollout::Rollout;
+
+use crate::arguments::take;
+use crate::feed::Jsonl;
+use crate::{Bridge, Draft, Feed, Harness, Launch, Place, Process, Screen, Session, Start, View};
+
+/// Starts the id that Clankie gives a message, which Codex records beside it.
+const CLIENT_ID_PREFIX: &str = "clankie:";
 
 pub struct Codex;
 
@@ -30,41 +41,12 @@ impl Harness for Codex {
         "0.177.3"
     }
 
-    fn arguments(&self, launch: &Launch) -> Vec<String> {
-        let mut arguments: Vec<String> = Vec::new();
-        arguments.extend(
-            launch
-                .resume
-                .into_iter()
-                .flat_map(|id| ["resume".into(), id.into()]),
-        );
-        arguments.extend_from_slice(launch.arguments);
-        // Ours go last, where they apply to a subcommand too and win over the same setting.
-        let at = arguments
-            .iter()
-            .position(|it| it == "--")
-            .unwrap_or(arguments.len());
-        let mut ours: Vec<String> = Vec::new();
-        // A shared daemon would run the turn outside the pane, without its environment.
-        if !arguments.iter().any(|it| it == "--no-daemon") {
-            ours.push("--no-daemon".into());
-        }
-        // Codex refuses an option that is given twice.
-        if take(&mut launch.arguments.to_vec(), &["--model", "-m"]).is_empty() {
-            ours.extend(
-                launch
-                    .model
-                    .into_iter()
-                    .flat_map(|it| ["--model".into(), it.into()]),
-            );
-        }
-        ours.extend(
-            instructions::setting(launch)
-                .into_iter()
-                .flat_map(|it| ["-c".into(), it]),
-        );
-        arguments.splice(at..at, ours);
-        arguments
+    fn arguments(&self, launch: &Launch, _: LaneKind) -> Vec<String> {
+        launch::arguments(launch)
+    }
+
+    fn captain_arguments(&self, clankie: &Path) -> Vec<String> {
+        launch::captain_arguments(clankie)
     }
 
     fn reusable_arguments(&self, arguments: &[String]) -> Vec<String> {
@@ -84,11 +66,36 @@ impl Harness for Codex {
         arguments
     }
 
-    fn directory_options(&self) -> &'static [&'static str] {
-        &["--cd", "-C"]
+    fn drop_directory(&self, arguments: &mut Vec<String>) {
+        take(arguments, &["--cd", "-C"]);
+        arguments.retain(|it| it != "--worktree");
     }
 
-    fn wire_text(&self, text: &str, place: &Place) -> String {
+    fn child_marks(&self) -> &'static [&'static str] {
+        launch::CHILD_MARKS
+    }
+
+    fn process(&self, foreground: &[Process]) -> Option<u32> {
+        crate::process::outermost(foreground, &["codex"])
+    }
+
+    fn native_obstacle(&self, launch: &Launch) -> Option<String> {
+        bridge::divide(launch.arguments).err()
+    }
+
+    fn bridge(&self) -> Option<&'static dyn Bridge> {
+        Some(&bridge::AppServer)
+    }
+
+    fn enter_window(&self) -> Duration {
+        Duration::from_millis(1300)
+    }
+
+    fn dialog_delay(&self) -> Duration {
+        Duration::from_millis(400)
+    }
+
+    fn typed_text(&self, text: &str, place: &Place) -> String {
         typing::wire_text(text, place)
     }
 
@@ -105,15 +112,15 @@ impl Harness for Codex {
         vec!["ctrl+u"; 6]
     }
 
-    fn process(&self, foreground: &[Process]) -> Option<u32> {
-        super::outermost(foreground, &["codex"])
-    }
-
     fn session(&self, pid: u32) -> Option<Session> {
         session::of(pid)
     }
 
-    fn reader(&self) -> Box<dyn Reader> {
-        Box::<rollout::Rollout>::default()
+    fn feed(&self, start: Start) -> Box<dyn Feed> {
+        Jsonl::<Rollout>::open(start)
+    }
+
+    fn records_every_turn(&self) -> bool {
+        true
     }
 }

@@ -1,25 +1,34 @@
 //! Following Codex's turns. Every record that matters names its turn.
 
+use clankie_core::feed::{Ending, Event, OpenTurn, Origin, Prompt};
+use clankie_core::model::{Dialog, MessageId, TurnId};
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::{Ending, Event, Origin, Prompt, Reader};
+use crate::feed::Reader;
 
 #[derive(Default)]
 pub struct Rollout {
     open: Option<Turn>,
     /// The last turn that ended with no prompt, in case that is still to be written.
-    unclaimed: Option<(String, Ending)>,
+    unclaimed: Option<(TurnId, Ending)>,
 }
 
 struct Turn {
-    id: String,
+    id: TurnId,
+    since: Option<Timestamp>,
+    /// In plan mode this takes the place of a last message, or comes beside it.
+    plan: Option<String>,
+    /// What it has asked while it works on.
+    question: Option<Dialog>,
     /// Whether a prompt of this turn was reported. A compaction or a shell command has none.
     prompted: bool,
 }
 
 #[derive(Deserialize)]
 struct Line<'a> {
+    timestamp: Option<Timestamp>,
     #[serde(borrow)]
     payload: Payload<'a>,
 }
@@ -27,7 +36,7 @@ struct Line<'a> {
 #[derive(Deserialize)]
 struct Payload<'a> {
     r#type: &'a str,
-    turn_id: String,
+    turn_id: TurnId,
     #[serde(borrow)]
     item: Option<Item<'a>>,
     last_agent_message: Option<String>,
@@ -38,8 +47,39 @@ struct Payload<'a> {
 struct Item<'a> {
     r#type: &'a str,
     id: String,
+    client_id: Option<String>,
     #[serde(borrow)]
     content: Option<&'a RawValue>,
+    text: Option<String>,
+    questions: Option<Vec<Question>>,
+}
+
+impl Item<'_> {
+    fn said(&self) -> String {
+        let blocks =
+            (self.content).and_then(|it| serde_json::from_str::<Vec<Block>>(it.get()).ok());
+        let texts: Vec<String> = blocks
+            .into_iter()
+            .flatten()
+            .filter_map(|it| it.text)
+            .collect();
+        texts.join("\n")
+    }
+
+    /// Its choices are in the text only, since keys do not reach them from the input box.
+    fn question(&self) -> Option<Dialog> {
+        Some(Dialog {
+            question: self.questions.as_ref()?.first()?.title.clone(),
+            text: self.said(),
+            choices: Vec::new(),
+            fingerprint: self.id.clone(),
+        })
+    }
+}
+
+#[derive(Deserialize)]
+struct Question {
+    title: String,
 }
 
 #[derive(Deserialize)]
@@ -61,27 +101,37 @@ impl Reader for Rollout {
     fn read(&mut self, line: &[u8]) -> Vec<Event> {
         let mut events = Vec::new();
         let is_event = memchr::memmem::find(line, b"\"event_msg\"").is_some();
-        let Some(Ok(Line { payload })) = is_event.then(|| serde_json::from_slice(line)) else {
+        let Some(Ok(Line {
+            timestamp: at,
+            payload,
+        })) = is_event.then(|| serde_json::from_slice(line))
+        else {
             return events;
         };
         let turn = payload.turn_id;
         match (payload.r#type, payload.item) {
             ("task_started", _) => {
-                self.enter(&turn, &mut events);
+                self.enter(&turn, at, &mut events);
             }
             ("item_completed", Some(item)) if item.r#type == "UserMessage" => {
-                self.prompt(turn, item, &mut events);
+                self.prompt(turn, &item, at, &mut events);
+            }
+            ("item_completed", Some(item)) => {
+                if let Some(open) = self.open.as_mut().filter(|open| open.id == turn) {
+                    open.question = item.question().or(open.question.take());
+                    open.plan = item
+                        .text
+                        .filter(|_| item.r#type == "Plan")
+                        .or(open.plan.take());
+                }
             }
             ("task_complete", _) => {
-                let ending = match payload.error {
-                    Some(error) => Ending::Failed {
-                        detail: plain(error),
-                    },
-                    None => Ending::Answered {
-                        text: payload.last_agent_message.unwrap_or_default(),
-                        background: false,
-                    },
-                };
+                let plan = self.open.as_mut().and_then(|open| open.plan.take());
+                let parts = [payload.last_agent_message, plan].into_iter().flatten();
+                let text = parts.collect::<Vec<_>>().join("\n\n");
+                let ending = (payload.error).map_or(Ending::answered(text), |it| {
+                    Ending::failed(plain(it.message))
+                });
                 self.end(turn, ending, &mut events);
             }
             ("turn_aborted", _) => {
@@ -96,44 +146,68 @@ impl Reader for Rollout {
     fn mid_turn(&self) -> bool {
         self.open.is_some()
     }
+
+    fn open_turn(&self) -> Option<OpenTurn> {
+        self.open.as_ref().map(|turn| OpenTurn {
+            id: turn.id.clone(),
+            since: turn.since,
+            asked: turn.prompted,
+            so_far: None,
+            question: turn.question.clone(),
+        })
+    }
 }
 
 impl Rollout {
-    fn enter(&mut self, id: &str, events: &mut Vec<Event>) -> &mut Turn {
+    fn enter(
+        &mut self,
+        id: &TurnId,
+        since: Option<Timestamp>,
+        events: &mut Vec<Event>,
+    ) -> &mut Turn {
         // A kill leaves no record, so the next turn is the first sign of it.
-        if let Some(older) = self.open.as_ref().filter(|turn| turn.id != id) {
+        if let Some(older) = self.open.as_ref().filter(|turn| turn.id != *id) {
             let detail = "Codex stopped before it answered".into();
             self.end(older.id.clone(), Ending::Interrupted { detail }, events);
         }
         self.open.get_or_insert_with(|| Turn {
-            id: id.to_owned(),
+            id: id.clone(),
+            since,
+            plan: None,
+            question: None,
             prompted: false,
         })
     }
 
-    fn prompt(&mut self, turn: String, item: Item, events: &mut Vec<Event>) {
-        let blocks = item
-            .content
-            .and_then(|it| serde_json::from_str::<Vec<Block>>(it.get()).ok());
-        let texts: Vec<String> = blocks
-            .into_iter()
-            .flatten()
-            .filter_map(|it| it.text)
-            .collect();
+    fn prompt(
+        &mut self,
+        turn: TurnId,
+        item: &Item,
+        at: Option<Timestamp>,
+        events: &mut Vec<Event>,
+    ) {
         let ended = self.unclaimed.take_if(|(id, _)| *id == turn);
-        let joined =
-            ended.is_none() && std::mem::replace(&mut self.enter(&turn, events).prompted, true);
+        let joined = ended.is_none() && {
+            let open = self.enter(&turn, at, events);
+            open.question = None;
+            std::mem::replace(&mut open.prompted, true)
+        };
+        let message = (item.client_id.as_ref())
+            .and_then(|id| MessageId::parse(id.strip_prefix(super::CLIENT_ID_PREFIX)?));
+        let origin = message.map_or(Origin::Typed, |id| Origin::Addressed(Some(id)));
         events.push(Event::Prompt(Prompt {
-            id: item.id,
+            id: item.id.clone(),
             turn,
-            text: texts.join("\n"),
-            origin: Origin::Typed,
+            text: item.said(),
+            origin,
             joined,
+            wrapped: false,
+            at,
         }));
         events.extend(ended.map(|(turn, ending)| Event::Ended { turn, ending }));
     }
 
-    fn end(&mut self, turn: String, ending: Ending, events: &mut Vec<Event>) {
+    fn end(&mut self, turn: TurnId, ending: Ending, events: &mut Vec<Event>) {
         if self
             .open
             .take_if(|open| open.id == turn)
@@ -147,7 +221,7 @@ impl Rollout {
 }
 
 /// Codex may pass on a provider's whole response as the message.
-fn plain(failure: Failure) -> String {
-    let body = serde_json::from_str::<ErrorBody>(&failure.message);
-    body.map_or(failure.message, |body| body.error.message)
+pub fn plain(message: String) -> String {
+    let body = serde_json::from_str::<ErrorBody>(&message);
+    body.map_or(message, |body| body.error.message)
 }

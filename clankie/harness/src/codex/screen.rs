@@ -1,7 +1,7 @@
 //! Reading Codex's screen.
 
 use crate::dialog::{self, Style};
-use crate::grid::{self, Frame, Row, mentions};
+use crate::grid::{self, Cell, Frame, Row, mentions};
 use crate::{Input, Screen, View};
 
 const PROMPT: [char; 2] = ['›', ' '];
@@ -29,7 +29,8 @@ const DIALOGS: Style = Style {
 const OTHER_VIEWS: &[&str] = &["Side from ", "reverse-i-search:", "Browsing · "];
 
 pub fn look(screen: &Screen) -> View {
-    let rows = grid::rows(screen.ansi);
+    let rows = grid::rows(screen.ansi).into_iter();
+    let rows: Vec<Row> = rows.map(|row| row.without(is_drifting_dot)).collect();
     let spinning = screen
         .title
         .starts_with(|it| ('\u{2801}'..='\u{28ff}').contains(&it));
@@ -42,7 +43,6 @@ pub fn look(screen: &Screen) -> View {
         let spoiled = mentions(&rows, &[HINT]) && !mentions(&rows, OTHER_VIEWS);
         return View {
             working: spinning && dialog.is_none(),
-            inserting: false,
             spoiled: spoiled && dialog.is_none(),
             input: dialog.map_or(Input::Unrecognised, Input::Dialog),
         };
@@ -55,10 +55,15 @@ pub fn look(screen: &Screen) -> View {
     let hints = hints.unwrap_or(frame.below);
     View {
         working: spinning || mentions(hints, &["esc to interrupt"]) || shows_progress(&frame),
-        inserting: mentions(hints, &[" INSERT"]),
         spoiled: false,
         input: input(&frame, hints),
     }
+}
+
+/// With some models, single dots drift over a new box. A draft's own text has no colour.
+fn is_drifting_dot(cell: &Cell) -> bool {
+    let dots = u32::from(cell.symbol).wrapping_sub(0x2800);
+    cell.shaded && cell.coloured && dots <= 0xff && dots.is_power_of_two()
 }
 
 fn input(frame: &Frame, hints: &[Row]) -> Input {

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
+use clankie_core::model::Conversation;
 use clankie_local::platform;
 use serde::Deserialize;
 
@@ -22,17 +23,21 @@ struct Meta {
     thread_source: Option<String>,
 }
 
+/// Codex shows a new conversation only from its first prompt on: until then this is `None`, or the
+/// one before.
 pub fn of(pid: u32) -> Option<Session> {
-    let mut open: Vec<Session> = platform::files_being_written(pid)
+    let mut open: Vec<Conversation> = platform::files_being_written(pid)
         .into_iter()
         .filter_map(|transcript| {
             let name = transcript.file_name()?.to_str()?;
             let stem = name.strip_prefix("rollout-")?.strip_suffix(".jsonl")?;
-            Some(Session {
-                id: stem.get(stem.len().checked_sub(ID_LENGTH)?..)?.to_owned(),
+            // After an edit of an earlier prompt, the name ends `THREAD_ROLLOUT`.
+            let stem = stem.split('_').next()?;
+            let id = stem.get(stem.len().checked_sub(ID_LENGTH)?..)?.to_owned();
+            Some(Conversation {
+                id,
                 transcript,
-                busy: None,
-                asking: false,
+                directory: None,
             })
         })
         .collect();
@@ -45,7 +50,11 @@ pub fn of(pid: u32) -> Option<Session> {
             (written.ok(), session.id.clone())
         });
     }
-    open.pop()
+    Some(Session {
+        conversation: open.pop()?,
+        activity: None,
+        version: None,
+    })
 }
 
 fn is_main(rollout: &Path) -> bool {

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
+use clankie_local::paths::read_small;
+
 use crate::Place;
 
 /// Skills may be grouped in folders, as the bundled ones are. The limit ends a loop of links.
@@ -24,7 +26,8 @@ pub fn names(place: &Place) -> BTreeSet<String> {
 }
 
 fn collect(folder: &Path, depth: usize, names: &mut BTreeSet<String>) {
-    if let Ok(skill) = fs::read_to_string(folder.join("SKILL.md")) {
+    if let Ok(skill) = read_small(&folder.join("SKILL.md")) {
+        let skill = String::from_utf8_lossy(&skill);
         let declared = skill.lines().find_map(|line| line.strip_prefix("name:"));
         let name = declared.or_else(|| folder.file_name()?.to_str());
         names.extend(name.map(|it| it.trim().trim_matches(['"', '\'']).to_owned()));

@@ -4,17 +4,72 @@ fn words(line: &str) -> Vec<String> {
     shlex::split(line).unwrap()
 }
 
-fn arguments(harness: &dyn Harness, owners: &str, home: &Path) -> Vec<String> {
-    harness.arguments(&Launch {
+fn with_launch<T>(owners: &str, home: &Path, ask: impl FnOnce(&Launch) -> T) -> T {
+    let state = PathBuf::from("/state");
+    let paths = Paths {
+        state_home: state.clone(),
+        config_home: state.clone(),
+        short: state.clone(),
+        state,
+    };
+    let folders = [
+        ("CODEX_HOME", ".codex"),
+        ("CLAUDE_CONFIG_DIR", ".claude"),
+        ("CLANKIE_MANAGED_SETTINGS_DIR", "managed"),
+    ];
+    let launch = Launch {
+        paths: &paths,
+        program: Path::new("/harness"),
+        place: Place {
+            directory: &home.join("project"),
+            environment: &folders
+                .map(|(name, it)| (name.into(), home.join(it).display().to_string()))
+                .into(),
+        },
         model: Some("big"),
         arguments: &words(owners),
         resume: Some("ID"),
-        plugin: Path::new("/plugin"),
-        channel: None,
         introduction: "You are ada.",
-        directory: &home.join("project"),
-        environment: &[("CODEX_HOME".into(), format!("{}/.codex", home.display()))].into(),
+    };
+    ask(&launch)
+}
+
+fn arguments(harness: &dyn Harness, owners: &str, home: &Path) -> Vec<String> {
+    with_launch(owners, home, |launch| {
+        harness.arguments(launch, LaneKind::Terminal)
     })
+}
+
+#[test]
+fn what_turns_claudes_mods_off_is_named_by_its_own_precedence() {
+    let home = tempfile::tempdir().unwrap();
+    let obstacle = |owners| with_launch(owners, home.path(), |it| Claude.native_obstacle(it));
+    let set = |file: &str, text: &str| {
+        clankie_local::paths::replace_file(&home.path().join(file), text, 0o600).unwrap()
+    };
+    assert_eq!(obstacle("-- --bare"), None);
+    assert!(obstacle("--safe-mode").unwrap().contains("--safe-mode"));
+    set(
+        ".claude/settings.json",
+        "\u{feff}{\"disableAllHooks\": true}\r\n",
+    );
+    assert!(
+        obstacle("")
+            .unwrap()
+            .contains("settings.json has disableAllHooks")
+    );
+    assert_eq!(obstacle(r#"--settings '{"disableAllHooks": false}'"#), None);
+    set(
+        "project/.claude/settings.local.json",
+        r#"{"disableAllHooks": false}"#,
+    );
+    assert_eq!(obstacle(""), None);
+    set(
+        "managed/managed-settings.d/1.json",
+        r#"{"disableSideloadFlags": true}"#,
+    );
+    assert!(obstacle("").unwrap().contains("disableSideloadFlags"));
+    assert!(!arguments(&Claude, "", home.path()).contains(&"--plugin-dir".into()));
 }
 
 #[test]
@@ -26,7 +81,7 @@ fn claudes_introduction_adds_to_the_owners_prompt() {
             Path::new("/")
         ),
         words(
-            "--plugin-dir /plugin --append-system-prompt 'Hush.\n\nYou are ada.' --model big --resume ID --add-dir a b"
+            "--plugin-dir /state/inline/clankie-worker --append-system-prompt 'Hush.\n\nYou are ada.' --model big --resume ID --add-dir a b"
         ),
     );
 }

@@ -6,6 +6,7 @@ mod sessions;
 mod transcripts;
 mod typing;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Deserialize;

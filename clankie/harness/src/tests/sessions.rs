@@ -28,9 +28,17 @@ fn a_rollout_that_codex_only_reads_is_not_its_conversation() {
     }
     let reads = format!("exec 5<rollout-{other}.jsonl");
     let writes = format!("{reads} 6>>rollout-{own}.jsonl");
-    for (script, expected) in [(reads, None), (writes, Some(own))] {
+    let edited = format!("exec 6>>rollout-{own}_{other}.jsonl");
+    for (script, expected) in [
+        (reads, None),
+        (writes, Some(own.clone())),
+        (edited, Some(own)),
+    ] {
         let mut codex = holder(home.path(), &script);
-        assert_eq!(Codex.session(codex.id()).map(|it| it.id), expected);
+        assert_eq!(
+            Codex.session(codex.id()).map(|it| it.conversation.id),
+            expected
+        );
         codex.wait().unwrap();
     }
 }
@@ -44,7 +52,7 @@ fn the_report_of_an_earlier_claude_with_the_same_id_is_ignored() {
     let found = |report: serde_json::Value| {
         let file = reports.join(format!("{}.json", claude.id()));
         fs::write(file, report.to_string()).unwrap();
-        Claude.session(claude.id()).map(|it| it.id)
+        Claude.session(claude.id()).map(|it| it.conversation.id)
     };
     let stale = json!({"sessionId": "old", "cwd": "/", "procStart": "1", "startedAt": 1});
     assert_eq!(found(stale), None);

@@ -1,10 +1,14 @@
+use clankie_core::feed::{Ending, Event, Origin};
 use serde_json::json;
 
 use super::*;
+use crate::claude::Transcript;
+use crate::codex::Rollout;
+use crate::feed::Reader;
 
 /// One line for each event. An ending names the first prompt of its turn.
-fn story<'a>(harness: &dyn Harness, lines: impl IntoIterator<Item = &'a str>) -> Vec<String> {
-    let mut reader = harness.reader();
+fn story<'a, R: Reader>(lines: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    let mut reader = R::default();
     let mut turns = BTreeMap::new();
     let start = |text: &str| text.lines().next().unwrap_or_default().trim().to_owned();
     let events = lines
@@ -20,7 +24,8 @@ fn story<'a>(harness: &dyn Harness, lines: impl IntoIterator<Item = &'a str>) ->
                 false => (!plain).then(|| format!("{:?} {text}", prompt.origin)),
             }
         }
-        Event::Ended { turn, ending } => {
+        Event::Refused { prompt, why } => Some(format!("{} refused: {why}", prompt.text)),
+        Event::Ended { turn, ending } | Event::Paused { turn, ending } => {
             let ending = match ending {
                 Ending::Answered {
                     text,
@@ -63,15 +68,15 @@ fn claude_ends_each_turn_as_it_really_ended() {
         "back @@say:resumed → resumed",
     ];
     assert_eq!(
-        story(&Claude, fixture(&Claude, "transcript.jsonl").lines()),
+        story::<Transcript>(fixture(&Claude, "transcript.jsonl").lines()),
         expected
     );
-    let compacted = story(&Claude, fixture(&Claude, "compaction.jsonl").lines());
+    let compacted = story::<Transcript>(fixture(&Claude, "compaction.jsonl").lines());
     assert_eq!(
         compacted[3..5],
         ["next @@say:a4 → a4", "five @@say:a5 → a5"]
     );
-    let shell = story(&Claude, fixture(&Claude, "background-shell.jsonl").lines());
+    let shell = story::<Transcript>(fixture(&Claude, "background-shell.jsonl").lines());
     assert_eq!(shell[0], "go @@bg:4 → tool-done, and goes on");
 }
 
@@ -93,30 +98,34 @@ fn codex_ends_each_turn_as_it_really_ended() {
         "after @@say:compacted → compacted",
     ];
     assert_eq!(
-        story(&Codex, fixture(&Codex, "transcript.jsonl").lines()),
+        story::<Rollout>(fixture(&Codex, "transcript.jsonl").lines()),
         expected
     );
 }
 
 #[test]
 fn an_answer_may_be_written_before_its_prompt() {
-    for &harness in ALL {
+    check::<Transcript>(&Claude);
+    check::<Rollout>(&Codex);
+    fn check<R: Reader>(harness: &dyn Harness) {
         let transcript = fixture(harness, "transcript.jsonl");
         let mut turn: Vec<&str> = transcript.lines().collect();
         turn.truncate(turn.iter().position(|it| it.contains("@@think")).unwrap());
         turn.retain(|line| !line.contains("task_started"));
         for _ in 0..turn.len() {
             turn.rotate_left(1);
-            assert_eq!(story(harness, turn.clone()), ["hello @@say:hi → hi"]);
+            assert_eq!(story::<R>(turn.clone()), ["hello @@say:hi → hi"]);
         }
     }
 }
 
 #[test]
 fn a_new_reader_can_take_over_between_turns() {
-    for &harness in ALL {
+    check::<Transcript>(&Claude);
+    check::<Rollout>(&Codex);
+    fn check<R: Reader>(harness: &dyn Harness) {
         let transcript = fixture(harness, "transcript.jsonl");
-        let (mut whole, mut relay) = (harness.reader(), harness.reader());
+        let (mut whole, mut relay) = (R::default(), R::default());
         for line in transcript.lines() {
             assert_eq!(
                 whole.read(line.as_bytes()),
@@ -124,7 +133,7 @@ fn a_new_reader_can_take_over_between_turns() {
                 "{line}"
             );
             if !relay.mid_turn() {
-                relay = harness.reader();
+                relay = R::default();
             }
         }
     }
@@ -149,6 +158,6 @@ fn a_channel_turn_survives_compaction_sidechains_and_damage() {
         json!({"type": "system", "subtype": "turn_duration", "uuid": "7", "parentUuid": "5"}),
     ]
     .map(|line| line.to_string());
-    let story = story(&Claude, lines.iter().map(String::as_str));
-    assert_eq!(story, ["Channel(None) a <b> c", "a <b> c → final"]);
+    let story = story::<Transcript>(lines.iter().map(String::as_str));
+    assert_eq!(story, ["Addressed(None) a <b> c", "a <b> c → final"]);
 }

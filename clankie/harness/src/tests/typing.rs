@@ -13,7 +13,7 @@ fn typed(harness: &dyn Harness, text: &str) -> String {
         directory: project.path(),
         environment: &environment.into(),
     };
-    harness.wire_text(text, &place)
+    harness.typed_text(text, &place)
 }
 
 #[test]
@@ -161,13 +161,11 @@ fn codex_is_never_given_a_paste_that_could_scroll() {
     assert!(!Codex.holds(&draft(&Codex, "scrolled"), &lines(40)));
     let wire = typed(&Codex, &lines(40));
     assert_eq!(wire.chars().count(), 1001);
-    assert!(Codex.is_record_of(lines(40).trim(), &wire));
-    assert!(!Codex.is_record_of(&format!("draft{}", lines(40)), &wire));
 }
 
 proptest::proptest! {
     #[test]
-    fn no_wire_text_has_a_control_or_starts_a_command(text in "(.|[\0-\x1f!/ @$]|\\.png){0,12}") {
+    fn no_typed_text_has_a_control_or_starts_a_command(text in "(.|[\0-\x1f!/ @$]|\\.png){0,12}") {
         for harness in ALL {
             let wire = typed(*harness, &text);
             assert!(!wire.contains(|it: char| it.is_control() && it != '\n' && it != '\t'));

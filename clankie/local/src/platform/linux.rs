@@ -3,6 +3,8 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+use jiff::{SignedDuration, Timestamp};
+
 use super::Stamp;
 
 /// The path that the process was started from. An update may have replaced the file since.
@@ -24,6 +26,14 @@ fn stat(pid: u32, field: usize) -> Option<u64> {
 pub fn parent(pid: u32) -> Option<u32> {
     let parent = u32::try_from(stat(pid, 4)?).ok()?;
     (parent != 0).then_some(parent)
+}
+
+pub fn started(pid: u32) -> Option<Timestamp> {
+    let uptime = fs::read_to_string("/proc/uptime").ok()?;
+    let uptime: f64 = uptime.split(' ').next()?.parse().ok()?;
+    // The kernel reports in hundredths of a second, whatever its own tick is.
+    let age = uptime - stat(pid, 22)? as f64 / 100.0;
+    Some(Timestamp::now() - SignedDuration::try_from_secs_f64(age).ok()?)
 }
 
 /// Only the ticks count, since this system's time of boot moves when its clock is set.

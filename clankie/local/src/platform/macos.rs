@@ -38,6 +38,10 @@ pub fn parent(pid: u32) -> Option<u32> {
     Some(info(pid)?.pbi_ppid).filter(|&parent| parent != 0)
 }
 
+pub fn started(pid: u32) -> Option<jiff::Timestamp> {
+    jiff::Timestamp::from_second(info(pid)?.pbi_start_tvsec.try_into().ok()?).ok()
+}
+
 /// This system keeps the time of day at which each process began.
 pub fn is_namesake(pid: u32, stamp: &Stamp) -> bool {
     let times = stamp.millisecond.zip(info(pid));

@@ -3,12 +3,32 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod system;
 
-pub use system::{executable, files_being_written, is_namesake, parent};
+pub use system::{executable, files_being_written, is_namesake, parent, started};
+
+/// A process, its parent, and so on up.
+pub fn lineage(pid: u32) -> impl Iterator<Item = u32> {
+    std::iter::successors(Some(pid), |&pid| parent(pid))
+}
+
+pub fn is_alive(pid: u32) -> bool {
+    let pid = i32::try_from(pid)
+        .ok()
+        .and_then(rustix::process::Pid::from_raw);
+    pid.is_some_and(|pid| rustix::process::test_kill_process(pid).is_ok())
+}
+
+/// As a shell reports it.
+pub fn exit_code(status: ExitStatus) -> u8 {
+    let code = status.code().or(status.signal().map(|it| 128 + it));
+    code.and_then(|it| it.try_into().ok()).unwrap_or(1)
+}
 
 /// What a process noted of itself. [`is_namesake`] tells whether it was an earlier one that had
 /// the same id.
@@ -74,6 +94,8 @@ mod tests {
         let pid = child.id();
 
         assert_eq!(parent(pid), Some(std::process::id()));
+        let age = jiff::Timestamp::now().duration_since(started(pid).unwrap());
+        assert!((0..60).contains(&age.as_secs()), "{age}");
         let written = files_being_written(pid);
         assert!(written.contains(&held) && !written.contains(&read));
         let environment = Environment::of(pid).unwrap();

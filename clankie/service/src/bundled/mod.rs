@@ -85,7 +85,10 @@ pub async fn start(paths: &Paths, settings: &HerdrSettings) -> Result<()> {
             .filter(|home| home.is_dir())
             .unwrap_or("/".into()),
     );
-    for variable in PANE_VARIABLES.iter().chain(clankie_harness::INHERITED) {
+    for variable in PANE_VARIABLES
+        .into_iter()
+        .chain(clankie_harness::inherited())
+    {
         command.env_remove(variable);
     }
     make_private(&mut command, paths);

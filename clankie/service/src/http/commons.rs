@@ -7,7 +7,7 @@ use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use clankie_core::failure::{Failure, Reason, Result};
-use clankie_core::model::Link;
+use clankie_core::model::{Link, owner_only};
 use clankie_local::clock::now;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -15,7 +15,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::extract::{Body, Query, Segment, Sender};
 use super::guard::PageToken;
 use super::{Refusal, Reply, Shared, unknown_route};
-use crate::service::{district, owner_only};
+use crate::service::district;
 
 macro_rules! embed {
     ($($name:literal)*) => {
@@ -109,14 +109,15 @@ pub async fn session(
         )
         .into());
     }
-    let home = std::env::home_dir().map(|home| district(&home));
+    let home = Some(district("~".as_ref()).await).filter(|home| home.is_absolute());
     Ok(Json(Session { token, home }))
 }
 
 /// Checks a directory, and spells it as a seat there would.
 #[utoipa::path(get, path = "/v1/directory", params(DirectoryQuery), responses((status = OK, body = Directory)))]
 pub async fn directory(Query(query): Query<DirectoryQuery>) -> Reply<Directory> {
-    let working_directory = district(query.path.as_ref());
-    crate::seat::launch::check_directory(&working_directory)?;
+    let working_directory = district(query.path.as_ref()).await;
+    let checked = working_directory.clone();
+    crate::off_thread(move || crate::seat::launch::check_directory(&checked)).await?;
     Ok(Json(Directory { working_directory }))
 }

@@ -17,14 +17,14 @@ const SPACING: Duration = Duration::from_millis(20);
 #[utoipa::path(get, path = "/v1/fleet/events",
     responses((status = OK, body = Snapshot, content_type = "text/event-stream")))]
 pub async fn stream(State(service): Shared) -> impl IntoResponse {
-    let start = (service.changes(), service, None);
+    let start = (service.roster.changes(), service, None);
     let events = futures_util::stream::unfold(start, |(mut changes, service, quiet)| async move {
         if let Some(quiet) = quiet {
             tokio::time::sleep(SPACING).await;
             let _ = tokio::time::timeout(quiet, changes.changed()).await;
         }
         changes.mark_unchanged();
-        let snapshot = service.snapshot().ok()?;
+        let snapshot = service.roster.snapshot().ok()?;
         let event = Event::default()
             .event("snapshot")
             .id(snapshot.cursor.to_string());

@@ -5,12 +5,15 @@ use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
 use axum::body::Bytes;
-use axum::extract::{FromRequest, FromRequestParts, Path, Request};
+use axum::extract::connect_info::Connected;
+use axum::extract::{ConnectInfo, FromRequest, FromRequestParts, Path, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
+use axum::serve::IncomingStream;
 use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::{Caller, Name, PANE_HEADER, PaneId, SOCKET_HEADER, too_large};
 use serde::de::DeserializeOwned;
+use tokio::net::UnixListener;
 
 use super::Refusal;
 use crate::service::Service;
@@ -79,7 +82,7 @@ impl FromRequestParts<Arc<Service>> for Target {
         service: &Arc<Service>,
     ) -> Result<Self, Refusal> {
         let Segment(seat) = Segment::from_request_parts(parts, service).await?;
-        Ok(Self(service.resolve(&seat)?))
+        Ok(Self(service.roster.resolve(&seat)?))
     }
 }
 
@@ -96,8 +99,28 @@ impl FromRequestParts<Arc<Service>> for Sender {
         let caller = || {
             let pane = PaneId(parts.headers.get(PANE_HEADER)?.to_str().ok()?.to_owned());
             let socket = OsStr::from_bytes(parts.headers.get(SOCKET_HEADER)?.as_bytes()).into();
-            service.seat_of(&Caller { pane, socket })
+            service.roster.seat_of(&Caller { pane, socket })
         };
         Ok(Self(caller()))
+    }
+}
+
+/// The process at the other end of the Unix socket.
+#[derive(Clone, Copy)]
+pub struct Peer(pub Option<u32>);
+
+impl Connected<IncomingStream<'_, UnixListener>> for Peer {
+    fn connect_info(stream: IncomingStream<'_, UnixListener>) -> Self {
+        let pid = stream.io().peer_cred().ok().and_then(|it| it.pid());
+        Self(pid.and_then(|pid| pid.try_into().ok()))
+    }
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for Peer {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
+        let known = parts.extensions.get::<ConnectInfo<Self>>();
+        Ok(known.map_or(Self(None), |it| it.0))
     }
 }

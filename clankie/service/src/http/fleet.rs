@@ -37,10 +37,11 @@ pub async fn down(State(service): Shared) -> Json<Done> {
 /// The settings as they are written now, and the binding in use.
 #[utoipa::path(get, path = "/v1/herdr", responses((status = OK, body = HerdrStatus)))]
 pub async fn herdr(State(service): Shared) -> Reply<HerdrStatus> {
-    let settings = clankie_local::settings::load(&service.paths.settings())?;
+    let file = service.paths.settings();
+    let settings = crate::off_thread(move || clankie_local::settings::load(&file)).await?;
     Ok(Json(HerdrStatus {
         settings,
-        active: Some(service.binding()),
+        active: Some(service.roster.binding()),
     }))
 }
 
@@ -53,7 +54,7 @@ pub async fn caller(Sender(seat): Sender) -> Json<Identity> {
 /// The roster.
 #[utoipa::path(get, path = "/v1/fleet", responses((status = OK, body = Snapshot)))]
 pub async fn snapshot(State(service): Shared) -> Reply<Snapshot> {
-    Ok(Json(service.snapshot()?))
+    Ok(Json(service.roster.snapshot()?))
 }
 
 /// Waits for messages to settle, or for seats to be idle with nothing queued.

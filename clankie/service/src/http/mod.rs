@@ -21,6 +21,8 @@ use utoipa_axum::routes;
 
 use crate::service::Service;
 
+pub use extract::Peer;
+
 type Shared = State<Arc<Service>>;
 type Reply<T> = Result<Json<T>, Refusal>;
 
@@ -73,6 +75,7 @@ fn routes() -> OpenApiRouter<Arc<Service>> {
         .routes(routes!(seats::watch))
         .routes(routes!(seats::hook))
         .routes(routes!(seats::channel))
+        .routes(routes!(seats::link))
         .routes(routes!(seats::thread))
         .routes(routes!(seats::screen))
         .routes(routes!(seats::keys))
@@ -123,7 +126,7 @@ impl IntoResponse for Refusal {
             OwnerOnly | ForeignOrigin => StatusCode::FORBIDDEN,
             UnknownRoute | UnknownSeat | UnknownMessage => StatusCode::NOT_FOUND,
             NameTaken | NotReady | SeatBlocked | SeatLost | NotCancellable | StaleDialog
-            | ConfirmationRequired | LimitReached => StatusCode::CONFLICT,
+            | NotInterrupted | ConfirmationRequired | LimitReached => StatusCode::CONFLICT,
             TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             RateLimited => StatusCode::TOO_MANY_REQUESTS,
             // Not 408, which browsers repeat by themselves.

@@ -3,14 +3,13 @@
 use axum::Json;
 use axum::extract::State;
 use clankie_core::model::{
-    AnswerRequest, ChannelReply, ChannelRequest, Done, HireRequest, Hook, KeysRequest, MoveRequest,
-    PaneId, Peek, PeekQuery, Receipt, Seated, SendRequest, StanceRequest, Stated, Thread,
-    ThreadQuery, Watching, not_a_seat,
+    AnswerRequest, ChannelReply, ChannelRequest, Done, HireRequest, Hook, Interrupted, KeysRequest,
+    LinkOrders, LinkReport, MoveRequest, PaneId, Peek, PeekQuery, Receipt, Seated, SendRequest,
+    StanceRequest, Stated, Thread, ThreadQuery, Watching, not_a_seat, owner_only,
 };
 
-use super::extract::{Body, Query, Segment, Sender, Target};
+use super::extract::{Body, Peer, Query, Segment, Sender, Target};
 use super::{Reply, Shared, to_the_end};
-use crate::service::owner_only;
 
 /// Hires an agent, and returns when it shows its prompt or a dialog.
 #[utoipa::path(post, path = "/v1/fleet/seats",
@@ -115,6 +114,20 @@ pub async fn channel(
     Ok(Json(service.channel(PaneId(pane), request).await?))
 }
 
+/// For a native lane's part in the pane: takes its report, and waits for its orders. On the Unix
+/// socket only, where the service can tell who is asking.
+#[utoipa::path(post, path = "/v1/fleet/seats/{seat}/link", params(("seat" = String, Path)),
+    request_body = LinkReport, responses((status = OK, body = LinkOrders)))]
+pub async fn link(
+    State(service): Shared,
+    Segment(pane): Segment,
+    Peer(peer): Peer,
+    Body(report): Body<LinkReport>,
+) -> Reply<LinkOrders> {
+    let peer = peer.ok_or_else(not_a_seat)?;
+    Ok(Json(service.link(PaneId(pane), peer, report).await?))
+}
+
 /// A page of a persona's thread.
 #[utoipa::path(get, path = "/v1/fleet/seats/{seat}/thread", params(("seat" = String, Path), ThreadQuery),
     responses((status = OK, body = Thread)))]
@@ -123,7 +136,7 @@ pub async fn thread(
     Target(name): Target,
     Query(query): Query<ThreadQuery>,
 ) -> Reply<Thread> {
-    Ok(Json(service.thread(&name, &query).await?))
+    Ok(Json(service.roster.thread(&name, &query).await?))
 }
 
 /// A seat's screen, as plain text.
@@ -149,28 +162,23 @@ pub async fn keys(
     owner_only(by.as_ref(), "pressing keys")?;
     to_the_end(async move {
         service
-            .keys(&name, &request)
+            .keys(&name, request)
             .await
             .map(|()| Done::new("sent"))
     })
     .await
 }
 
-/// Presses Esc in a seat. On a dialog, that is for the owner only.
+/// Stops a seat's turn, and returns once it has stopped. On a dialog, that is for the owner only.
 #[utoipa::path(post, path = "/v1/fleet/seats/{seat}/interrupt", params(("seat" = String, Path)),
-    responses((status = OK, body = Done)))]
+    responses((status = OK, body = Interrupted)))]
 pub async fn interrupt(
     State(service): Shared,
     Target(name): Target,
     Sender(by): Sender,
-) -> Reply<Done> {
-    to_the_end(async move {
-        service
-            .interrupt(&name, by.as_ref())
-            .await
-            .map(|()| Done::new("sent"))
-    })
-    .await
+) -> Reply<Interrupted> {
+    let turn = Some(service.interrupt(&name, by).await?);
+    Ok(Json(Interrupted { turn }))
 }
 
 /// Answers the dialog that the owner saw, unless the screen has moved on. For the owner only.
@@ -185,7 +193,7 @@ pub async fn answer(
     owner_only(by.as_ref(), "answering a dialog")?;
     to_the_end(async move {
         service
-            .answer(&name, &request)
+            .answer(&name, request)
             .await
             .map(|()| Done::new("sent"))
     })

@@ -2,160 +2,169 @@
 
 use std::time::{Duration, Instant};
 
-use clankie_core::failure::{Failure, Result};
-use clankie_core::model::{MessageState, Source, Status};
+use clankie_core::failure::{Failure, Reason, Result};
+use clankie_core::feed::Ending;
+use clankie_core::model::{Live, Source, Status};
+use clankie_core::seat::{Effect, Input, Place};
+use clankie_local::clock::now;
+use clankie_local::platform::is_alive;
+use serde_json::{Value, json};
 
-use super::handle::{Next, QUICKEST};
-use super::in_flight::{doubt, end_delivered};
-use super::look::Presence;
-use super::{Desk, launch};
-use crate::service::Live;
-use crate::store::{Phase, Stage, Tail};
+use super::pane::Presence;
+use super::pass::{Next, QUICKEST};
+use super::{Actor, launch};
+use crate::store::Stage;
 
 /// A harness whose pane was closed has gone by now.
-const EXITS: Duration = Duration::from_secs(2);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 
-impl Desk {
+impl Actor {
     /// Closes the pane of a seat whose persona is `Closing`, `Moving` or starting over.
-    pub async fn close(&mut self) -> Result<()> {
-        if self.over {
-            return Ok(());
-        }
-        let mut session = None;
-        if !self.herdr.is_dead().await {
+    pub(super) async fn close(&mut self) -> Result<()> {
+        let mut shown = self.lanes.native.conversation().cloned();
+        if !self.pane.herdr.is_dead().await {
             // The pane id may be another terminal's by now.
-            let presence = self.look().await?;
+            let presence = self.pane.look().await?;
             if !matches!(presence, Presence::Gone) {
-                self.herdr.close(&self.pane).await?;
+                self.pane.herdr.close(&self.pane.id).await?;
             }
             if let Presence::Here(sight) = presence {
                 self.await_last_records(sight.pid).await?;
-                session = sight.session;
+                shown = shown.or(sight.session.map(|it| it.conversation));
             }
         }
         clankie_local::crash::point("close-done");
-        self.read_transcript(session.as_ref()).await?;
-        let why = match self.record()?.stage {
+        self.read_feed(shown.as_ref()).await?;
+        let why = match self.ledger.record()?.stage {
             Stage::Moving => "its seat was moved",
             _ => "its seat was closed",
         };
-        self.vacate(MessageState::Interrupted, why, false)
+        self.vacate(why, self.not_started(why), false).await
     }
 
-    /// A harness writes the record of a message that it has only just taken as it exits.
-    async fn await_last_records(&mut self, pid: u32) -> Result<()> {
-        let unproved = self
-            .typed()?
-            .is_some_and(|it| it.message.state == MessageState::Sent);
-        let begun = Instant::now();
-        while unproved && is_alive(pid) && begun.elapsed() < EXITS {
-            tokio::time::sleep(QUICKEST).await;
-        }
-        Ok(())
+    /// Records that the persona no longer has this seat, with whatever its feed holds.
+    pub(super) async fn lose(&mut self, why: &str) -> Result<()> {
+        self.read_feed(None).await?;
+        // A restart may have come between closing the pane and storing that.
+        let meant = matches!(self.ledger.record()?.stage, Stage::Closing | Stage::Moving);
+        self.vacate(why, self.not_started(why), !meant).await
     }
 
-    /// Records that the persona no longer has this seat, with whatever its transcript holds.
-    pub async fn lose(&mut self, why: &str) -> Result<()> {
-        if self.over {
-            return Ok(());
-        }
-        self.read_transcript(None).await?;
-        match self.record()?.stage {
-            // A restart came between closing the pane and storing that.
-            Stage::Closing | Stage::Moving => self.vacate(MessageState::Interrupted, why, false),
-            _ => self.vacate(MessageState::Failed, why, true),
-        }
+    /// Closes a new seat that cannot be had as it was asked for.
+    pub(super) async fn dismiss(&mut self, failure: Failure) -> Result<()> {
+        self.pane.herdr.close(&self.pane.id).await?;
+        self.vacate(&failure.detail.clone(), failure, true).await
     }
 
     pub(super) async fn without_harness(&mut self) -> Result<Next> {
-        let record = self.record()?;
-        let (starting, harness) = (record.stage == Stage::Seating, &record.recipe.harness);
-        let pid = record.seat.as_ref().and_then(|seat| seat.pid);
-        let pid = if starting {
-            launch::pid(&self.service.paths, &self.name).or(pid)
-        } else {
-            pid
+        let (record, seat) = (self.ledger.record()?, self.ledger.seat()?);
+        let starting = record.stage == Stage::Seating;
+        let pid = match starting {
+            true => launch::pid(&self.paths, &self.ledger.name)
+                .await
+                .or(seat.pid),
+            false => seat.pid,
         };
         match pid.map(is_alive) {
             None | Some(true) if starting => return self.await_start(),
             Some(true) => return self.await_return(),
             None | Some(false) => {}
         }
-        let mut why = format!("{harness} exited");
+        let mut why = format!("{} exited", record.recipe.harness);
         if starting {
-            let said = launch::last_words(&self.herdr, &self.pane).await;
+            let said = launch::last_words(&self.pane.herdr, &self.pane.id).await;
             why += &format!(" at once. Its pane said:\n{said}");
         }
-        if record.seat.is_some_and(|seat| seat.hired) {
-            self.herdr.close(&self.pane).await?;
+        if seat.hired {
+            self.pane.herdr.close(&self.pane.id).await?;
         }
         self.lose(&why).await.map(|()| Next::OnEvent)
     }
 
     pub(super) async fn without_pane(&mut self) -> Result<()> {
         // A restarted server puts a bare shell where the seat was.
-        let hired = self.record()?.seat.is_some_and(|seat| seat.hired);
-        let restored = self.herdr.pane(&self.pane).await?;
-        if let Some(pane) = &restored
-            && hired
-            && self.service.binding().source == Source::Bundled
-            && self.service.is_leftover(pane, &self.name).await?
-        {
-            self.herdr.close(&self.pane).await?;
+        let Some(restored) = self.pane.herdr.pane(&self.pane.id).await? else {
+            return self.lose("its pane is gone").await;
+        };
+        let ours =
+            self.ledger.seat()?.hired && self.ledger.roster.binding().source == Source::Bundled;
+        if ours && self.is_leftover(&restored).await? {
+            self.pane.herdr.close(&self.pane.id).await?;
         }
-        self.lose(if restored.is_some() {
-            "herdr was restarted"
-        } else {
-            "its pane is gone"
-        })
-        .await
+        self.lose("herdr was restarted").await
     }
 
     pub(super) async fn without_herdr(&mut self, failure: Failure) -> Result<()> {
-        let binding = self.service.binding();
-        if (!binding.running || binding.socket_path != self.herdr.socket())
-            && self.herdr.is_dead().await
-        {
+        let (binding, herdr) = (self.ledger.roster.binding(), &self.pane.herdr);
+        if (!binding.running || binding.socket_path != herdr.socket()) && herdr.is_dead().await {
             return self.lose("its herdr server stopped").await;
         }
-        self.show(Live::plain(Status::Unknown))?;
+        self.ledger.show(Live::plain(Status::Unknown))?;
         Err(failure)
     }
 
+    /// Whether a pane is only what a restarted server restored of this seat.
+    async fn is_leftover(&mut self, pane: &herdr_api::Pane) -> Result<bool> {
+        let tab: Value = (self
+            .pane
+            .herdr
+            .call("tab.get", json!({ "tab_id": pane.tab_id })))
+        .await?;
+        let taken = self.ledger.roster.seated_at(pane.terminal_id.as_str());
+        Ok(pane.agent.is_none()
+            && taken.is_none()
+            && tab["tab"]["label"] == self.ledger.name.as_str())
+    }
+
+    /// A harness writes the records of a turn that it has only just begun, or ended, as it exits.
+    async fn await_last_records(&mut self, pid: u32) -> Result<()> {
+        let unproved = self
+            .machine()?
+            .flight()
+            .is_some_and(|it| it.place == Place::Sent);
+        let unrecorded = unproved || self.lanes.native.has_greeted();
+        let begun = Instant::now();
+        while unrecorded && is_alive(pid) && begun.elapsed() < EXIT_TIMEOUT {
+            tokio::time::sleep(QUICKEST).await;
+        }
+        Ok(())
+    }
+
+    /// What a hire that still waits for this seat is told.
+    fn not_started(&self, why: &str) -> Failure {
+        let detail = format!("{} did not start: {why}", self.ledger.name);
+        Failure::new(
+            Reason::NotReady,
+            detail,
+            "check its arguments and directory, then hire it again",
+        )
+    }
+
     /// Ends what was in flight, and takes the seat from its persona.
-    fn vacate(&mut self, state: MessageState, why: &str, lost: bool) -> Result<()> {
-        let (name, typed, (path, offset)) = (&self.name, self.typed()?, self.position());
-        let entered = typed.filter(|it| {
-            it.attempt
-                .as_ref()
-                .is_some_and(|it| it.phase == Phase::Entered)
+    async fn vacate(&mut self, why: &str, failure: Failure, lost: bool) -> Result<()> {
+        let (name, tail) = (self.ledger.name.clone(), self.following.cursor().cloned());
+        launch::forget(&self.paths, &name).await;
+        let ending = if lost {
+            Ending::failed(why)
+        } else {
+            Ending::interrupted(why)
+        };
+        let effects = self.machine()?.step(now(), Input::Gone(ending));
+        let changes = effects.into_iter().filter_map(|effect| match effect {
+            Effect::Store(change) => Some(change),
+            _ => None,
         });
-        self.service.update(name, |store, record| {
-            entered
-                .iter()
-                .try_for_each(|typed| doubt(store, name, typed))?;
-            end_delivered(store, name, state, why)?;
-            store.hold_queue(name, None)?;
-            record.seat = None;
+        self.store(&Vec::from_iter(changes), |store, record| {
+            store.hold_queue(&name, None)?;
             // A resume goes on from here, past the turn that was cut short.
-            record.tail = path.map(|path| Tail { path, offset });
+            (record.seat, record.tail) = (None, tail);
             if lost {
                 record.stage = Stage::Lost;
-                store.note(name, &format!("Lost its seat: {why}"))?;
+                store.note(&name, &format!("Lost its seat: {why}"))?;
             }
             Ok(())
         })?;
-        launch::forget(&self.service.paths, name);
-        self.transcript = None;
         self.over = true;
-        self.wake.notify_one();
-        self.service.unseated(name, why)
+        self.ledger.roster.unseated(&name, failure)
     }
-}
-
-fn is_alive(pid: u32) -> bool {
-    let pid = i32::try_from(pid)
-        .ok()
-        .and_then(rustix::process::Pid::from_raw);
-    pid.is_some_and(|pid| rustix::process::test_kill_process(pid).is_ok())
 }

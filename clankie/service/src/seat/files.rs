@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
-use tokio::sync::Notify;
 
-use crate::service::lock;
+use crate::lock;
+use crate::mailbox::Mailbox;
 
-type Sleepers = Mutex<HashMap<PathBuf, Vec<Arc<Notify>>>>;
+type Sleepers = Mutex<HashMap<PathBuf, Vec<Mailbox>>>;
 
 #[derive(Clone)]
 pub struct Files {
@@ -28,7 +28,7 @@ pub struct Watched {
     files: Files,
     folder: PathBuf,
     file: PathBuf,
-    wake: Arc<Notify>,
+    mailbox: Mailbox,
 }
 
 impl Files {
@@ -42,11 +42,8 @@ impl Files {
                 Ok(event) if !event.need_rescan() => (event.paths.iter())
                     .filter_map(|path| sleepers.get(path))
                     .flatten()
-                    .for_each(|wake| wake.notify_one()),
-                _ => sleepers
-                    .values()
-                    .flatten()
-                    .for_each(|wake| wake.notify_one()),
+                    .for_each(Mailbox::wake),
+                _ => sleepers.values().flatten().for_each(Mailbox::wake),
             }
         });
         let folders = watcher
@@ -63,8 +60,8 @@ impl Files {
         }
     }
 
-    /// Wakes `wake` when `file` is made or grows. None while its folder does not exist.
-    pub fn watch(&self, file: &Path, wake: &Arc<Notify>) -> Option<Watched> {
+    /// Wakes `mailbox` when `file` is made or grows. None while its folder does not exist.
+    pub fn watch(&self, file: &Path, mailbox: &Mailbox) -> Option<Watched> {
         let folder = file.parent()?.canonicalize().ok()?;
         let file = folder.join(file.file_name()?);
         let mut folders = lock(self.folders.as_ref()?);
@@ -78,12 +75,12 @@ impl Files {
         lock(&self.sleepers)
             .entry(file.clone())
             .or_default()
-            .push(wake.clone());
+            .push(mailbox.clone());
         Some(Watched {
             files: self.clone(),
             folder,
             file,
-            wake: wake.clone(),
+            mailbox: mailbox.clone(),
         })
     }
 }
@@ -92,7 +89,7 @@ impl Drop for Watched {
     fn drop(&mut self) {
         let mut sleepers = lock(&self.files.sleepers);
         if let Some(all) = sleepers.get_mut(&self.file) {
-            all.retain(|wake| !Arc::ptr_eq(wake, &self.wake));
+            all.retain(|mailbox| !mailbox.is(&self.mailbox));
             if all.is_empty() {
                 sleepers.remove(&self.file);
             }

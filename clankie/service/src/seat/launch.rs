@@ -6,14 +6,15 @@
 use std::path::{Path, PathBuf};
 
 use clankie_core::failure::{Failure, Reason, Result};
-use clankie_core::model::{CAPTAIN, Control, Name, PaneId};
-use clankie_harness::{self as harness, Harness, Launch};
+use clankie_core::introduction;
+use clankie_core::model::{CAPTAIN, Control, Name, PaneId, Recipe};
+use clankie_harness::{self as harness, Harness, Launch, Place};
 use clankie_local::herdr::{Session, quote};
 use clankie_local::paths::{Paths, find_program, replace_file};
 use rustix::fs::{Access, access};
 
-use crate::captain;
-use crate::store::{PersonaRecord, Recipe};
+use crate::off_thread;
+use crate::store::PersonaRecord;
 
 /// Names the launch file in a new pane's environment, so that no shell's quoting matters.
 pub const VARIABLE: &str = "CLANKIE_LAUNCH";
@@ -29,17 +30,14 @@ fn pid_file(paths: &Paths, name: &Name) -> PathBuf {
 }
 
 /// The process that ran the launch file, once one has.
-pub fn pid(paths: &Paths, name: &Name) -> Option<u32> {
-    std::fs::read_to_string(pid_file(paths, name))
-        .ok()?
-        .trim()
-        .parse()
-        .ok()
+pub async fn pid(paths: &Paths, name: &Name) -> Option<u32> {
+    let text = tokio::fs::read_to_string(pid_file(paths, name)).await;
+    text.ok()?.trim().parse().ok()
 }
 
-pub fn forget(paths: &Paths, name: &Name) {
-    let _ = std::fs::remove_file(file(paths, name));
-    let _ = std::fs::remove_file(pid_file(paths, name));
+pub async fn forget(paths: &Paths, name: &Name) {
+    let files = [file(paths, name), pid_file(paths, name)];
+    off_thread(|| files.map(std::fs::remove_file).map(drop)).await;
 }
 
 /// The end of the screen of a pane whose harness did not come up.
@@ -57,8 +55,36 @@ fn search_path(recipe: &Recipe) -> String {
     }
 }
 
-/// Checks that a recipe could be started now, and finds its program.
-pub fn check(recipe: &Recipe) -> Result<(&'static dyn Harness, PathBuf)> {
+/// Checks that a recipe could be started now, on its lane if it names one.
+pub async fn check(paths: &Paths, recipe: &Recipe) -> Result<&'static dyn Harness> {
+    let (paths, recipe) = (paths.clone(), recipe.clone());
+    off_thread(move || {
+        let (harness, program) = find_harness(&recipe)?;
+        if recipe.lane.is_some() {
+            harness::choose_lane(harness, &bare(&paths, &program, &recipe), recipe.lane)?;
+        }
+        Ok(harness)
+    })
+    .await
+}
+
+fn bare<'a>(paths: &'a Paths, program: &'a Path, recipe: &'a Recipe) -> Launch<'a> {
+    Launch {
+        paths,
+        program,
+        place: Place {
+            directory: &recipe.directory,
+            environment: &recipe.env,
+        },
+        model: recipe.model.as_deref(),
+        arguments: &recipe.arguments,
+        resume: None,
+        introduction: "",
+    }
+}
+
+/// Checks a recipe's directory, and finds its harness and that one's program.
+pub fn find_harness(recipe: &Recipe) -> Result<(&'static dyn Harness, PathBuf)> {
     let Recipe {
         harness: kind,
         directory,
@@ -99,32 +125,48 @@ pub fn check_directory(directory: &Path) -> Result<()> {
     Ok(())
 }
 
-pub fn write(paths: &Paths, name: &Name, record: &PersonaRecord, control: &Control) -> Result<()> {
-    let recipe = &record.recipe;
-    let (harness, program) = check(recipe)?;
-    // A captain that is moved or resumed is still the captain.
-    let (tools, introduction) = match name.as_str() {
-        CAPTAIN => (
-            captain::tools(harness.name(), &paths.bin().join("clankie")),
-            captain::INTRODUCTION.to_owned(),
-        ),
-        _ => (Vec::new(), introduction(name)),
-    };
-    let arguments = harness.arguments(&Launch {
-        model: recipe.model.as_deref(),
-        arguments: &[tools, recipe.arguments.clone()].concat(),
-        resume: record.conversation.as_deref(),
-        directory: &recipe.directory,
-        environment: &recipe.env,
-        plugin: &clankie_harness::claude::channel::plugin(paths),
-        channel: (*control == Control::Adapter).then_some(clankie_harness::claude::channel::PLUGIN),
-        introduction: &introduction,
-    });
+/// Writes a persona's launch file, for the first lane that may work, and gives that lane.
+pub async fn write(paths: &Paths, name: &Name, record: PersonaRecord) -> Result<Control> {
+    forget(paths, name).await;
+    let (paths, name) = (paths.clone(), name.clone());
+    off_thread(move || {
+        let recipe = &record.recipe;
+        let (harness, program) = find_harness(recipe)?;
+        // A captain that is moved or resumed is still the captain.
+        let (tools, introduction) = match name.as_str() {
+            CAPTAIN => (
+                harness.captain_arguments(&paths.bin().join("clankie")),
+                introduction::OF_CAPTAIN.to_owned(),
+            ),
+            _ => (Vec::new(), introduction::of_worker(&name)),
+        };
+        let launch = Launch {
+            arguments: &[tools, recipe.arguments.clone()].concat(),
+            resume: record.conversation.as_deref(),
+            introduction: &introduction,
+            ..bare(&paths, &program, recipe)
+        };
+        let control = harness::choose_lane(harness, &launch, recipe.lane)?;
+        let script = script(
+            &paths,
+            &name,
+            recipe,
+            &launch.command(harness, control.lane),
+        );
+        replace_file(&file(&paths, &name), script, 0o600).map(|()| control)
+    })
+    .await
+}
+
+fn script(paths: &Paths, name: &Name, recipe: &Recipe, command: &[String]) -> String {
     let mut lines = vec![
         format!("echo $$ > {}", quote(pid_file(paths, name))),
         "command -p rm -f \"$0\"".to_owned(),
         format!("cd {} || exit", quote(&recipe.directory)),
-        format!("unset {VARIABLE} {}", harness::INHERITED.join(" ")),
+        format!(
+            "unset {VARIABLE} {}",
+            Vec::from_iter(harness::inherited()).join(" ")
+        ),
     ];
     lines.extend(
         recipe
@@ -139,24 +181,7 @@ pub fn write(paths: &Paths, name: &Name, record: &PersonaRecord, control: &Contr
             "export PATH=\"$CLANKIE_BIN\":{}",
             quote(search_path(recipe))
         ),
-        arguments
-            .iter()
-            .fold(format!("exec {}", quote(program)), |line, word| {
-                line + " " + &quote(word)
-            }),
+        (command.iter()).fold("exec".to_owned(), |line, word| line + " " + &quote(word)),
     ]);
-    forget(paths, name);
-    replace_file(&file(paths, name), lines.join("\n") + "\n", 0o600)
-}
-
-fn introduction(name: &Name) -> String {
-    format!(
-        "You are {name}, one of a fleet of coding agents that Clankie runs for its owner. A message \
-         that starts \"Message from NAME:\" comes from another agent; your final answer goes back \
-         to whoever waits for it. In your shell: `clankie stance \
-         working|thinking|stuck|hauling|resting|celebrate --note TEXT` tells the owner how you \
-         are doing; `clankie roster` lists the fleet; `clankie send NAME TEXT` messages an agent; \
-         `clankie hire NAME --dir DIR --brief TEXT` hires one; `clankie watch NAME` has its answer \
-         sent to you when it is done, so that you can end your turn instead of waiting."
-    )
+    lines.join("\n") + "\n"
 }

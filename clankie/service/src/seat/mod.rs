@@ -1,163 +1,238 @@
-//! One task for each seat: it looks at the pane, follows the transcript and delivers the queue.
+//! One actor for each seat. It feeds the seat machine with looks and records, and carries out what
+//! that decides, through a lane and in the store.
 //!
-//! Events only wake the task. Each pass starts from a fresh look and from the store, so a missed
-//! event or a restart costs time and nothing else.
+//! Events only wake it. Each pass starts from a fresh look, and the machine can be restored from
+//! the store, so a missed event, a panic or a restart costs time and nothing else.
 
-mod attend;
-mod channel;
-mod delivery;
 mod departure;
 mod files;
-mod handle;
-mod in_flight;
+mod following;
+mod interruption;
+mod keys;
+mod lanes;
 pub mod launch;
-mod look;
-mod owner;
-mod transcript;
+mod ledger;
+mod pane;
+mod pass;
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tokio::sync::Notify;
-
-pub use attend::START_PATIENCE;
-use channel::Channel;
-pub use files::Files;
-pub use handle::Handle;
-
-use crate::service::{Live, Service};
-use crate::store::{PersonaRecord, SeatRecord};
 use clankie_core::failure::Result;
-use clankie_core::model::{Hook, Name, PaneId, SeatId};
-use clankie_harness::{self as harness, Harness};
-use clankie_local::herdr::Session;
+use clankie_core::model::{Hook, Name};
+use clankie_core::seat::{Input, Machine};
+use clankie_local::clock::{Streak, now};
+use clankie_local::paths::Paths;
+use futures_util::FutureExt;
+use tokio::sync::Semaphore;
+use tokio::sync::mpsc::UnboundedReceiver;
 
-/// How long something has held, over consecutive looks.
-#[derive(Default)]
-struct Streak(Option<Instant>);
+use files::Files;
+use following::Following;
+use interruption::Interruption;
+use lanes::Lanes;
+use ledger::Ledger;
+use pane::Pane;
 
-impl Streak {
-    fn note(&mut self, holds: bool) {
-        self.0 = holds.then(|| self.0.unwrap_or_else(Instant::now));
+pub use pass::START_TIMEOUT;
+use pass::{Next, QUICKEST};
+
+use crate::mailbox::{Command, Mailbox, Reply};
+use crate::roster::Roster;
+
+/// How many seats may be between a paste and its Enter, so that each stays within its window.
+const TYPISTS: usize = 16;
+/// After a failure or a panic.
+const RETRY_DELAY: Duration = Duration::from_secs(1);
+
+/// What all actors share.
+#[derive(Clone)]
+pub struct Seats {
+    roster: Arc<Roster>,
+    paths: Arc<Paths>,
+    files: Files,
+    typists: Arc<Semaphore>,
+}
+
+impl Seats {
+    pub fn new(roster: &Arc<Roster>, paths: &Paths) -> Self {
+        Self {
+            roster: roster.clone(),
+            paths: Arc::new(paths.clone()),
+            files: Files::start(),
+            typists: Arc::new(Semaphore::new(TYPISTS)),
+        }
     }
 
-    fn lasted(&self, time: Duration) -> bool {
-        self.0.is_some_and(|since| since.elapsed() >= time)
+    /// Starts the actor of a persona's stored seat, and starts it again if it panics.
+    pub fn start(&self, name: &Name) -> Mailbox {
+        let (mailbox, mut commands) = Mailbox::open();
+        let (seats, name, own) = (self.clone(), name.clone(), mailbox.clone());
+        tokio::spawn(async move {
+            loop {
+                let life =
+                    async { Some(Actor::new(&seats, &name, &own)?.run(&mut commands).await) };
+                if AssertUnwindSafe(life).catch_unwind().await.is_ok() {
+                    return;
+                }
+                tracing::error!(seat = %name, "its task panicked, and starts again");
+                tokio::time::sleep(RETRY_DELAY).await;
+            }
+        });
+        mailbox
+    }
+
+    /// Gives up a stored seat that has no actor, with whatever its feed holds.
+    pub async fn lose(&self, name: &Name, why: &str) -> Result<()> {
+        match Actor::new(self, name, &Mailbox::open().0) {
+            Some(mut actor) => actor.lose(why).await,
+            None => Ok(()),
+        }
     }
 }
 
-/// What a seat's task remembers between passes. All of it may be lost.
-pub struct Desk {
-    service: Arc<Service>,
-    name: Name,
-    seat: SeatId,
-    pane: PaneId,
-    herdr: Session,
-    /// None for an agent that herdr knows and Clankie cannot talk to.
-    harness: Option<&'static dyn Harness>,
-    wake: Arc<Notify>,
-    transcript: Option<transcript::Transcript>,
-    channel: Channel,
-    /// The session that hooks last named, for a harness that does not say so itself.
-    hooked: Option<harness::Session>,
-    /// The process that has named its own session, after which hooks are not asked.
-    reporter: Option<u32>,
-    /// A newly started harness has shown its box for this long.
-    warming: Option<Streak>,
-    /// The box has been spoiled for this long. None once it was repainted.
-    spoiled: Option<Streak>,
-    /// A space was pasted after the last paste, to learn what became of that.
-    probed: Streak,
-    /// The harness has visibly started on the message that was last entered.
-    stirred: bool,
-    /// The last paste shares the box with something of the owner's.
-    mingled: bool,
-    /// Its box is up and no turn runs.
-    resting: Streak,
-    empty: Streak,
-    /// Its box holds the message that was last typed.
-    returned: Streak,
-    /// It shows neither a box nor a dialog, or is not in the foreground.
-    strange: Streak,
-    /// Every paste for this long has failed to show in time.
-    missing: Streak,
-    /// The fingerprint of the words of the dialog that is up, and when it came up.
-    asking: Option<(String, jiff::Timestamp)>,
-    /// When the transcript last had news.
-    news: Option<Instant>,
-    /// When the owner's draft was last seen holding the queue.
-    drafted: Option<Instant>,
-    /// The seat is gone.
+struct Actor {
+    paths: Arc<Paths>,
+    ledger: Ledger,
+    /// None until it is restored, and after a change that could not be stored.
+    machine: Option<Machine>,
+    pane: Pane,
+    lanes: Lanes,
+    following: Following,
+    interruption: Option<Interruption>,
+    /// The harness has not been in the pane's foreground, or has not come up.
+    unreachable: Streak,
+    /// The seat is gone, or the service is stopping.
     over: bool,
 }
 
-impl Desk {
-    pub fn new(service: &Arc<Service>, name: &Name, harness: &str, seat: &SeatRecord) -> Self {
-        Self {
-            service: service.clone(),
-            name: name.clone(),
-            seat: seat.id.clone(),
-            pane: seat.pane.clone(),
-            herdr: Session::new(&seat.socket),
-            harness: harness::named(harness),
-            wake: Arc::default(),
-            transcript: None,
-            channel: Channel::default(),
-            hooked: None,
-            reporter: None,
-            warming: None,
-            spoiled: Some(Streak::default()),
-            probed: Streak::default(),
-            stirred: false,
-            mingled: false,
-            resting: Streak::default(),
-            empty: Streak::default(),
-            returned: Streak::default(),
-            strange: Streak::default(),
-            missing: Streak::default(),
-            asking: None,
-            news: None,
-            drafted: None,
+/// Those who wait for the next pass.
+#[derive(Default)]
+struct Waiting {
+    looks: Vec<Reply<()>>,
+    settles: Vec<Reply<()>>,
+}
+
+impl Actor {
+    /// None for a persona that has no seat.
+    fn new(seats: &Seats, name: &Name, mailbox: &Mailbox) -> Option<Self> {
+        let record = seats.roster.record(name).ok()?;
+        let (ledger, harness) = (
+            Ledger::new(&seats.roster, name),
+            clankie_harness::named(&record.recipe.harness),
+        );
+        Some(Self {
+            paths: seats.paths.clone(),
+            pane: Pane::new(&ledger, harness, record.seat.as_ref()?),
+            ledger,
+            machine: None,
+            lanes: Lanes::new(&seats.typists),
+            following: Following::new(&seats.files, mailbox),
+            interruption: None,
+            unreachable: Streak::default(),
             over: false,
-        }
-    }
-
-    fn record(&self) -> Result<PersonaRecord> {
-        self.service.record(&self.name)
-    }
-
-    /// Changes the stored seat, if that makes a difference.
-    fn change_seat(&self, change: impl FnOnce(&mut SeatRecord)) -> Result<()> {
-        let old = self.record()?.seat;
-        let mut new = old.clone();
-        new.as_mut().map(change);
-        if new == old {
-            return Ok(());
-        }
-        self.service.update(&self.name, |_, record| {
-            record.seat = new;
-            Ok(())
         })
     }
 
-    fn hear(&mut self, hook: Hook) {
-        let own = self.record().ok().and_then(|record| record.seat?.pid);
-        if hook.pid.is_some() && own.is_some() && hook.pid != own {
-            return;
-        }
-        self.channel.hear(&hook);
-        self.stirred |= hook.event == "UserPromptSubmit";
-        if let Some(transcript) = hook.transcript_path {
-            self.hooked = Some(harness::Session {
-                id: hook.session_id,
-                transcript,
-                busy: None,
-                asking: false,
+    async fn run(&mut self, commands: &mut UnboundedReceiver<Command>) {
+        let (mut waiting, mut stirred) = (Waiting::default(), Instant::now());
+        let mut first = None;
+        loop {
+            while let Some(command) = first.take().or_else(|| commands.try_recv().ok()) {
+                self.obey(command, &mut waiting).await;
+                if self.over {
+                    return;
+                }
+            }
+            let next = self.pass().await.unwrap_or_else(|failure| {
+                tracing::warn!(seat = %self.ledger.name, "{failure}");
+                Next::After(RETRY_DELAY)
             });
+            if self.over {
+                return;
+            }
+            if !matches!(next, Next::Undecided) {
+                waiting.looks.append(&mut waiting.settles);
+            }
+            waiting
+                .looks
+                .drain(..)
+                .for_each(|reply| drop(reply.send(Ok(()))));
+            if matches!(next, Next::Again) {
+                stirred = Instant::now();
+            }
+            let pause = match next {
+                Next::OnEvent => Duration::MAX,
+                Next::After(pause) => pause,
+                Next::Soon(longest) => (stirred.elapsed() / 2).clamp(QUICKEST, longest),
+                Next::Undecided => (stirred.elapsed() / 8).clamp(QUICKEST / 2, QUICKEST * 10),
+                Next::Again => QUICKEST,
+            };
+            first = tokio::time::timeout(pause, commands.recv())
+                .await
+                .unwrap_or_default();
+            if first.is_some() {
+                stirred = Instant::now();
+            }
         }
     }
 
-    fn show(&self, live: Live) -> Result<()> {
-        self.service.observe(&self.name, live)
+    async fn obey(&mut self, command: Command, waiting: &mut Waiting) {
+        match command {
+            Command::Wake => {}
+            Command::Look(reply) => waiting.looks.push(reply),
+            Command::Settle(reply) => waiting.settles.push(reply),
+            Command::Hook(hook) => self.hear(hook),
+            Command::Channel(poll) => self.lanes.channel.admit(poll),
+            Command::Link(poll) => self.lanes.native.admit(poll),
+            Command::Keys(request, reply) => drop(
+                reply.send(
+                    self.pane
+                        .press(&request.keys, request.fingerprint.as_deref())
+                        .await,
+                ),
+            ),
+            Command::Answer(request, reply) => {
+                drop(reply.send(self.pane.answer(&request.fingerprint, request.choice).await))
+            }
+            Command::Interrupt(by, reply) => self
+                .interruption
+                .get_or_insert_with(Interruption::new)
+                .join(by, reply),
+            // Stock herdr reads history by scrolling the agent, which must not happen during a paste.
+            Command::History(lines, reply) => drop(reply.send(self.pane.text(Some(lines)).await)),
+            Command::Cancel(message, reply) => {
+                drop(reply.send(self.step(Input::Cancel(message)).map(drop)))
+            }
+            Command::Close(reply) => drop(reply.send(self.close().await)),
+            Command::Lose(why, reply) => drop(reply.send(self.lose(&why).await)),
+            Command::Retire(reply) => {
+                self.over = true;
+                let _ = reply.send(Ok(()));
+            }
+        }
+    }
+
+    fn hear(&mut self, hook: Hook) {
+        let own = self.ledger.seat().ok().and_then(|seat| seat.pid);
+        if hook.pid.is_some() && own.is_some() && hook.pid != own {
+            return;
+        }
+        let ending = self.pane.harness.and_then(|it| it.hooked_ending(&hook));
+        if let Some(end) = ending.filter(|_| !self.lanes.native.has_greeted())
+            && let Ok(machine) = self.machine()
+        {
+            machine.step(now(), Input::Told(end));
+        }
+        self.pane.note_hook(hook);
+    }
+
+    fn machine(&mut self) -> Result<&mut Machine> {
+        let machine = match self.machine.take() {
+            Some(machine) => machine,
+            None => Machine::restore(self.ledger.memory()?),
+        };
+        Ok(self.machine.insert(machine))
     }
 }

@@ -5,14 +5,16 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use clankie_core::failure::Result;
-use clankie_core::model::{CAPTAIN, Name, SeatId};
+use clankie_core::model::{CAPTAIN, Name, Recipe, SeatId};
 use clankie_harness as harness;
 use clankie_local::clock::now;
 use clankie_local::herdr::pane_id;
 use herdr_api::{AgentStatus, Event, Pane, TerminalId};
 
-use super::{Service, lock};
-use crate::store::{Recipe, SeatRecord, Stage};
+use super::Service;
+use crate::mailbox::Command;
+use crate::off_thread;
+use crate::store::{SeatRecord, Stage};
 
 pub struct Census {
     service: Arc<Service>,
@@ -37,12 +39,12 @@ impl Census {
             panes.iter().map(|it| it.terminal_id.as_str()).collect();
         self.seen
             .retain(|terminal, _| listed.contains(terminal.as_str()));
-        for member in lock(&self.service.members).values() {
+        for member in self.service.roster.members().values() {
             if member
                 .seat()
                 .is_some_and(|seat| !listed.contains(seat.id.as_str()))
             {
-                member.handle.iter().for_each(|handle| handle.wake());
+                member.mailbox.iter().for_each(|it| it.wake());
             }
         }
         for pane in panes {
@@ -55,10 +57,7 @@ impl Census {
         self.seen.remove(&pane.terminal_id);
         self.parents.remove(&pane.terminal_id);
         if let Some(name) = self.sitter(&pane.terminal_id) {
-            self.service
-                .handle(&name)
-                .iter()
-                .for_each(|handle| handle.wake());
+            self.service.roster.wake(&name);
         }
     }
 
@@ -71,9 +70,8 @@ impl Census {
         if before.as_ref() == Some(&state) {
             return Ok(());
         }
-        let (service, record) = (&self.service, self.service.record(&name)?);
-        let handle = service.handle(&name)?;
-        handle.wake();
+        let (service, record) = (&self.service, self.service.roster.record(&name)?);
+        service.roster.wake(&name);
         let Some(kind) = pane
             .agent
             .as_ref()
@@ -83,7 +81,7 @@ impl Census {
         };
         if *kind != record.recipe.harness {
             // The seat's own agent has gone, and another has taken its pane.
-            handle.refresh().await;
+            service.refresh(&name).await;
             return self.adopt(&pane, None).await;
         }
         match &pane.name {
@@ -92,11 +90,9 @@ impl Census {
                 tokio::spawn(async move { service.name_agent(&name, &pane).await });
             }
             Some(new) if new != name.as_str() && self.is_free(new) => {
-                handle
-                    .desk
-                    .lock()
-                    .await
-                    .lose(&format!("its agent was renamed to {new}"))
+                let why = format!("its agent was renamed to {new}");
+                service
+                    .ask(&name, |reply| Command::Lose(why, reply))
                     .await?;
                 service.retire(&name)?;
                 self.adopt(&pane, Some(record.recipe)).await?;
@@ -117,9 +113,10 @@ impl Census {
         match (event, self.sitter(&edge.to_terminal_id)) {
             (Event::Prompted(_), Some(to)) => self
                 .service
+                .roster
                 .update(&to, |store, _| store.add_prompt_edge(&from, &to)),
             (Event::Prompted(_), None) => Ok(()),
-            (_, Some(to)) => self.service.update(&to, |_, record| {
+            (_, Some(to)) => self.service.roster.update(&to, |_, record| {
                 record.parent = Some((from, now()));
                 Ok(())
             }),
@@ -131,11 +128,11 @@ impl Census {
     }
 
     fn sitter(&self, terminal: &TerminalId) -> Option<Name> {
-        self.service.seated_at(terminal.as_str())
+        self.service.roster.seated_at(terminal.as_str())
     }
 
     fn is_free(&self, name: &str) -> bool {
-        let record = self.service.record(&Name(name.to_owned()));
+        let record = self.service.roster.record(&Name(name.to_owned()));
         (name == CAPTAIN || Name::parse(name).is_ok())
             && record
                 .ok()
@@ -166,6 +163,14 @@ impl Census {
                 return Ok(());
             }
         }
+        let directory: std::path::PathBuf = pane
+            .foreground_cwd
+            .clone()
+            .or(pane.cwd.clone())
+            .unwrap_or_default()
+            .into();
+        let (paths, kind_of, place) = (self.service.paths.clone(), kind.clone(), directory.clone());
+        let control = off_thread(move || harness::hand_started(&kind_of, &paths, &place)).await;
         if self.sitter(&pane.terminal_id).is_some() {
             return Ok(());
         }
@@ -174,26 +179,19 @@ impl Census {
                 .clone()
                 .filter(|name| self.is_free(name))
                 .unwrap_or_else(|| {
-                    let unused = |name: &String| self.service.record(&Name(name.clone())).is_err();
+                    let unused =
+                        |name: &String| self.service.roster.record(&Name(name.clone())).is_err();
                     (1..)
                         .map(|n| format!("{kind}-{n}"))
                         .find(unused)
                         .unwrap_or_default()
                 }),
         );
-        let directory: std::path::PathBuf = pane
-            .foreground_cwd
-            .clone()
-            .or(pane.cwd.clone())
-            .unwrap_or_default()
-            .into();
         let parent = self
             .parents
             .remove(&pane.terminal_id)
             .map(|parent| (parent, now()));
-        let control =
-            clankie_harness::claude::channel::hand_started(&self.service.paths, kind, &directory);
-        self.service.update(&name, |_, record| {
+        self.service.roster.update(&name, |_, record| {
             record.recipe = recipe.unwrap_or_else(|| match &record.recipe {
                 old if old.harness == *kind => Recipe {
                     directory,
@@ -213,7 +211,7 @@ impl Census {
                 hired: false,
                 control,
                 pid: None,
-                typed: None,
+                flight: None,
             });
             Ok(())
         })?;
@@ -225,10 +223,10 @@ impl Census {
 impl Service {
     /// A persona whose agent goes on under another name is not one to resume.
     fn retire(&self, name: &Name) -> Result<()> {
-        if self.record(name).is_err() {
+        if self.roster.record(name).is_err() {
             return Ok(());
         }
-        self.update(name, |store, record| {
+        self.roster.update(name, |store, record| {
             (record.stage, record.conversation) = (Stage::Closed, None);
             store.cancel_queue(name, "its agent was renamed")
         })

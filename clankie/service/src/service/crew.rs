@@ -1,15 +1,11 @@
 //! What seats do among themselves: stances, watches, and the limit on their chatter.
 
 use clankie_core::failure::{Failure, Reason, Result};
-use clankie_core::model::{
-    MAX_MESSAGE_BYTES, Message, Name, Role, Stance, StanceRequest, Standing,
-};
+use clankie_core::model::{Name, Stance, StanceRequest};
 use clankie_local::clock::now;
 use jiff::SignedDuration;
 
-use super::messages::needs_owner;
-use super::{Hold, Service};
-use crate::store::NewMessage;
+use super::Service;
 
 /// One seat may message another this many times in `RATE_WINDOW`. A watch's wake-up counts.
 const RATE_LIMIT: usize = 30;
@@ -17,9 +13,9 @@ const RATE_WINDOW: SignedDuration = SignedDuration::from_mins(10);
 
 impl Service {
     pub fn state_stance(&self, name: &Name, request: StanceRequest) -> Result<Stance> {
-        self.seat(name)?;
+        self.roster.seat(name)?;
         let stance = request.stated(now())?;
-        self.update(name, |_, record| {
+        self.roster.update(name, |_, record| {
             record.stance = Some(stance.clone());
             Ok(stance)
         })
@@ -27,7 +23,7 @@ impl Service {
 
     /// Ends a closed persona's spawn edges, so that hiring its name again does not revive them.
     pub(super) fn disown_hires(&self, parent: &Name) -> Result<()> {
-        let hires: Vec<_> = (super::lock(&self.members).iter())
+        let hires: Vec<_> = (self.roster.members().iter())
             .filter(|(_, it)| {
                 it.record
                     .parent
@@ -37,7 +33,7 @@ impl Service {
             .map(|(name, _)| name.clone())
             .collect();
         hires.iter().try_for_each(|name| {
-            self.update(name, |_, record| {
+            self.roster.update(name, |_, record| {
                 record.parent = None;
                 Ok(())
             })
@@ -45,7 +41,12 @@ impl Service {
     }
 
     pub(super) fn check_rate(&self, from: &Name, to: &Name) -> Result<()> {
-        if self.store().count_between(from, to, now() - RATE_WINDOW)? < RATE_LIMIT {
+        if self
+            .roster
+            .store()
+            .count_between(from, to, now() - RATE_WINDOW)?
+            < RATE_LIMIT
+        {
             return Ok(());
         }
         let minutes = RATE_WINDOW.as_mins();
@@ -70,92 +71,8 @@ impl Service {
         self.check_rate(target, watcher)?;
         self.check_room(watcher)?;
         self.refresh(target).await;
-        self.store().add_watch(target, watcher)?;
-        self.disk.sync().await?;
-        self.fire_watches(target, false)
-    }
-
-    /// Wakes those who watch `target`, if it has come to rest, blocked or died. When a turn has
-    /// just ended, that is enough for a watcher with no message of its own still to be answered.
-    pub fn fire_watches(&self, target: &Name, turn_ended: bool) -> Result<()> {
-        let watchers = self.store().watchers(target)?;
-        for watcher in &watchers {
-            let Some(news) = self.news(target, watcher, turn_ended)? else {
-                continue;
-            };
-            let text = &news[..news.floor_char_boundary(MAX_MESSAGE_BYTES)];
-            let new = NewMessage {
-                to: watcher,
-                from: Some(target),
-                role: Role::System,
-                text,
-                key: None,
-                first: false,
-            };
-            self.update(watcher, |store, _| {
-                store.remove_watch(target, watcher)?;
-                store.add_message(&new)
-            })?;
-            self.handle(watcher).iter().for_each(|handle| handle.wake());
-        }
-        Ok(())
-    }
-
-    fn news(&self, target: &Name, watcher: &Name, turn_ended: bool) -> Result<Option<String>> {
-        let (standing, live, at_rest, since) = self.member(target, |member| {
-            (
-                member.standing(),
-                member.live.clone(),
-                member.is_at_rest(),
-                member.since,
-            )
-        })?;
-        let answered = turn_ended && self.store().count_unsettled_from(watcher, target)? == 0;
-        let news = match standing {
-            Standing::Lost => format!("{target} has lost its seat."),
-            Standing::Closed => format!("{target}'s seat was closed."),
-            Standing::Seated if at_rest || answered => match self.store().last_ending(target)? {
-                Some((Role::Agent, answer)) => format!("{target} answered:\n\n{answer}"),
-                Some((_, why)) => format!("{target}'s turn ended. {why}"),
-                None => format!("{target} is idle, and has not answered anything yet."),
-            },
-            Standing::Seated if live.hold == Some(Hold::Dialog) => {
-                // A watcher that has heard of this dialog is watching for what comes after it.
-                let since = since - SignedDuration::from_millis(1);
-                if self.store().count_between(target, watcher, since)? > 0 {
-                    return Ok(None);
-                }
-                let dialog =
-                    needs_owner(target, &live)
-                        .detail
-                        .replacen("for you", "for the owner", 1);
-                format!("{target} is blocked. {dialog}\n\nWatch it again to get its answer.")
-            }
-            Standing::Seated if live.hold.is_some() => {
-                format!("{target} is blocked: the owner must clear its input box.")
-            }
-            Standing::Seated | Standing::Seating | Standing::Away => return Ok(None),
-        };
-        let own = self.store().unreported(watcher, target)?;
-        let news = match own.filter(|own| own.state.is_settled()) {
-            Some(own) => beside_own(target, own, news),
-            None => news,
-        };
-        Ok(Some(format!("Clankie watch: {news}")))
-    }
-}
-
-/// Leads with what became of the watcher's own message, since `news` may be of another's turn.
-fn beside_own(target: &Name, own: Message, news: String) -> String {
-    let Message { id, state, .. } = own;
-    let detail = own.detail.map(|it| format!(" ({it})")).unwrap_or_default();
-    match own.reply {
-        Some(reply) if news == format!("{target} answered:\n\n{reply}") => {
-            format!("{target} answered{detail}:\n\n{reply}")
-        }
-        Some(reply) => {
-            format!("{target} answered your {id}{detail}:\n\n{reply}\n\nSince then: {news}")
-        }
-        None => format!("your {id} has no answer: it ended {state}{detail}.\n\nThe latest: {news}"),
+        self.roster.store().add_watch(target, watcher)?;
+        self.roster.disk.sync().await?;
+        self.roster.fire_watches(target, false)
     }
 }

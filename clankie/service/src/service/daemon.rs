@@ -19,6 +19,8 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::Service;
 use super::census::Census;
+use crate::mailbox::Command;
+use crate::roster::Roster;
 use crate::store::Store;
 use crate::{bundled, http};
 
@@ -44,7 +46,8 @@ pub async fn run(paths: Paths, build: Build, ready: impl FnOnce(ServiceStatus)) 
         .iter()
         .for_each(|notice| tracing::warn!("{notice}"));
     let url = format!("http://127.0.0.1:{port}");
-    let service = Service::new(paths.clone(), build, url, settings, store, binding)?;
+    let roster = Roster::open(&paths.store(), store, binding)?;
+    let service = Service::new(paths.clone(), build, url, settings, roster);
     if let Err(failure) = service.revive(false).await {
         tracing::error!("{failure}");
     }
@@ -67,7 +70,13 @@ pub async fn run(paths: Paths, build: Build, ready: impl FnOnce(ServiceStatus)) 
         service.hook(&pane, hook);
     }
     // A bare router would be built anew for every connection.
-    tokio::spawn(axum::serve(unix, http::local(&service).into_make_service()).into_future());
+    tokio::spawn(
+        axum::serve(
+            unix,
+            http::local(&service).into_make_service_with_connect_info::<http::Peer>(),
+        )
+        .into_future(),
+    );
     tokio::spawn(
         axum::serve(
             axum::serve::ListenerExt::tap_io(tcp, |io| drop(io.set_nodelay(true))),
@@ -85,10 +94,13 @@ pub async fn run(paths: Paths, build: Build, ready: impl FnOnce(ServiceStatus)) 
     }
     let _ = std::fs::remove_file(paths.socket());
     // A crash is safe at any point, but a stop need not leave a paste in a box.
-    let handles = service.handles();
-    let _desks =
-        tokio::time::timeout(PATIENCE, join_all(handles.iter().map(|it| it.desk.lock()))).await;
-    service.disk.finish().await?;
+    let seats = service.roster.mailboxes();
+    let _ = tokio::time::timeout(
+        PATIENCE,
+        join_all(seats.iter().map(|it| it.ask(Command::Retire))),
+    )
+    .await;
+    service.roster.disk.finish().await?;
     tracing::info!("stopped");
     Ok(())
 }
@@ -107,7 +119,7 @@ impl Service {
 
 /// So that the first roster is right.
 async fn first_look(service: &Arc<Service>) -> Result<()> {
-    if service.binding().running {
+    if service.roster.binding().running {
         Census::new(service)
             .count(service.session().snapshot().await?.agents)
             .await?;
@@ -148,7 +160,9 @@ fn install(paths: &Paths) -> Result<()> {
     for program in ["clankie", "clankie-herdr"] {
         replace_link(&paths.bin().join(program), &sibling(program)?)?;
     }
-    clankie_harness::claude::channel::install(paths)?;
+    for harness in clankie_harness::ALL {
+        harness.install(paths)?;
+    }
     bundled::prepare(paths)
 }
 

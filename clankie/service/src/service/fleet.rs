@@ -10,6 +10,7 @@ use futures_util::future::join_all;
 
 use super::Service;
 use crate::bundled;
+use crate::mailbox::Command;
 
 /// An external session is unbound after refusing this many connections in a row.
 const REFUSALS: usize = 3;
@@ -17,7 +18,7 @@ const BETWEEN_TRIES: Duration = Duration::from_millis(250);
 
 impl Service {
     pub(super) fn session(&self) -> Session {
-        Session::new(&self.binding.borrow().socket_path)
+        Session::new(&self.roster.binding.borrow().socket_path)
     }
 
     /// Starts the bundled fleet, even one that was stopped on purpose, unless a fleet is running.
@@ -28,7 +29,7 @@ impl Service {
     /// Deals with a server that no longer answers. It never starts a second one.
     pub(super) async fn revive(&self, wanted: bool) -> Result<()> {
         let _reviving = self.reviving.lock().await;
-        let mut binding = self.binding();
+        let mut binding = self.roster.binding();
         let external = binding.source != Source::Bundled;
         let session = self.session();
         if external && refuses(&session).await {
@@ -64,15 +65,21 @@ impl Service {
         if let Some(binary) = &binding.binary {
             replace_link(&self.paths.bin().join("herdr"), binary)?;
         }
-        if binding != self.binding() {
-            self.binding.send_replace(binding);
-            self.changed();
+        if binding != self.roster.binding() {
+            self.roster.binding.send_replace(binding);
+            self.roster.changed();
         }
         started
     }
 
     pub(super) async fn refresh_all(&self) {
-        join_all(self.handles().iter().map(|handle| handle.refresh())).await;
+        join_all(
+            self.roster
+                .mailboxes()
+                .iter()
+                .map(|it| it.ask(Command::Look)),
+        )
+        .await;
     }
 }
 

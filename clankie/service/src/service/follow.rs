@@ -29,15 +29,15 @@ const CUES: [&str; 5] = [
 impl Service {
     /// Follows whichever server is bound, for as long as the service runs.
     pub(super) async fn follow(self: Arc<Self>) {
-        let mut binding = self.binding.subscribe();
+        let mut binding = self.roster.binding.subscribe();
         let mut pause = SETTLING;
         loop {
             // A server that was too slow to answer the probe is probed again.
-            let stopped = !self.binding().running && self.session().is_dead().await;
+            let stopped = !self.roster.binding().running && self.session().is_dead().await;
             if stopped {
                 let _ = binding.wait_for(|binding| binding.running).await;
             }
-            if self.binding().running
+            if self.roster.binding().running
                 && let Err(failure) = self.listen().await
             {
                 tracing::warn!("lost herdr's events: {failure}");
@@ -50,7 +50,7 @@ impl Service {
                     Duration::from_secs(5)
                 }
             };
-            self.handles().iter().for_each(|handle| handle.wake());
+            self.roster.mailboxes().iter().for_each(|it| it.wake());
         }
     }
 
@@ -129,10 +129,8 @@ impl Service {
         let pane = pane_id(&pane);
         loop {
             // The first time, for whatever changed before the stream began.
-            let seat = self
-                .seated_at(pane.as_str())
-                .and_then(|name| self.handle(&name).ok());
-            seat.iter().for_each(|handle| handle.wake());
+            let seat = self.roster.seated_at(pane.as_str());
+            seat.iter().for_each(|name| self.roster.wake(name));
             match events.next().await {
                 Ok(Some(Event::Status(status))) if status.agent.is_none() => recount.notify_one(),
                 Ok(Some(_)) => {}

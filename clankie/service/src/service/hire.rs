@@ -5,16 +5,17 @@ use std::sync::Arc;
 
 use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::{
-    HireRequest, MAX_SEATS, MessageId, MessageState, Name, Role, Seated, Standing, check_text,
+    HireRequest, MAX_SEATS, MessageId, MessageState, Name, Recipe, Role, Seated, Standing,
+    check_text, owner_only,
 };
 use clankie_harness as harness;
 use clankie_local::clock::now;
 use clankie_local::crash;
 use clankie_local::paths::{expand_home, tilde};
 
-use super::{Service, lock, owner_only, worktree};
+use super::{Service, worktree};
 use crate::seat::launch;
-use crate::store::{NewMessage, PersonaRecord, Recipe, Stage};
+use crate::store::{NewMessage, PersonaRecord, Stage};
 
 impl Service {
     pub async fn hire(self: &Arc<Self>, request: HireRequest, by: Option<Name>) -> Result<Seated> {
@@ -23,15 +24,15 @@ impl Service {
             owner_only(by.as_ref(), "a hire with arguments or --env")?;
         }
         request.brief.as_deref().map_or(Ok(()), check_text)?;
-        let mut recipe = recipe(&request)?;
-        launch::check(&recipe)?;
+        let mut recipe = recipe(&request, district(&request.working_directory).await)?;
+        launch::check(&self.paths, &recipe).await?;
         let key = request.key.as_deref();
         if !self.repeats(name, key) {
             self.reclaim(name).await?;
             self.check_vacancy(name)?;
             self.ensure_fleet().await?;
             if let Some(branch) = &request.worktree {
-                let seated: Vec<_> = (lock(&self.members).iter())
+                let seated: Vec<_> = (self.roster.members().iter())
                     // One that lost its seat will be resumed there.
                     .filter(|(other, it)| *other != name && it.record.stage != Stage::Closed)
                     .map(|(name, it)| (name.clone(), it.record.recipe.directory.clone()))
@@ -39,12 +40,13 @@ impl Service {
                 recipe.directory = worktree::prepare(&recipe.directory, branch, &seated).await?;
             }
         }
-        let former = self.record(name).ok();
+        let former = self.roster.record(name).ok();
         let was = former.as_ref().map_or(Stage::Closed, |record| record.stage);
         let mut brief = self.keyed(name, key)?;
         if !self.repeats(name, key) {
             self.check_vacancy(name)?;
             brief = self
+                .roster
                 .accept(name, |store, record| {
                     store.note(
                         name,
@@ -71,8 +73,8 @@ impl Service {
         }
         let seated = self.seated_as("spawned", name, brief.as_ref()).await;
         // A hire that failed leaves nothing waiting for a seat that it never gave.
-        if seated.is_err() && self.record(name)?.stage == Stage::Lost {
-            self.update(name, |store, record| {
+        if seated.is_err() && self.roster.record(name)?.stage == Stage::Lost {
+            self.roster.update(name, |store, record| {
                 if let Some(brief) = &brief {
                     store.advance(brief, MessageState::Cancelled, Some("the hire failed"))?;
                 }
@@ -93,16 +95,18 @@ impl Service {
 
     pub async fn close(self: &Arc<Self>, name: &Name) -> Result<()> {
         self.reclaim(name).await?;
-        let (standing, stage) =
-            self.member(name, |member| (member.standing(), member.record.stage))?;
+        let (standing, stage) = self
+            .roster
+            .member(name, |member| (member.standing(), member.record.stage))?;
         if standing == Standing::Away || stage == Stage::Closed {
-            return Err(self.no_seat(name));
+            return Err(self.roster.no_seat(name));
         }
-        self.accept(name, |_, record| {
-            record.stage = Stage::Closing;
-            Ok(())
-        })
-        .await?;
+        self.roster
+            .accept(name, |_, record| {
+                record.stage = Stage::Closing;
+                Ok(())
+            })
+            .await?;
         crash::point("close-stored");
         self.carry_out(name).await
     }
@@ -111,20 +115,21 @@ impl Service {
     pub(super) fn repeats(&self, name: &Name, key: Option<&str>) -> bool {
         key.is_some()
             && self
+                .roster
                 .record(name)
                 .is_ok_and(|record| record.request.as_deref() == key)
     }
 
     pub(super) fn keyed(&self, name: &Name, key: Option<&str>) -> Result<Option<MessageId>> {
         let found = key
-            .map(|key| self.store().message_by_key(name, key))
+            .map(|key| self.roster.store().message_by_key(name, key))
             .transpose()?;
         Ok(found.flatten().map(|message| message.id))
     }
 
     pub(super) fn check_vacancy(&self, name: &Name) -> Result<()> {
         let is_taken = |stage| !matches!(stage, Stage::Lost | Stage::Closed);
-        let members = lock(&self.members);
+        let members = self.roster.members();
         if let Some(member) = members
             .get(name)
             .filter(|member| is_taken(member.record.stage))
@@ -164,15 +169,18 @@ impl Service {
 }
 
 /// One spelling for each directory. One that does not exist is left for the check to name.
-pub fn district(path: &Path) -> PathBuf {
+pub async fn district(path: &Path) -> PathBuf {
     let path = expand_home(path);
-    path.is_absolute()
-        .then(|| path.canonicalize().ok())
-        .flatten()
-        .unwrap_or(path)
+    let resolve = move || {
+        path.is_absolute()
+            .then(|| path.canonicalize().ok())
+            .flatten()
+            .unwrap_or(path)
+    };
+    crate::off_thread(resolve).await
 }
 
-fn recipe(request: &HireRequest) -> Result<Recipe> {
+fn recipe(request: &HireRequest, directory: PathBuf) -> Result<Recipe> {
     let is_name = |key: &str| {
         key.starts_with(|c: char| !c.is_ascii_digit())
             && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
@@ -202,8 +210,9 @@ fn recipe(request: &HireRequest) -> Result<Recipe> {
         harness: request
             .harness
             .clone()
-            .unwrap_or_else(|| "claude".to_owned()),
-        directory: district(&request.working_directory),
+            .unwrap_or_else(|| harness::ALL[0].name().to_owned()),
+        directory,
+        lane: request.lane,
         model: request.model.clone(),
         arguments: request.args.clone(),
         env: request.env.clone(),

@@ -1,13 +1,21 @@
 //! Accepting and cancelling messages.
 
+use std::time::Duration;
+
 use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::{
-    MAX_QUEUED, Message, MessageId, MessageState, Name, Role, SendRequest, Standing, check_text,
+    Hold, MAX_QUEUED, Message, MessageId, MessageState, Name, Role, SendRequest, Standing,
+    check_text,
 };
+use clankie_core::seat::Place;
 use clankie_harness as harness;
 
-use super::{Hold, Live, Service};
-use crate::store::{NewMessage, Phase};
+use super::Service;
+use crate::mailbox::Command;
+use crate::store::NewMessage;
+
+/// How long a send waits for proof, and as long again if its harness is not known to be busy.
+const PROOF_PATIENCE: Duration = Duration::from_secs(15);
 
 impl Service {
     /// Stores a message, and returns once it is delivered or has to wait.
@@ -19,12 +27,15 @@ impl Service {
     ) -> Result<Message> {
         check_text(&request.text)?;
         // A dialog may have been answered in the last moment.
-        if self.member(to, |member| member.live.hold.is_some())? {
+        if self
+            .roster
+            .member(to, |member| member.live.hold.is_some())?
+        {
             self.refresh(to).await;
         }
         let key = request.key.as_deref();
         let repeated = key
-            .map(|key| self.store().message_by_key(to, key))
+            .map(|key| self.roster.store().message_by_key(to, key))
             .transpose()?
             .flatten();
         let id = match repeated {
@@ -32,7 +43,6 @@ impl Service {
             None => self.admit(to, request, from).await?,
         };
         if request.at_once {
-            self.handle(to).iter().for_each(|handle| handle.wake());
             return self.message(&id);
         }
         self.delivered_or_held(to, &id).await
@@ -44,7 +54,7 @@ impl Service {
         request: &SendRequest,
         from: Option<&Name>,
     ) -> Result<MessageId> {
-        let (standing, live, kind) = self.member(to, |member| {
+        let (standing, live, kind) = self.roster.member(to, |member| {
             (
                 member.standing(),
                 member.live.clone(),
@@ -54,7 +64,7 @@ impl Service {
         match standing {
             Standing::Seated | Standing::Seating => {}
             Standing::Lost | Standing::Away if request.queue => {}
-            _ => return Err(self.no_seat(to)),
+            _ => return Err(self.roster.no_seat(to)),
         }
         if harness::named(&kind).is_none() {
             return Err(Failure::new(
@@ -64,7 +74,7 @@ impl Service {
             ));
         }
         if live.hold == Some(Hold::Dialog) && !request.queue {
-            let mut refusal = needs_owner(to, &live);
+            let mut refusal = live.obstacle(to);
             refusal.fix += ", or add --queue to hold the message until then";
             return Err(refusal);
         }
@@ -77,19 +87,21 @@ impl Service {
             text: &request.text,
             key: request.key.as_deref(),
             first: false,
+            in_person: request.in_person && from.is_none(),
         };
-        let id = self
-            .accept(to, |store, _| {
-                from.map_or(Ok(()), |from| store.add_prompt_edge(from, to))?;
-                store.add_message(&new)
-            })
-            .await?;
+        let id = self.roster.update(to, |store, _| {
+            from.map_or(Ok(()), |from| store.add_prompt_edge(from, to))?;
+            store.add_message(&new)
+        })?;
+        // The seat prepares while the disk syncs.
+        self.roster.wake(to);
+        self.roster.disk.sync().await?;
         clankie_local::crash::point("accepted");
         Ok(id)
     }
 
     pub(super) fn check_room(&self, to: &Name) -> Result<()> {
-        if self.queued(to) < MAX_QUEUED {
+        if self.roster.queued(to) < MAX_QUEUED {
             return Ok(());
         }
         Err(Failure::new(
@@ -101,51 +113,47 @@ impl Service {
 
     async fn delivered_or_held(&self, to: &Name, id: &MessageId) -> Result<Message> {
         self.refresh(to).await;
-        self.until(std::slice::from_ref(to), || {
-            let message = self.message(id)?;
-            Ok((message.state != MessageState::Sent).then_some(message))
-        })
-        .await
-    }
-
-    /// Has a persona's seat, if it has one, take a fresh look and do what is due.
-    pub(super) async fn refresh(&self, name: &Name) {
-        if let Ok(handle) = self.handle(name) {
-            handle.refresh().await;
+        let unproved = |slow: bool| {
+            self.roster.until(std::slice::from_ref(to), move || {
+                let message = self.message(id)?;
+                let held = self
+                    .roster
+                    .member(to, |member| member.live.hold.is_some())?;
+                let explained = slow && message.detail.is_some();
+                Ok((message.state != MessageState::Sent || held || explained).then_some(message))
+            })
+        };
+        for slow in [false, true] {
+            if let Ok(message) = tokio::time::timeout(PROOF_PATIENCE, unproved(slow)).await {
+                return message;
+            }
         }
+        self.message(id)
     }
 
     pub fn message(&self, id: &MessageId) -> Result<Message> {
-        let found = self.store().message(id)?.map(|stored| stored.message);
-        found.ok_or_else(|| {
-            let fix = "`clankie thread NAME` shows the ids of a persona's messages";
-            Failure::new(
-                Reason::UnknownMessage,
-                format!("there is no message {:?}", id.as_str()),
-                fix,
-            )
-        })
+        Ok(self.roster.stored(id)?.message)
     }
 
     pub async fn cancel(&self, id: &MessageId) -> Result<Message> {
         let to = self.message(id)?.to;
-        let handle = self.handle(&to).ok();
-        // Not between its paste and its Enter.
-        let _desk = match &handle {
-            Some(handle) => Some(handle.desk.lock().await),
-            None => None,
-        };
-        self.accept(&to, |store, _| {
-            let phase = store
-                .message(id)?
-                .and_then(|stored| Some(stored.attempt?.phase));
-            if phase != Some(Phase::Entered) {
-                store.advance(id, MessageState::Cancelled, None)?;
+        // Only its seat knows whether it is between its paste and its Enter.
+        match self
+            .ask(&to, |reply| Command::Cancel(id.clone(), reply))
+            .await
+        {
+            Err(_) if self.roster.mailbox(&to).is_err() => {
+                self.roster.update(&to, |store, record| {
+                    let flight = record.seat.as_ref().and_then(|seat| seat.flight.as_ref());
+                    if !flight.is_some_and(|it| it.message == *id && it.place == Place::Entering) {
+                        store.advance(id, MessageState::Cancelled, None)?;
+                    }
+                    Ok(())
+                })?
             }
-            Ok(())
-        })
-        .await?;
-        handle.iter().for_each(|handle| handle.wake());
+            asked => asked?,
+        }
+        self.roster.disk.sync().await?;
         let message = self.message(id)?;
         let fix = match message.state {
             MessageState::Cancelled => return Ok(message),
@@ -155,25 +163,4 @@ impl Service {
         let detail = format!("{id} has left the queue: it is {}", message.state);
         Err(Failure::new(Reason::NotCancellable, detail, fix).about(Some(message)))
     }
-}
-
-/// What stands between a seat and its next message.
-pub fn needs_owner(name: &Name, live: &Live) -> Failure {
-    let (what, action) = match (live.hold, &live.dialog) {
-        (_, Some(dialog)) => (
-            format!("is waiting for you: \"{}\"", dialog.question),
-            "answer it",
-        ),
-        (Some(Hold::Draft), _) => (
-            "has a draft in its input box".to_owned(),
-            "send or clear it",
-        ),
-        (Some(Hold::Screen), _) => ("does not show its input box".to_owned(), "get back to it"),
-        _ => ("is waiting for you".to_owned(), "answer it"),
-    };
-    Failure::new(
-        Reason::SeatBlocked,
-        format!("{name} {what}"),
-        format!("{action} in `clankie-herdr {name}`"),
-    )
 }

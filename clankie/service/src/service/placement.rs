@@ -10,7 +10,7 @@ use clankie_local::herdr::{Session, pane_id};
 use herdr_api::{Created, Pane};
 use serde_json::json;
 
-use super::{Service, lock};
+use super::Service;
 use crate::seat::launch;
 use crate::store::{PersonaRecord, SeatRecord};
 
@@ -22,9 +22,11 @@ impl Service {
     /// Makes a pane for a persona, and stores its seat.
     pub(super) async fn place(self: &Arc<Self>, name: &Name, control: Control) -> Result<PaneId> {
         let _placing = self.placing.lock().await;
-        let (herdr, record) = (self.session(), self.record(name)?);
+        let (herdr, record) = (self.session(), self.roster.record(name)?);
         let directory = &record.recipe.directory;
-        let neighbour = lock(&self.members)
+        let neighbour = self
+            .roster
+            .members()
             .values()
             .filter(|member| member.record.recipe.directory == *directory)
             .find_map(|member| Some(member.seat().filter(|seat| seat.hired)?.pane.clone()));
@@ -64,9 +66,9 @@ impl Service {
             hired: true,
             control,
             pid: None,
-            typed: None,
+            flight: None,
         };
-        let stored = self.update(name, |_, record| {
+        let stored = self.roster.update(name, |_, record| {
             record.seat = Some(seat.clone());
             Ok(())
         });
@@ -99,7 +101,7 @@ impl Service {
         let herdr = self.session();
         let snapshot = herdr.snapshot().await?;
         let is_stored = |pane: &Pane| {
-            let members = lock(&self.members);
+            let members = self.roster.members();
             let mut seats = members
                 .values()
                 .filter_map(|member| member.record.seat.as_ref());
@@ -137,7 +139,7 @@ impl Service {
             let label = labels
                 .get(&pane.tab_id)
                 .map(|label| Name(label.to_string()));
-            let record = label.and_then(|name| self.record(&name).ok());
+            let record = label.and_then(|name| self.roster.record(&name).ok());
             let was_seat = |record: PersonaRecord| {
                 record.seat.is_none()
                     && pane
@@ -150,15 +152,5 @@ impl Service {
             }
         }
         Ok(())
-    }
-
-    /// Whether a pane is only what a restarted server restored of `name`'s seat.
-    pub async fn is_leftover(&self, pane: &Pane, name: &Name) -> Result<bool> {
-        let tab: serde_json::Value = self
-            .session()
-            .call("tab.get", json!({ "tab_id": pane.tab_id }))
-            .await?;
-        let taken = self.seated_at(pane.terminal_id.as_str()).is_some();
-        Ok(pane.agent.is_none() && !taken && tab["tab"]["label"] == name.as_str())
     }
 }

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use clankie_core::failure::{Failure, Reason, Result};
-use clankie_core::model::{MessageState, MoveRequest, Name, Role, Seated, Standing, ThreadQuery};
-use clankie_harness as harness;
+use clankie_core::model::{
+    MessageState, MoveRequest, Name, Recipe, Role, Seated, Standing, ThreadQuery,
+};
 use clankie_local::crash;
 use clankie_local::paths::tilde;
 
 use super::Service;
 use super::hire::{district, reused};
 use crate::seat::launch;
-use crate::store::{NewMessage, Recipe, Stage};
+use crate::store::{NewMessage, Stage};
 
 impl Service {
     pub async fn relocate(self: &Arc<Self>, name: &Name, request: MoveRequest) -> Result<Seated> {
@@ -21,16 +22,20 @@ impl Service {
                 .seated_as("moved", name, self.keyed(name, key)?.as_ref())
                 .await;
         }
-        if self.member(name, |member| member.standing())? != Standing::Seated {
-            return Err(self.no_seat(name));
-        }
-        let old = self.record(name)?.recipe;
+        let is_seated = || match self.roster.member(name, |member| member.standing())? {
+            Standing::Seated => Ok(()),
+            _ => Err(self.roster.no_seat(name)),
+        };
+        is_seated()?;
+        let old = self.roster.record(name)?.recipe;
         let mut recipe = reused(Recipe {
-            directory: district(&request.working_directory),
+            directory: district(&request.working_directory).await,
             ..old.clone()
         });
-        let (harness, _) = launch::check(&recipe)?;
-        harness::take(&mut recipe.arguments, harness.directory_options());
+        launch::check(&self.paths, &recipe)
+            .await?
+            .drop_directory(&mut recipe.arguments);
+        is_seated()?;
         let (from, to) = (tilde(&old.directory), tilde(&recipe.directory));
         if !request.confirmed {
             return Err(Failure::new(
@@ -47,6 +52,7 @@ impl Service {
             .then(|| self.recap(name, &from, &to))
             .transpose()?;
         let recap = self
+            .roster
             .accept(name, |store, record| {
                 store.note(name, &format!("Moving from {from} to {to}"))?;
                 (record.recipe, record.stage, record.request) =
@@ -64,7 +70,7 @@ impl Service {
     /// The end of a thread, as a brief for a harness that has forgotten it.
     fn recap(&self, name: &Name, from: &str, to: &str) -> Result<String> {
         const ENTRY_BYTES: usize = 4000;
-        let thread = self.store().thread(
+        let thread = self.roster.store().thread(
             name,
             &ThreadQuery {
                 limit: Some(30),

@@ -7,8 +7,8 @@ use clankie_core::model::{Name, ResumeResult, Resumed, Seated, Standing};
 use clankie_local::paths::tilde;
 use futures_util::future::join_all;
 
+use super::Service;
 use super::hire::reused;
-use super::{Service, lock};
 use crate::seat::launch;
 use crate::store::Stage;
 
@@ -17,21 +17,26 @@ impl Service {
         self.ensure_fleet().await?;
         self.reclaim(name).await?;
         self.refresh(name).await;
-        match self.member(name, |member| member.standing())? {
-            Standing::Away => return Err(self.no_seat(name)),
+        match self.roster.member(name, |member| member.standing())? {
+            Standing::Away => return Err(self.roster.no_seat(name)),
             Standing::Seated | Standing::Seating => {}
             Standing::Lost | Standing::Closed => {
+                let recipe = reused(self.roster.record(name)?.recipe);
+                launch::check(&self.paths, &recipe).await?;
+                // Another request may have resumed it meanwhile.
+                if !matches!(self.roster.record(name)?.stage, Stage::Lost | Stage::Closed) {
+                    return self.seated_as("resumed", name, None).await;
+                }
                 self.check_vacancy(name)?;
-                let recipe = reused(self.record(name)?.recipe);
-                launch::check(&recipe)?;
-                self.accept(name, |store, record| {
-                    (record.recipe, record.stage) = (recipe, Stage::Seating);
-                    store.note(
-                        name,
-                        &format!("Resumed in {}", tilde(&record.recipe.directory)),
-                    )
-                })
-                .await?;
+                self.roster
+                    .accept(name, |store, record| {
+                        (record.recipe, record.stage) = (recipe, Stage::Seating);
+                        store.note(
+                            name,
+                            &format!("Resumed in {}", tilde(&record.recipe.directory)),
+                        )
+                    })
+                    .await?;
             }
         }
         self.seated_as("resumed", name, None).await
@@ -40,12 +45,12 @@ impl Service {
     /// Resumes all who lost a seat. One that fails does not stop the rest.
     pub async fn resume_all(self: &Arc<Self>) -> Result<Resumed> {
         self.ensure_fleet().await?;
-        let everyone: Vec<_> = lock(&self.members).keys().cloned().collect();
+        let everyone: Vec<_> = self.roster.members().keys().cloned().collect();
         for name in &everyone {
             self.reclaim(name).await?;
         }
         self.refresh_all().await;
-        let lost: Vec<_> = (lock(&self.members).iter())
+        let lost: Vec<_> = (self.roster.members().iter())
             .filter(|(_, member)| member.standing() == Standing::Lost)
             .map(|(name, _)| name.clone())
             .collect();

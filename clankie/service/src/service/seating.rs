@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use clankie_core::failure::{Failure, Reason, Result};
-use clankie_core::model::{MessageId, Name, PaneId, Seated, Status};
+use clankie_core::model::{Live, MessageId, Name, PaneId, Seated, Status};
 use clankie_local::crash;
 use clankie_local::herdr::Session;
 use serde_json::json;
 
-use super::{Live, Member, Service, lock};
-use crate::seat::{Desk, Handle, START_PATIENCE, launch};
+use super::Service;
+use crate::roster::Member;
+use crate::seat::{START_TIMEOUT, launch};
 use crate::store::{PersonaRecord, Stage};
 
 /// How long a line typed just before a crash gets to run, before the hire starts over.
@@ -21,26 +22,26 @@ const DETECTION: Duration = Duration::from_secs(3);
 impl Service {
     /// Closes and makes panes until the persona has the one that its stage calls for.
     pub(super) async fn carry_out(self: &Arc<Self>, name: &Name) -> Result<()> {
-        let gate = self.member(name, |member| member.gate.clone())?;
+        let gate = self.roster.member(name, |member| member.gate.clone())?;
         let _held = gate.lock().await;
         loop {
-            let PersonaRecord { stage, seat, .. } = self.record(name)?;
+            let PersonaRecord { stage, seat, .. } = self.roster.record(name)?;
             match stage {
                 Stage::Closing | Stage::Moving if seat.is_some() => {
-                    self.handle(name)?.desk.lock().await.close().await?;
+                    self.close_pane(name).await?;
                 }
                 Stage::Closing => {
-                    self.update(name, |store, record| {
+                    self.roster.update(name, |store, record| {
                         (record.stage, record.stance, record.parent) = (Stage::Closed, None, None);
                         store.cancel_queue(name, "its seat was closed")?;
                         store.remove_watches_by(name)?;
                         store.note(name, "Closed")
                     })?;
-                    self.fire_watches(name, false)?;
+                    self.roster.fire_watches(name, false)?;
                     self.disown_hires(name)?;
                 }
                 Stage::Moving => {
-                    self.update(name, |_, record| {
+                    self.roster.update(name, |_, record| {
                         (record.stage, record.conversation, record.tail) =
                             (Stage::Seating, None, None);
                         Ok(())
@@ -57,24 +58,21 @@ impl Service {
         let Err(failure) = self.place_and_start(name).await else {
             return Ok(());
         };
-        if let Ok(handle) = self.handle(name) {
-            handle.desk.lock().await.close().await?;
-        }
-        launch::forget(&self.paths, name);
-        self.update(name, |store, record| {
+        self.close_pane(name).await?;
+        launch::forget(&self.paths, name).await;
+        self.roster.update(name, |store, record| {
             if record.stage == Stage::Seating {
                 record.stage = Stage::Lost;
             }
             store.note(name, &format!("Could not be seated: {failure}"))
         })?;
-        self.unseated(name, &failure.detail)?;
+        self.roster.unseated(name, failure.clone())?;
         Err(failure)
     }
 
     async fn place_and_start(self: &Arc<Self>, name: &Name) -> Result<()> {
-        let record = self.record(name)?;
-        let control = clankie_harness::claude::channel::control(&self.paths, &record.recipe);
-        launch::write(&self.paths, name, &record, &control)?;
+        let record = self.roster.record(name)?;
+        let control = launch::write(&self.paths, name, record).await?;
         let pane = self.place(name, control).await?;
         self.session()
             .tell(
@@ -94,15 +92,16 @@ impl Service {
         message: Option<&MessageId>,
     ) -> Result<Seated> {
         self.carry_out(name).await?;
-        let arrived = self.until(std::slice::from_ref(name), || {
-            let stage = self.record(name)?.stage;
+        let arrived = self.roster.until(std::slice::from_ref(name), || {
+            let stage = self.roster.record(name)?.stage;
             Ok((!matches!(stage, Stage::Seating | Stage::Moving)).then_some(stage))
         });
-        let (detail, fix) = match tokio::time::timeout(START_PATIENCE, arrived).await {
+        let (detail, fix) = match tokio::time::timeout(START_TIMEOUT, arrived).await {
             Ok(Ok(Stage::Seated)) => {
-                self.name_agent(name, &self.seat(name)?.pane_id).await;
+                self.name_agent(name, &self.roster.seat(name)?.pane_id)
+                    .await;
                 let message = message.map(|id| self.message(id)).transpose()?;
-                let seat = self.seat(name)?;
+                let seat = self.roster.seat(name)?;
                 return Ok(Seated {
                     outcome: outcome.to_owned(),
                     control: seat.control.clone(),
@@ -111,18 +110,15 @@ impl Service {
                 });
             }
             Ok(Err(failure)) => return Err(failure),
-            Ok(Ok(_)) => (
-                format!(
-                    "{name} did not start: {}",
-                    self.member(name, |it| it.departure.clone())?
-                ),
-                "check its arguments and directory, then hire it again".to_owned(),
-            ),
+            Ok(Ok(_)) => {
+                let departure = self.roster.member(name, |it| it.departure.clone())?;
+                return Err(departure.unwrap_or_else(|| self.roster.no_seat(name)));
+            }
             Err(_) => (
                 format!(
                     "{name} has not shown its prompt in {} s. Its pane says:\n{}",
-                    START_PATIENCE.as_secs(),
-                    launch::last_words(&self.session(), &self.seat(name)?.pane_id).await
+                    START_TIMEOUT.as_secs(),
+                    launch::last_words(&self.session(), &self.roster.seat(name)?.pane_id).await
                 ),
                 format!(
                     "its seat and queue are kept: see `clankie-herdr {name}`, or `clankie close {name}`"
@@ -135,7 +131,11 @@ impl Service {
     /// Gives herdr a hired agent's name. Clankie does not depend on it.
     pub(super) async fn name_agent(&self, name: &Name, pane: &PaneId) {
         let begun = Instant::now();
-        let still_there = || self.seat(name).is_ok_and(|seat| seat.pane_id == *pane);
+        let still_there = || {
+            self.roster
+                .seat(name)
+                .is_ok_and(|seat| seat.pane_id == *pane)
+        };
         while still_there() {
             match self
                 .session()
@@ -153,50 +153,24 @@ impl Service {
 
     /// Starts the task of a stored seat.
     pub(super) fn attend(self: &Arc<Self>, name: &Name) -> Result<()> {
-        let PersonaRecord {
-            seat: Some(seat),
-            recipe,
-            stage,
-            ..
-        } = self.record(name)?
-        else {
-            return Ok(());
-        };
-        let handle = Handle::start(Desk::new(self, name, &recipe.harness, &seat));
-        self.member(name, |member| member.handle = Some(handle))?;
+        let (stage, mailbox) = (self.roster.record(name)?.stage, self.seats.start(name));
+        self.roster
+            .member(name, |member| member.mailbox = Some(mailbox))?;
         let status = if stage == Stage::Seating {
             Status::Starting
         } else {
             Status::Unknown
         };
-        self.changed();
-        self.observe(name, Live::plain(status))
-    }
-
-    /// Takes note that a persona's seat is gone from the store.
-    pub fn unseated(&self, name: &Name, why: &str) -> Result<()> {
-        self.member(name, |member| {
-            member.handle = None;
-            member.departure = why.to_owned();
-        })?;
-        self.changed();
-        self.observe(name, Live::plain(Status::Unknown))?;
-        // An agent that the owner started and never spoke to leaves no trace.
-        let lost = self.record(name)?.stage == Stage::Lost;
-        if lost
-            && self
-                .store()
-                .atomically(|store| store.forget_if_silent(name))?
-        {
-            lock(&self.members).remove(name);
-        }
-        Ok(())
+        self.roster.changed();
+        self.roster.observe(name, Live::plain(status))
     }
 
     /// Takes up the stored seats, and finishes what the last service left half done.
     pub(super) async fn recover(self: &Arc<Self>) -> Result<()> {
-        let fleet = self.binding();
-        let records: Vec<_> = lock(&self.members)
+        let fleet = self.roster.binding();
+        let records: Vec<_> = self
+            .roster
+            .members()
             .iter()
             .map(|(name, member)| (name.clone(), member.record.clone()))
             .collect();
@@ -231,8 +205,8 @@ impl Service {
     /// Frees a persona whose seat is in another session, if that has died. Returns whether it did.
     pub(super) async fn reclaim(self: &Arc<Self>, name: &Name) -> Result<bool> {
         let away = || {
-            let seat = |it: &mut Member| it.record.seat.clone().filter(|_| it.handle.is_none());
-            self.member(name, seat).ok().flatten()
+            let seat = |it: &mut Member| it.record.seat.clone().filter(|_| it.mailbox.is_none());
+            self.roster.member(name, seat).ok().flatten()
         };
         let Some(seat) = away() else {
             return Ok(false);
@@ -240,22 +214,24 @@ impl Service {
         if !Session::new(&seat.socket).is_dead().await || away().as_ref() != Some(&seat) {
             return Ok(false);
         }
-        let mut desk = Desk::new(self, name, &self.record(name)?.recipe.harness, &seat);
-        desk.lose("its herdr server stopped").await.map(|()| true)
+        self.seats
+            .lose(name, "its herdr server stopped")
+            .await
+            .map(|()| true)
     }
 
     async fn finish(self: &Arc<Self>, name: &Name) -> Result<()> {
-        let never_ran = || -> Result<bool> {
-            let record = self.record(name)?;
+        let never_ran = async || -> Result<bool> {
+            let record = self.roster.record(name)?;
             Ok(record.stage == Stage::Seating
                 && record.seat.is_some()
-                && launch::pid(&self.paths, name).is_none())
+                && launch::pid(&self.paths, name).await.is_none())
         };
         // Typing the line again could type it into the harness, so a new pane takes its place.
-        if never_ran()? {
+        if never_ran().await? {
             tokio::time::sleep(TYPED_PATIENCE).await;
-            if never_ran()? {
-                self.handle(name)?.desk.lock().await.close().await?;
+            if never_ran().await? {
+                self.close_pane(name).await?;
             }
         }
         self.carry_out(name).await

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::lock;
+use crate::lock;
 
 /// Long enough to set up a tunnel to a machine with no browser.
 const LIFE: SignedDuration = SignedDuration::from_mins(10);

@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use clankie_core::failure::{Failure, Reason, Result};
-use clankie_core::model::{MessageId, Name, Settled, Standing, Status, WaitRequest, WaitResult};
+use clankie_core::model::{
+    Message, MessageId, MessageState, Name, Settled, Standing, Status, WaitRequest, WaitResult,
+};
 use clankie_harness as harness;
 use futures_util::future::join_all;
 
 use super::Service;
-use super::messages::needs_owner;
 
 /// The longest that an answer is held back for its seat's status.
 const CATCHING_UP: Duration = Duration::from_secs(1);
@@ -55,7 +56,11 @@ impl Service {
         let limit = request
             .timeout
             .and_then(|seconds| Duration::try_from_secs_f64(seconds.max(0.0)).ok());
-        match tokio::time::timeout(limit.unwrap_or(Duration::MAX), self.until(&names, check)).await
+        match tokio::time::timeout(
+            limit.unwrap_or(Duration::MAX),
+            self.roster.until(&names, check),
+        )
+        .await
         {
             Ok(settled) => {
                 let mut settled = settled?;
@@ -77,12 +82,26 @@ impl Service {
     /// An answer can come before its seat is seen idle, which the caller may ask about next.
     async fn catch_up(&self, result: &mut WaitResult) {
         if result.status == Status::Working
-            && (self.member(&result.name, |member| !member.has_pending())).unwrap_or(false)
+            && (self
+                .roster
+                .member(&result.name, |member| !member.has_pending()))
+            .unwrap_or(false)
         {
             let _ = tokio::time::timeout(CATCHING_UP, self.refresh(&result.name)).await;
-            result.status =
-                (self.member(&result.name, |member| member.live.status)).unwrap_or(result.status);
+            result.status = (self
+                .roster
+                .member(&result.name, |member| member.live.status))
+            .unwrap_or(result.status);
         }
+    }
+
+    fn is_superseded(&self, message: &Message) -> Result<bool> {
+        let attempt = self.roster.stored(&message.id)?.attempt;
+        attempt.map_or(Ok(true), |it| {
+            self.roster
+                .store()
+                .has_moved_on(&message.to, &message.id, it.at)
+        })
     }
 
     fn target(&self, target: &str) -> Result<Target> {
@@ -93,8 +112,8 @@ impl Service {
                 pending: true,
             });
         }
-        let name = self.resolve(target)?;
-        let pending = self.member(&name, |member| member.has_pending())?;
+        let name = self.roster.resolve(target)?;
+        let pending = self.roster.member(&name, |member| member.has_pending())?;
         Ok(Target {
             name,
             message: None,
@@ -111,7 +130,7 @@ impl Service {
             pending,
         }: &Target,
     ) -> Result<Option<WaitResult>> {
-        let (standing, live, at_rest, foreign) = self.member(name, |member| {
+        let (standing, live, at_rest, foreign) = self.roster.member(name, |member| {
             let foreign = harness::named(&member.record.recipe.harness).is_none();
             (
                 member.standing(),
@@ -127,8 +146,15 @@ impl Service {
                 (Some(message), settled)
             }
             None => {
-                let message = self.store().last_message(name)?;
                 let seatless = matches!(standing, Standing::Lost | Standing::Closed);
+                let message = match self.roster.store().last_message(name)? {
+                    Some(last) if last.state != MessageState::Cancelled || seatless => Some(last),
+                    _ => None,
+                };
+                let message = message.map_or_else(
+                    || self.roster.store().last_uncancelled(name),
+                    |it| Ok(Some(it)),
+                )?;
                 let ended = *pending
                     && seatless
                     && message.as_ref().is_some_and(|it| it.state.is_settled());
@@ -142,6 +168,9 @@ impl Service {
             return Ok(Some(WaitResult {
                 name: name.clone(),
                 status: live.status,
+                superseded: message
+                    .as_ref()
+                    .map_or(Ok(false), |it| self.is_superseded(it))?,
                 message,
                 waited_for: *pending,
             }));
@@ -149,15 +178,15 @@ impl Service {
         let unsettled = message.filter(|message| !message.state.is_settled());
         match standing {
             Standing::Seated | Standing::Seating if live.hold.is_none() => Ok(None),
-            Standing::Seated | Standing::Seating => Err(needs_owner(name, &live).about(unsettled)),
+            Standing::Seated | Standing::Seating => Err(live.obstacle(name).about(unsettled)),
             // Its messages are about to be ended.
             Standing::Closed if unsettled.is_some() => Ok(None),
             Standing::Lost => Err(Failure {
                 reason: Reason::SeatLost,
-                ..self.no_seat(name)
+                ..self.roster.no_seat(name)
             }
             .about(unsettled)),
-            Standing::Away | Standing::Closed => Err(self.no_seat(name).about(unsettled)),
+            Standing::Away | Standing::Closed => Err(self.roster.no_seat(name).about(unsettled)),
         }
     }
 }

@@ -6,6 +6,8 @@ use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::Name;
 use clankie_local::paths::replace_file;
 
+use crate::off_thread;
+
 /// Checks `branch` out under the repository's `.clankie/worktrees`, creating it from HEAD if need
 /// be, and returns the place there that matches `directory`. Inside the repository, it shares the
 /// trust that the owner gave that.
@@ -38,8 +40,8 @@ pub async fn prepare(
     }
 
     let registered = (listed.lines()).any(|line| line.strip_prefix("worktree ") == Some(&place));
-    if !registered || !tree.exists() {
-        replace_file(&folder.join(".gitignore"), "*\n", 0o644)?;
+    if !registered || !tokio::fs::try_exists(&tree).await.unwrap_or(false) {
+        off_thread(move || replace_file(&folder.join(".gitignore"), "*\n", 0o644)).await?;
         let known = [
             "for-each-ref",
             &format!("refs/heads/{branch}"),
@@ -55,9 +57,10 @@ pub async fn prepare(
         };
     }
     let within = tree.join(inner);
-    within
-        .canonicalize()
-        .or_else(|_| tree.canonicalize())
+    let root = tree.clone();
+    let resolved = off_thread(move || within.canonicalize().or_else(|_| root.canonicalize()));
+    resolved
+        .await
         .map_err(|error| failed(format!("{place}: {error}")))
 }
 

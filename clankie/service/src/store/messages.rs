@@ -1,13 +1,11 @@
 //! Messages, and the attempts to deliver them.
 
-use std::path::PathBuf;
-
 use clankie_core::failure::Result;
-use clankie_core::model::{Message, MessageId, MessageState, Name, Role};
+use clankie_core::model::{Message, MessageId, MessageState, Name, Role, TurnId};
+use clankie_core::seat::Attempt;
 use clankie_local::clock::now;
 use jiff::Timestamp;
 use rusqlite::Row;
-use serde::{Deserialize, Serialize};
 
 use super::{Store, json, to_json, word};
 
@@ -19,6 +17,7 @@ pub struct NewMessage<'a> {
     pub key: Option<&'a str>,
     /// It goes before whatever is queued.
     pub first: bool,
+    pub in_person: bool,
 }
 
 impl<'a> NewMessage<'a> {
@@ -37,6 +36,7 @@ impl<'a> NewMessage<'a> {
             text,
             key,
             first: true,
+            in_person: false,
         }
     }
 }
@@ -45,34 +45,11 @@ impl<'a> NewMessage<'a> {
 pub struct Stored {
     pub message: Message,
     pub role: Role,
-    /// What was typed, once there has been an attempt.
-    pub wire: String,
     pub attempt: Option<Attempt>,
     /// The turn that it started.
-    pub turn: Option<String>,
+    pub turn: Option<TurnId>,
     /// It went before whatever was queued.
     first: bool,
-}
-
-/// What is stored before a message's first byte leaves, so that the transcript can decide later.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Attempt {
-    pub phase: Phase,
-    pub at: Timestamp,
-    /// The transcript at the time, and its length. Only a later record is proof.
-    pub transcript: Option<PathBuf>,
-    pub offset: u64,
-    /// When the channel server started that it went to. None on the terminal lane.
-    pub channel: Option<Timestamp>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Phase {
-    /// The text may be in the box, and Enter was not pressed.
-    Pasted,
-    /// Enter may have been pressed.
-    Entered,
 }
 
 const SELECT: &str =
@@ -93,9 +70,8 @@ fn stored(row: &Row) -> rusqlite::Result<Stored> {
     Ok(Stored {
         message,
         role: word(row, 7)?,
-        wire,
-        attempt: json(row, 9)?,
-        turn: row.get(10)?,
+        attempt: json::<Option<Attempt>>(row, 9)?.map(|it| Attempt { wire, ..it }),
+        turn: word(row, 10)?,
         first: row.get(11)?,
     })
 }
@@ -109,8 +85,8 @@ impl Store {
     pub fn add_message(&self, new: &NewMessage) -> Result<MessageId> {
         let (to, role, at) = (new.to.as_str(), new.role.word(), now().as_millisecond());
         self.run(
-            "INSERT INTO messages (persona, sender, role, key, text, state, at, first)
-             VALUES (?, ?, ?, ?, ?, 'queued', ?, ?)",
+            "INSERT INTO messages (persona, sender, role, key, text, state, at, first, in_person)
+             VALUES (?, ?, ?, ?, ?, 'queued', ?, ?, ?)",
             (
                 to,
                 new.from.map(Name::as_str),
@@ -119,6 +95,7 @@ impl Store {
                 new.text,
                 at,
                 new.first,
+                new.in_person,
             ),
         )?;
         let row = self.db.last_insert_rowid();
@@ -159,16 +136,47 @@ impl Store {
         Ok(Some(overtaken.unwrap_or(newest).message))
     }
 
-    /// The first so many in a state, in the order in which they go out.
-    pub fn messages_in(&self, to: &Name, state: MessageState, limit: u32) -> Result<Vec<Stored>> {
-        let clause = "WHERE persona = ? AND state = ? ORDER BY first DESC, id LIMIT ?";
-        self.select(clause, (to.as_str(), state.word(), limit))
+    /// The last one that was not cancelled.
+    pub fn last_uncancelled(&self, to: &Name) -> Result<Option<Message>> {
+        let clause = "WHERE persona = ? AND state != 'cancelled' ORDER BY id DESC LIMIT 1";
+        Ok(self
+            .select(clause, [to.as_str()])?
+            .pop()
+            .map(|it| it.message))
+    }
+
+    /// In the order in which they go out.
+    pub fn messages_in(&self, to: &Name, state: MessageState) -> Result<Vec<Stored>> {
+        let clause = "WHERE persona = ? AND state = ? ORDER BY first DESC, id";
+        self.select(clause, (to.as_str(), state.word()))
+    }
+
+    pub fn next_in_queue(&self, to: &Name) -> Result<Option<MessageId>> {
+        self.first_where("state = 'queued'", [to.as_str()])
+    }
+
+    /// The first in the queue that a person has sent since then.
+    pub fn waiting_in_person(&self, to: &Name, since: Timestamp) -> Result<Option<MessageId>> {
+        self.first_where(
+            "state IN ('queued', 'sent') AND in_person AND at > ?",
+            (to.as_str(), since.as_millisecond()),
+        )
+    }
+
+    fn first_where(&self, condition: &str, params: impl rusqlite::Params) -> Result<Option<MessageId>> {
+        let sql = format!(
+            "SELECT id FROM messages WHERE persona = ? AND {condition} ORDER BY first DESC, id LIMIT 1"
+        );
+        Ok(self
+            .rows(&sql, params, |row| row.get(0))?
+            .pop()
+            .map(MessageId::from_row))
     }
 
     /// The newest so many that still lack proof.
-    pub fn uncertain(&self, to: &Name, limit: u32) -> Result<Vec<Stored>> {
+    pub fn uncertain(&self, to: &Name, limit: usize) -> Result<Vec<Stored>> {
         let clause = "WHERE persona = ? AND state = 'uncertain' ORDER BY id DESC LIMIT ?";
-        self.select(clause, (to.as_str(), limit))
+        self.select(clause, (to.as_str(), limit as u32))
     }
 
     pub fn count_in(&self, to: &Name, state: MessageState) -> Result<usize> {
@@ -200,9 +208,10 @@ impl Store {
         self.count(sql, (from.as_str(), to.as_str(), since.as_millisecond()))
     }
 
-    pub fn save_attempt(&self, id: &MessageId, wire: &str, attempt: &Attempt) -> Result<()> {
+    pub fn save_attempt(&self, id: &MessageId, attempt: &Attempt) -> Result<()> {
         let sql = "UPDATE messages SET wire = ?, attempt = ? WHERE id = ?";
-        self.run(sql, (wire, to_json(attempt)?, id.row())).map(drop)
+        self.run(sql, (&attempt.wire, to_json(attempt)?, id.row()))
+            .map(drop)
     }
 
     /// Moves a message on, if the rules allow it from where it is. Returns whether it moved.
@@ -217,34 +226,27 @@ impl Store {
         Ok(true)
     }
 
-    /// Records the proof: the transcript's record `source` put the message into `turn`.
-    pub fn prove(
-        &self,
-        id: &MessageId,
-        turn: &str,
-        source: &str,
-        detail: Option<&str>,
-    ) -> Result<()> {
-        self.advance(id, MessageState::Delivered, detail)?;
-        self.run(
-            "UPDATE messages SET turn = ? WHERE id = ?",
-            (turn, id.row()),
-        )?;
-        self.run(
-            "UPDATE entries SET source = ? WHERE message = ?",
-            (source, id.row()),
-        )
-        .map(drop)
+    pub fn explain(&self, id: &MessageId, detail: &str) -> Result<()> {
+        let sql = "UPDATE messages SET detail = ?1 WHERE id = ?2 AND detail IS NOT ?1";
+        self.run(sql, (detail, id.row())).map(drop)
     }
 
+    /// Records the proof: the feed's record `source` put the message into `turn`.
+    pub fn prove(&self, id: &MessageId, turn: &TurnId, source: &str) -> Result<()> {
+        self.advance(id, MessageState::Delivered, None)?;
+        self.run(
+            "UPDATE messages SET turn = ? WHERE id = ?",
+            (turn.as_str(), id.row()),
+        )?;
+        let sql = "UPDATE entries SET source = ? WHERE message = ? AND source IS NULL";
+        self.run(sql, (source, id.row())).map(drop)
+    }
+
+    /// Without a `detail` it keeps the one that it has.
     pub fn answer(&self, id: &MessageId, reply: &str, detail: Option<&str>) -> Result<()> {
-        if self.advance(id, MessageState::Answered, detail)? {
-            self.run(
-                "UPDATE messages SET reply = ? WHERE id = ?",
-                (reply, id.row()),
-            )?;
-        }
-        Ok(())
+        let sql = "UPDATE messages SET state = 'answered', reply = ?, detail = coalesce(?, detail)
+                   WHERE id = ? AND state = 'delivered'";
+        self.run(sql, (reply, detail, id.row())).map(drop)
     }
 
     /// Says why a persona's queue is held, or that it no longer is.

@@ -12,15 +12,14 @@ use jiff::Timestamp;
 use rusqlite::{Connection, ErrorCode, Row};
 use serde::de::DeserializeOwned;
 
-pub use clankie_core::model::Recipe;
 pub use disk::Disk;
-pub use messages::{Attempt, NewMessage, Phase, Stored};
-pub use personas::{PersonaRecord, SeatRecord, Stage, Tail};
+pub use messages::{NewMessage, Stored};
+pub use personas::{InFlight, PersonaRecord, SeatRecord, Stage};
 
 use clankie_core::failure::{Failure, Reason, Result};
 
 /// The store's version is the number of these that it has had. Only add to the list.
-const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql"), include_str!("schema-2.sql")];
 
 pub struct Store {
     db: Connection,

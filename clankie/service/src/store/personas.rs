@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use clankie_core::failure::Result;
+use clankie_core::feed::Cursor;
 use clankie_core::model::{Caller, Control, MessageId, Name, PaneId, Recipe, SeatId, Stance};
+use clankie_core::seat::Place;
 use clankie_local::paths::same_file;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -20,7 +22,8 @@ pub struct PersonaRecord {
     pub parent: Option<(Name, Timestamp)>,
     /// The harness conversation to resume.
     pub conversation: Option<String>,
-    pub tail: Option<Tail>,
+    /// How far its feed has been read: a point between turns.
+    pub tail: Option<Cursor>,
     /// The key of its latest hire or move.
     pub request: Option<String>,
 }
@@ -51,16 +54,13 @@ pub struct SeatRecord {
     pub control: Control,
     /// The harness's process, once it has been seen.
     pub pid: Option<u32>,
-    /// The message whose text may be in the box, or on its way to the transcript.
-    pub typed: Option<MessageId>,
+    pub flight: Option<InFlight>,
 }
 
-/// How far a transcript has been read.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Tail {
-    pub path: PathBuf,
-    /// A point between turns.
-    pub offset: u64,
+pub struct InFlight {
+    pub message: MessageId,
+    pub place: Place,
 }
 
 impl Store {

@@ -14,6 +14,7 @@ fn queue(store: &Store, text: &str, first: bool) -> Result<MessageId> {
         text,
         key: None,
         first,
+        in_person: false,
     };
     store.atomically(|store| store.add_message(&new))
 }
@@ -82,7 +83,7 @@ fn the_queue_is_in_order_but_for_a_recap_and_never_moves_back() {
     let store = Store::open(&path).unwrap();
     let ids =
         [("a", false), ("b", false), ("recap", true)].map(|(t, f)| queue(&store, t, f).unwrap());
-    let queued = store.messages_in(&ada(), MessageState::Queued, 9).unwrap();
+    let queued = store.messages_in(&ada(), MessageState::Queued).unwrap();
     assert_eq!(
         queued.iter().map(|m| &m.message.text).collect::<Vec<_>>(),
         ["recap", "a", "b"]
@@ -127,16 +128,49 @@ fn a_thread_pages_both_ways_and_a_record_read_twice_is_there_once() {
 }
 
 #[test]
-fn a_version_1_persona_opens_whole() {
+fn a_version_1_store_opens_whole_with_its_message_in_flight() {
+    use clankie_core::model::LaneKind;
+    use clankie_core::seat::Place;
+
     let text = r#"{"recipe":{"harness":"claude","directory":"/src","model":"m","arguments":["-x"],
         "env":{"K":"V"},"path":"/bin"},"stage":"seated","seat":{"socket":"/h.sock","id":"term_1",
         "pane":"w1:p1","hired":true,"control":{"mode":"adapter"},"pid":7,
         "typed":"msg_1"},"tail":{"path":"/t.jsonl","offset":9},"stance":{"pose":"stuck",
         "statedAt":"2026-01-01T00:00:00Z","expiresAt":"2026-01-01T00:15:00Z"},
         "parent":["bo","2026-01-01T00:00:00Z"],"conversation":"c","request":"r"}"#;
-    let record: PersonaRecord = serde_json::from_str(text).unwrap();
-    let again = serde_json::to_value(record).unwrap();
-    for (key, value) in serde_json::from_str::<serde_json::Map<_, _>>(text).unwrap() {
-        assert_eq!(again[&key], value, "{key}");
+    let at = "2026-01-01T00:00:00Z";
+    for (state, phase, channel, place) in [
+        ("queued", "pasted", None, Place::Withdrawing),
+        ("queued", "entered", None, Place::Entering),
+        ("sent", "entered", Some(at), Place::Sent),
+        ("delivered", "entered", None, Place::Delivered),
+        ("uncertain", "entered", None, Place::Clearing),
+    ] {
+        let (_folder, path) = scratch();
+        let old = Store::open_with(&path, &MIGRATIONS[..1]).unwrap();
+        old.run("INSERT INTO personas VALUES ('ada', ?)", [text])
+            .unwrap();
+        let attempt = serde_json::json!({"phase": phase, "at": at, "transcript": "/t.jsonl", "offset": 5, "channel": channel});
+        let sql = "INSERT INTO messages (persona, role, text, state, at, first, wire, attempt)
+                   VALUES ('ada', 'operator', 'hi', ?, 0, 0, 'hi ', ?)";
+        old.run(sql, (state, attempt.to_string())).unwrap();
+        drop(old);
+
+        let store = Store::open(&path).unwrap();
+        let record = store.personas().unwrap().remove(0).1;
+        let again = serde_json::to_value(&record).unwrap();
+        for (key, value) in serde_json::from_str::<serde_json::Map<_, _>>(text).unwrap() {
+            assert!(key == "seat" || again[&key] == value, "{key}");
+        }
+        let (seat, message) = (record.seat.unwrap(), MessageId::from_row(1));
+        assert_eq!((seat.control.lane, seat.pid), (LaneKind::Channel, Some(7)));
+        let attempt = store.message(&message).unwrap().unwrap().attempt.unwrap();
+        assert_eq!(seat.flight, Some(InFlight { message, place }));
+        assert_eq!(
+            (attempt.wire.as_str(), attempt.via.as_deref()),
+            ("hi ", channel)
+        );
+        assert_eq!(attempt.lane == LaneKind::Channel, channel.is_some());
+        assert_eq!(attempt.cursor.unwrap().offset, 5);
     }
 }

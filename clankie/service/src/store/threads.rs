@@ -3,6 +3,7 @@
 use clankie_core::failure::Result;
 use clankie_core::model::{Entry, Latest, MessageId, Name, Role, Thread, ThreadQuery, excerpt};
 use clankie_local::clock::now;
+use jiff::Timestamp;
 
 use super::{Store, time, word};
 
@@ -34,6 +35,41 @@ impl Store {
     pub fn has_read(&self, name: &Name, source: &str) -> Result<bool> {
         let sql = "SELECT count(*) FROM entries WHERE persona = ? AND source = ?";
         Ok(self.count(sql, (name.as_str(), source))? > 0)
+    }
+
+    /// Whether the owner has typed a prompt in the pane since `message` went out `at`.
+    pub fn has_owner_spoken(
+        &self,
+        name: &Name,
+        message: &MessageId,
+        at: Timestamp,
+    ) -> Result<bool> {
+        self.has_entry_since(name, message, at, "role = 'operator'")
+    }
+
+    /// As `has_owner_spoken`, or whether the persona's seat has changed since.
+    pub fn has_moved_on(&self, name: &Name, message: &MessageId, at: Timestamp) -> Result<bool> {
+        self.has_entry_since(
+            name,
+            message,
+            at,
+            "(role = 'operator' OR source IS NULL AND NOT ending)",
+        )
+    }
+
+    fn has_entry_since(
+        &self,
+        name: &Name,
+        message: &MessageId,
+        at: Timestamp,
+        kind: &str,
+    ) -> Result<bool> {
+        let sql = format!(
+            "SELECT EXISTS (SELECT 1 FROM entries INDEXED BY entries_by_persona
+             WHERE persona = ? AND id > (SELECT id FROM entries WHERE message = ?)
+               AND message IS NULL AND at > ? AND {kind})"
+        );
+        Ok(self.count(&sql, (name.as_str(), message.row(), at.as_millisecond()))? > 0)
     }
 
     pub fn thread(&self, name: &Name, query: &ThreadQuery) -> Result<Thread> {

@@ -5,11 +5,11 @@ use scripted::process::signal;
 use scripted::{Owner, until};
 use serde_json::Value;
 
+use super::contract;
 use super::seat::{Seat, id};
 
-#[test]
-fn a_turn_that_claude_starts_is_no_messages_answer() {
-    let ada = Seat::claude();
+contract!(a_turn_that_claude_starts_is_no_messages_answer: claude, old_claude);
+fn a_turn_that_claude_starts_is_no_messages_answer(ada: Seat) {
     ada.start();
     for work in ["background", "agent"] {
         let text =
@@ -39,9 +39,8 @@ fn a_turn_that_claude_starts_is_no_messages_answer() {
     }
 }
 
-#[test]
-fn a_dialog_that_comes_up_as_a_message_is_due_is_not_approved() {
-    let ada = Seat::claude();
+contract!(a_dialog_that_comes_up_as_a_message_is_due_is_not_approved: claude, claude_typed);
+fn a_dialog_that_comes_up_as_a_message_is_due_is_not_approved(ada: Seat) {
     ada.start();
     let made = ada.project().join("made.txt");
     assert_eq!(
@@ -80,7 +79,7 @@ fn a_dialog_that_comes_up_as_a_message_is_due_is_not_approved() {
 
 #[test]
 fn an_offer_that_replaces_the_first_prompt_is_left_to_the_owner() {
-    let ada = Seat::claude();
+    let ada = Seat::claude_typed();
     let read = |file: &str| std::fs::read_to_string(ada.home().join(file)).unwrap();
     let mut state: Value = serde_json::from_str(&read(".claude.json")).unwrap();
     state
@@ -150,12 +149,9 @@ fn delivery_needs_no_hook_and_no_usual_set_up() {
 /// A harness that is too busy to draw has not lost the paste.
 #[test]
 fn a_paste_that_shows_late_is_not_pasted_again() {
-    let ada = Seat::claude();
+    let ada = Seat::claude_typed();
     // Behind a shell that waits for it, a stopped Claude stays in the pane's foreground.
-    let (link, real) = (ada.bin().join("claude"), ada.folder("real") + "/claude");
-    std::fs::rename(&link, &real).unwrap();
-    std::fs::write(&link, format!("#!/bin/sh\n'{real}' \"$@\"\nexit\n")).unwrap();
-    std::fs::set_permissions(&link, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    ada.wrap("claude", "");
     ada.start();
     assert_eq!(ada.ask("ada", "go @@say:first"), "first");
 

@@ -3,7 +3,7 @@
 use super::contract;
 use super::seat::{Seat, id};
 
-contract!(a_permission_dialog_holds_everything_until_the_owner_answers: claude, codex, scripted);
+contract!(a_permission_dialog_holds_everything_until_the_owner_answers: claude, codex, claude_typed, codex_typed, old_claude, scripted);
 fn a_permission_dialog_holds_everything_until_the_owner_answers(ada: Seat) {
     ada.start();
     let made = ada.project().join("made.txt");
@@ -68,7 +68,7 @@ fn a_brief_waits_for_the_owner_to_trust_the_folder(ada: Seat) {
     ada.expect_reply(&id(&hired), "trusted");
 }
 
-contract!(a_box_that_only_looks_empty_takes_nothing: claude, codex);
+contract!(a_box_that_only_looks_empty_takes_nothing: claude_typed, codex_typed, old_claude);
 fn a_box_that_only_looks_empty_takes_nothing(ada: Seat) {
     ada.start();
     ada.type_in("!");

@@ -5,7 +5,9 @@
 mod claude;
 mod dialogs;
 mod hiring;
+mod native;
 mod races;
+mod results;
 mod seat;
 mod turns;
 mod typing;

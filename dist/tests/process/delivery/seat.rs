@@ -2,12 +2,14 @@
 
 use std::ops::Deref;
 
-use scripted::{Output, Owner, eventually, until};
+use scripted::{Output, Owner, until};
 use serde_json::Value;
 
 pub struct Seat {
     owner: Owner,
     pub harness: &'static str,
+    /// The lane that a hire asks for.
+    lane: Option<&'static str>,
 }
 
 impl Deref for Seat {
@@ -28,7 +30,11 @@ impl Drop for Seat {
 
 impl Seat {
     pub fn of(owner: Owner, harness: &'static str) -> Self {
-        Self { owner, harness }
+        Self {
+            owner,
+            harness,
+            lane: None,
+        }
     }
 
     pub fn claude() -> Self {
@@ -37,6 +43,28 @@ impl Seat {
 
     pub fn codex() -> Self {
         Self::of(Owner::real(), "codex")
+    }
+
+    pub fn claude_typed() -> Self {
+        Self::claude().typed()
+    }
+
+    pub fn codex_typed() -> Self {
+        Self::codex().typed()
+    }
+
+    pub fn old_claude() -> Self {
+        Self::of(Owner::builder().old_claude().build(), "claude")
+    }
+
+    pub fn typed(mut self) -> Self {
+        self.lane = Some("terminal");
+        self
+    }
+
+    #[track_caller]
+    pub fn is_native(&self) -> bool {
+        self.seat("ada").expect("ada has a seat")["control"]["lane"] == "native"
     }
 
     pub fn scripted() -> Self {
@@ -50,6 +78,9 @@ impl Seat {
     #[track_caller]
     pub fn hire_with(&self, name: &str, options: &[&str]) -> Output {
         self.json_run(&["hire", name, "--harness", self.harness])
+            .args(&Vec::from_iter(
+                self.lane.map(|lane| format!("--lane={lane}")),
+            ))
             .args(options)
             .output()
     }
@@ -76,13 +107,12 @@ impl Seat {
         id
     }
 
-    /// The message once it has ended, through any dialog or draft that is about to go.
     #[track_caller]
     pub fn ended(&self, id: &str) -> Value {
-        eventually(&format!("{id} to end"), || {
-            let waited = self.json_run(&["wait", id]).output();
-            (waited.code != 3).then(|| waited.json()["results"][0]["message"].take())
-        })
+        let waited = self.json_run(&["wait", id]).output();
+        let message = waited.json()["results"][0]["message"].take();
+        waited.exits(i32::from(message["state"] != "answered"));
+        message
     }
 
     #[track_caller]
@@ -139,6 +169,16 @@ impl Seat {
         self.wait_for_screen(text.trim());
     }
 
+    /// Sends a prompt as the owner. It is pasted, since Codex takes an Enter that follows quick
+    /// typing for part of a paste.
+    #[track_caller]
+    pub fn submit(&self, text: &str) {
+        let paste = format!("\x1b[200~{text}\x1b[201~");
+        self.fleet(&["pane", "send-text", &self.pane(), &paste]).success();
+        self.wait_for_screen(text.trim());
+        self.keys(&["enter"]);
+    }
+
     /// Runs a slash command as the owner.
     #[track_caller]
     pub fn slash(&self, command: &str) {
@@ -173,6 +213,42 @@ impl Seat {
             .filter(|entry| entry["role"] == role)
             .map(text)
             .collect()
+    }
+
+    /// The id in the name of each of the harness's transcripts.
+    pub fn conversations(&self) -> Vec<String> {
+        let folder = self.home().join(if self.is_claude() {
+            ".claude/projects"
+        } else {
+            ".codex/sessions"
+        });
+        let found = self
+            .run("find")
+            .args(&[folder])
+            .args(&["-name", "*.jsonl"])
+            .output()
+            .success();
+        let id = |path: &str| {
+            path.strip_suffix(".jsonl")
+                .map(|it| it[it.len() - 36..].to_owned())
+        };
+        found.stdout.lines().filter_map(id).collect()
+    }
+
+    /// Puts a script in the place of a program, which runs `first` and then the program itself.
+    pub fn wrap(&self, program: &str, first: &str) {
+        let (link, real) = (
+            self.bin().join(program),
+            format!("{}/{program}", self.folder("real")),
+        );
+        std::fs::rename(&link, &real).unwrap();
+        std::fs::write(
+            &link,
+            format!("#!/bin/sh\n{first}\n'{real}' \"$@\"\nexit\n"),
+        )
+        .unwrap();
+        std::fs::set_permissions(&link, std::os::unix::fs::PermissionsExt::from_mode(0o755))
+            .unwrap();
     }
 
     /// The processes in the foreground of ada's pane.

@@ -3,20 +3,13 @@
 use super::contract;
 use super::seat::Seat;
 
-contract!(messages_sent_at_once_get_their_own_answers_in_order: claude, codex, scripted);
+contract!(messages_sent_at_once_get_their_own_answers_in_order: claude, codex, claude_typed, codex_typed, old_claude, scripted);
 fn messages_sent_at_once_get_their_own_answers_in_order(ada: Seat) {
     let hired = ada
         .hire_with("ada", &["--brief", "hello @@say:ready", "--wait"])
         .success()
         .json();
     assert_eq!(hired["message"]["reply"], "ready");
-    assert_eq!(hired["control"]["mode"], "terminal");
-    let reason = if ada.is_claude() {
-        "consent_required"
-    } else {
-        "no_adapter"
-    };
-    assert_eq!(hired["control"]["reason"], reason);
 
     let send = |n| {
         ada.run("clankie")
@@ -50,20 +43,17 @@ fn messages_sent_at_once_get_their_own_answers_in_order(ada: Seat) {
     assert_eq!(ada.thread("agent"), answers);
 }
 
-/// Codex records a turn's end before it stops its spinner. Clankie waits only briefly for that,
-/// so a busy machine may miss a few.
-#[test]
-fn a_seat_that_has_answered_reads_idle() {
-    let ada = Seat::codex();
+contract!(a_seat_that_has_answered_reads_idle: claude, codex, codex_typed);
+fn a_seat_that_has_answered_reads_idle(ada: Seat) {
     ada.start();
-    let idle = (0..10).filter(|_| {
+    for _ in 0..10 {
         let id = ada.queue("go");
-        ada.json(&["wait", &id])["results"][0]["status"] == "idle"
-    });
-    assert!(idle.count() > 5);
+        assert_eq!(ada.json(&["wait", &id])["results"][0]["status"], "idle");
+        assert_eq!(ada.seat("ada").unwrap()["status"], "idle");
+    }
 }
 
-contract!(every_ending_settles_its_message: claude, codex);
+contract!(every_ending_settles_its_message: claude, codex, claude_typed, codex_typed, old_claude);
 fn every_ending_settles_its_message(ada: Seat) {
     ada.start();
     let check = |text: &str, state: &str, end: &dyn Fn()| {
@@ -121,7 +111,7 @@ fn every_ending_settles_its_message(ada: Seat) {
     });
 }
 
-contract!(a_cleared_or_compacted_conversation_goes_on: claude, codex);
+contract!(a_cleared_or_compacted_conversation_goes_on: claude, codex, claude_typed, codex_typed);
 fn a_cleared_or_compacted_conversation_goes_on(ada: Seat) {
     ada.start();
     assert_eq!(ada.ask("ada", "remember walnuts @@say:first"), "first");
@@ -137,7 +127,7 @@ fn a_cleared_or_compacted_conversation_goes_on(ada: Seat) {
     assert_eq!(ada.thread("agent"), ["first", "second", "third", "fourth"]);
 }
 
-contract!(a_killed_turn_fails_and_a_resume_or_move_goes_on: claude, codex);
+contract!(a_killed_turn_fails_and_a_resume_or_move_goes_on: claude, codex, claude_typed, codex_typed, old_claude);
 fn a_killed_turn_fails_and_a_resume_or_move_goes_on(ada: Seat) {
     ada.start();
     assert_eq!(ada.ask("ada", "remember walnuts @@say:noted"), "noted");
@@ -164,7 +154,7 @@ fn a_killed_turn_fails_and_a_resume_or_move_goes_on(ada: Seat) {
     assert_eq!((ada.times_taken("doomed"), ada.times_taken("busy")), (1, 1));
 }
 
-contract!(two_seats_in_one_folder_keep_their_own_answers: claude, codex);
+contract!(two_seats_in_one_folder_keep_their_own_answers: claude, codex, codex_typed, old_claude);
 fn two_seats_in_one_folder_keep_their_own_answers(ada: Seat) {
     ada.start();
     ada.hire_with("bo", &[]).success();

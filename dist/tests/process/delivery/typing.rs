@@ -57,7 +57,20 @@ const AWKWARD: &[&str] = &[
     "tab\there\r\ncrlf\rcr\u{2028}separator  \n\n",
 ];
 
-contract!(every_kind_of_text_arrives_once_as_text: claude, codex);
+/// Without the tags that Claude may put around a long paste.
+fn unwrapped(prompt: &str) -> &str {
+    let inside = || {
+        prompt
+            .trim_start()
+            .strip_prefix("<pasted_content")?
+            .split_once(">\n")?
+            .1
+            .rsplit_once("\n</pasted_content")
+    };
+    inside().map_or(prompt, |(text, _)| text).trim_end()
+}
+
+contract!(every_kind_of_text_arrives_once_as_text: claude_typed, codex_typed, old_claude);
 fn every_kind_of_text_arrives_once_as_text(ada: Seat) {
     ada.write("src/secret.txt", "attached-by-accident");
     let skill = "---\nname: ours\ndescription: A skill\n---\nattached-by-accident";
@@ -67,16 +80,23 @@ fn every_kind_of_text_arrives_once_as_text(ada: Seat) {
     let brief: String = (0..3000).map(line).collect();
     assert!(brief.len() > 200_000);
     let file = ada.write("brief.md", format!("\u{feff}{brief}"));
-    ada.hire_with("ada", &["--brief-file", file.to_str().unwrap(), "--wait"])
-        .success();
-    assert!(ada.prompts()[0].trim_end() == brief.replace('\r', "").trim_end());
+    let hired = ada
+        .hire_with("ada", &["--brief-file", file.to_str().unwrap(), "--wait"])
+        .success()
+        .json();
+    let first = ada.prompts().remove(0);
+    let noted = hired["message"]["detail"]
+        .to_string()
+        .contains("pasted material");
+    assert_eq!(noted, first.contains("<pasted_content"));
+    assert!(unwrapped(&first) == brief.replace('\r', "").trim_end());
 
     let taken = |text: &str| {
         let before = ada.prompts().len();
         assert_eq!(ada.ask("ada", text), "ok", "{text:?}");
         let mut prompts = ada.prompts();
         assert_eq!(prompts.len(), before + 1, "{text:?}");
-        prompts.pop().unwrap().trim_end().to_owned()
+        unwrapped(&prompts.pop().unwrap()).to_owned()
     };
     // The lengths are those around which a paste becomes a placeholder. The last is sent twice,
     // since Claude expands a paste that is repeated.
@@ -118,7 +138,7 @@ fn every_kind_of_text_arrives_once_as_text(ada: Seat) {
 
 #[test]
 fn a_notice_printed_over_codexs_box_holds_up_no_message() {
-    let ada = Seat::codex();
+    let ada = Seat::codex_typed();
     ada.start();
     assert_eq!(ada.ask("ada", "one @@say:first"), "first");
     let pid = ada.foreground()[0].to_string();

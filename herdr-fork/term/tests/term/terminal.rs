@@ -82,11 +82,11 @@ fn the_foreground_group_is_listed_leader_first() {
         terminal
             .foreground()
             .last()
-            .is_some_and(|p| p.name == "sleep")
+            .is_some_and(|p| p.argv == ["sleep", "601"])
     });
     let group = terminal.foreground();
     assert_eq!((group.len(), group[0].pid), (2, terminal.pid()));
-    assert_eq!(group[1].argv, ["sleep", "601"]);
+    assert_eq!(group[1].name, "sleep");
 }
 
 #[test]

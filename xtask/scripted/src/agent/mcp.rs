@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::input::Event;
 use super::options::{Options, read_json};
 use super::plugin::{self, Plugin};
-use crate::install::CLAUDE_VERSION;
+use crate::install::OLD_CLAUDE_VERSION;
 use crate::model::texts;
 
 pub struct Server {
@@ -92,7 +92,7 @@ impl Server {
             requests: 0,
         };
         let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {},
-            "clientInfo": {"name": "claude-code", "version": CLAUDE_VERSION}});
+            "clientInfo": {"name": "claude-code", "version": OLD_CLAUDE_VERSION}});
         server.request("initialize", hello)?;
         server.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}))?;
         Ok(server)

@@ -15,6 +15,7 @@
 //! | `start-at:GATE` | It draws nothing until the gate opens |
 //! | `start-after:SECONDS` | It draws nothing for that long |
 //! | `record-at:GATE` | It writes no prompt to the transcript until the gate opens |
+//! | `seems-idle` | Meanwhile it shows no sign of a turn |
 //! | `lose-paste`*, `lose-enter`* | A paste, or the Enter after it, does nothing |
 //! | `dialog-before-paste`* | A permission dialog comes up just before a paste, and swallows it |
 //! | `dialog-after-paste`* | One comes up just after, with the paste in the box behind it |

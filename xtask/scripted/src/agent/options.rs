@@ -6,7 +6,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
-use crate::install::CLAUDE_VERSION;
+use crate::install::OLD_CLAUDE_VERSION;
 
 #[derive(Default)]
 pub struct Options {
@@ -57,7 +57,7 @@ impl Options {
             };
             match flag.as_str() {
                 "--version" | "-v" => {
-                    println!("{CLAUDE_VERSION} (Claude Code)");
+                    println!("{OLD_CLAUDE_VERSION} (Claude Code)");
                     return Ok(None);
                 }
                 "--resume" | "-r" => options.resume = Some(value()?),

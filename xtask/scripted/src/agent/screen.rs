@@ -12,7 +12,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 use super::dialog::Dialog;
 use super::editor::Editor;
 use super::options::Options;
-use crate::install::CLAUDE_VERSION;
+use crate::install::OLD_CLAUDE_VERSION;
 
 pub const GREY: &str = "\x1b[38;5;246m";
 pub const PLAIN: &str = "\x1b[0m";
@@ -61,7 +61,9 @@ impl Screen {
         };
         let banner = vec![
             String::new(),
-            format!("{ORANGE} ▐▛███▛█{PLAIN}   \x1b[1mClaude Code{PLAIN} {GREY}v{CLAUDE_VERSION}"),
+            format!(
+                "{ORANGE} ▐▛███▛█{PLAIN}   \x1b[1mClaude Code{PLAIN} {GREY}v{OLD_CLAUDE_VERSION}"
+            ),
             format!("{ORANGE}▝▜██████▀  {GREY}Scripted agent"),
             format!("{ORANGE} ▝▝   ▝▝   {GREY}{folder}"),
         ];

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::options::{Options, replace};
-use crate::install::CLAUDE_VERSION;
+use crate::install::OLD_CLAUDE_VERSION;
 use crate::model;
 
 pub struct Session {
@@ -103,7 +103,7 @@ impl Session {
         let (pid, now) = (std::process::id(), Timestamp::now().as_millisecond());
         let report = json!({"pid": pid, "sessionId": self.id, "cwd": self.folder,
             "startedAt": self.started, "procStart": crate::process::start_mark(pid),
-            "version": CLAUDE_VERSION, "kind": "interactive", "entrypoint": "cli",
+            "version": OLD_CLAUDE_VERSION, "kind": "interactive", "entrypoint": "cli",
             "status": status, "updatedAt": now, "statusUpdatedAt": now});
         replace(file, &report)
     }
@@ -175,7 +175,7 @@ impl Session {
         let id = uuid();
         let common = json!({"parentUuid": self.leaf.replace(id.clone()), "uuid": id,
             "isSidechain": false, "timestamp": now(), "userType": "external", "entrypoint": "cli",
-            "cwd": self.folder, "sessionId": self.id, "version": CLAUDE_VERSION});
+            "cwd": self.folder, "sessionId": self.id, "version": OLD_CLAUDE_VERSION});
         merged(common, record)
     }
 

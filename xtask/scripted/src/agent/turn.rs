@@ -72,7 +72,9 @@ impl Agent {
         }
         self.hook("UserPromptSubmit", json!({"prompt": text}));
         if let Some(gate) = self.options.faults.argument("record-at").map(str::to_owned) {
+            self.working = !self.options.faults.has("seems-idle");
             while !self.wait(&Until::Opened(gate.clone()))? {}
+            self.working = true;
         }
         self.session.hold_prompt(&text, fields);
         if !self.options.faults.has("answer-first") || !script.steps.is_empty() {
@@ -242,7 +244,7 @@ impl Agent {
                 });
                 Some("Running in the background".into())
             }
-            Call::Named(..) => {
+            Call::Named(..) | Call::Cut(_) => {
                 let result = self
                     .servers
                     .iter_mut()

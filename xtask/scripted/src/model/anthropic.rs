@@ -28,6 +28,8 @@ pub fn items(body: &Value) -> Option<Vec<Item>> {
         items.extend(texts(content).into_iter().filter_map(|text| {
             if text.contains("<task-notification>") {
                 Some(Item::Notification)
+            } else if text.starts_with("Output token limit hit") {
+                Some(Item::ToolResult(String::new()))
             } else if text.starts_with("<system-reminder>") || text.starts_with("[Request interr") {
                 None
             } else {
@@ -93,16 +95,22 @@ impl Reply for Stream<'_> {
     }
 
     fn finish(&mut self, call: Option<&Call>) -> io::Result<()> {
-        if let Some(call) = call {
-            let (name, input) = call.for_claude(self.stage);
-            self.open(json!({"type": "tool_use", "id": id("toolu"), "name": name, "input": {}}))?;
-            self.delta(json!({"type": "input_json_delta", "partial_json": input.to_string()}))?;
-            self.close()?;
-        }
-        let reason = if call.is_some() {
-            "tool_use"
-        } else {
-            "end_turn"
+        let reason = match call {
+            Some(Call::Cut(text)) => {
+                self.text(text)?;
+                self.end_text()?;
+                "max_tokens"
+            }
+            Some(call) => {
+                let (name, input) = call.for_claude(self.stage);
+                self.open(
+                    json!({"type": "tool_use", "id": id("toolu"), "name": name, "input": {}}),
+                )?;
+                self.delta(json!({"type": "input_json_delta", "partial_json": input.to_string()}))?;
+                self.close()?;
+                "tool_use"
+            }
+            None => "end_turn",
         };
         let data = json!({"delta": {"stop_reason": reason}, "usage": {"output_tokens": 1}});
         self.exchange.event("message_delta", data)?;

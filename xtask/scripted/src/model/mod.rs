@@ -4,12 +4,11 @@ mod anthropic;
 mod http;
 mod openai;
 
-use std::io;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use serde_json::{Value, json};
 
@@ -28,6 +27,8 @@ struct Shared {
     stopped: AtomicBool,
     cues: Mutex<Vec<(String, String)>>,
     last_request: Mutex<Value>,
+    /// The length and the last prompt of the conversation that was last given an error.
+    failed: Mutex<Option<(usize, String)>>,
 }
 
 /// What matters of a conversation, in either protocol.
@@ -55,6 +56,7 @@ impl Model {
             stopped: AtomicBool::new(false),
             cues: Mutex::default(),
             last_request: Mutex::default(),
+            failed: Mutex::default(),
         });
         let model = Model {
             address,
@@ -153,7 +155,7 @@ impl Shared {
         let mut reply: Box<dyn Reply> = if claude {
             Box::new(anthropic::Stream::start(exchange, &body, &self.stage)?)
         } else {
-            Box::new(openai::Stream::start(exchange, &body)?)
+            Box::new(openai::Stream::start(exchange, &body, script.tokens)?)
         };
         for step in steps {
             match step {
@@ -200,6 +202,14 @@ impl Shared {
         if let Some(Item::Prompt(text)) = items.last()
             && !text.starts_with(SUBAGENT)
         {
+            let request = Some((items.len(), text.clone()));
+            let failed = std::mem::replace(
+                &mut *self.failed.lock().unwrap(),
+                request.clone().filter(|_| script.error.is_some()),
+            );
+            if failed == request {
+                return Ok((script, results));
+            }
             self.stage.record(&Taken {
                 text: text.clone(),
                 pid: None,

@@ -17,7 +17,9 @@ pub fn items(body: &Value) -> Option<Vec<Item>> {
             let text = texts(&item["content"]).join("\n");
             let own = ["<environment_context>", "<turn_aborted>", "# AGENTS.md"];
             (!own.iter().any(|start| text.starts_with(start))).then_some(Item::Prompt(text))
-        } else if item["type"] == "function_call_output" {
+        } else if item["type"] == "function_call_output"
+            || item["type"] == "custom_tool_call_output"
+        {
             // Codex puts timings and the exit code above a tool's own output.
             let output = texts(&item["output"]).join("\n");
             let own = output
@@ -40,8 +42,9 @@ pub struct Stream<'a> {
 }
 
 impl<'a> Stream<'a> {
-    pub fn start(mut exchange: Exchange, request: &'a Value) -> io::Result<Self> {
-        let response = json!({"response": {"id": id("resp")}});
+    pub fn start(mut exchange: Exchange, request: &'a Value, tokens: u64) -> io::Result<Self> {
+        let usage = json!({"input_tokens": tokens, "output_tokens": 0, "total_tokens": tokens});
+        let response = json!({"response": {"id": id("resp"), "usage": usage}});
         exchange.start_events()?;
         exchange.event("response.created", response.clone())?;
         Ok(Stream {
@@ -61,8 +64,27 @@ impl<'a> Stream<'a> {
                 shell(json!({"cmd": allowed(command), "login": false, "yield_time_ms": 30_000}))
             }
             Call::Named(name, arguments) => (name.as_str(), arguments.clone()),
-            Call::Background(_) | Call::Agent(_) | Call::Question => ("only_for_claude", json!({})),
+            Call::Question => (
+                "request_user_input_async",
+                json!({"questions": [{"title": "Tabs or spaces?", "options": ["Tabs", "Spaces"]}]}),
+            ),
+            Call::Background(_) | Call::Agent(_) | Call::Cut(_) => ("only_for_claude", json!({})),
         };
+        // Codex's default model reaches most tools only from a script.
+        let spaces = list(&self.request["input"][0]["tools"]);
+        let offered = |name: &str| {
+            spaces
+                .iter()
+                .flat_map(|it| list(&it["tools"]))
+                .any(|it| it["name"] == name)
+        };
+        if offered("exec") && !offered(name) {
+            let input = format!(
+                "const result = await tools.{name}({arguments});\n\
+                 text(result.output ?? result.structuredContent ?? result);"
+            );
+            return json!({"type": "custom_tool_call", "call_id": id("call"), "name": "exec", "input": input});
+        }
         let mut item = json!({"type": "function_call", "call_id": id("call"), "name": name,
             "arguments": arguments.to_string()});
         // An MCP server's tools are offered in a namespace, and must be called in it.

@@ -1,56 +1,38 @@
 //! Whether the owner has let Claude take Clankie's channel. This only ever reads.
 
-use std::collections::BTreeMap;
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use clankie_core::model::{Control, TerminalReason};
 use clankie_local::herdr::quote;
 use clankie_local::paths::Paths;
 use serde_json::Value;
 
-use super::{PLUGIN, marketplace};
+use crate::Place;
+use crate::claude::plugin::{ID as PLUGIN, marketplace};
+use crate::claude::settings::{self, read};
 
-const MANAGED: &str = match cfg!(target_os = "macos") {
-    true => "/Library/Application Support/ClaudeCode",
-    false => "/etc/claude-code",
-};
 const APPROVAL: &str = r#"{"channelsEnabled": true, "allowedChannelPlugins": [{"marketplace": "clankie", "plugin": "clankie-worker"}]}"#;
 
-/// `Adapter` if a Claude in `directory`, with `env` on top of this process's variables, has the
-/// owner's consent; else what is missing, and both steps that give it.
-pub fn consent(paths: &Paths, env: &BTreeMap<String, String>, directory: &Path) -> Control {
-    let variable = |name: &str| {
-        let value = env.get(name).map(Into::into).or(std::env::var_os(name));
-        value
-            .filter(|it| !it.is_empty())
-            .map(|it| directory.join(it))
+/// The channel if a Claude in this place has the owner's consent; else what is missing, and both
+/// steps that give it.
+pub fn consent(paths: &Paths, place: Place) -> Control {
+    let claude = match place.variable("CLAUDE_CONFIG_DIR") {
+        Some(folder) => format!("CLAUDE_CONFIG_DIR={} claude", quote(&folder)),
+        None => "claude".to_owned(),
     };
-    let (config, claude) = match variable("CLAUDE_CONFIG_DIR") {
-        Some(folder) => {
-            let claude = format!("CLAUDE_CONFIG_DIR={} claude", quote(&folder));
-            (folder, claude)
-        }
-        None => (
-            variable("HOME").unwrap_or_default().join(".claude"),
-            "claude".to_owned(),
-        ),
+    let Err(detail) =
+        installed(&settings::home(place), place.directory).and_then(|()| approved(place))
+    else {
+        return Control::CHANNEL;
     };
-    let managed = variable("CLANKIE_MANAGED_SETTINGS_DIR").unwrap_or_else(|| MANAGED.into());
-    let Err(detail) = installed(&config, directory).and_then(|()| approved(&managed)) else {
-        return Control::Adapter;
-    };
-    Control::Terminal {
-        reason: TerminalReason::ConsentRequired,
-        detail,
-        fix: format!(
-            "1. Install the plugin, disabled: `{claude} plugin marketplace add {} && {claude} \
-             plugin install {PLUGIN} && {claude} plugin disable {PLUGIN}`. 2. As an \
-             administrator, approve its channel in {}: {APPROVAL}",
-            quote(marketplace(paths)),
-            managed.join("managed-settings.json").display()
-        ),
-    }
+    let fix = format!(
+        "1. Install the plugin, disabled: `{claude} plugin marketplace add {} && {claude} plugin \
+         install {PLUGIN} && {claude} plugin disable {PLUGIN}`. 2. As an administrator, approve \
+         its channel in {}: {APPROVAL}",
+        quote(marketplace(paths)),
+        settings::managed_files(place)[0].display()
+    );
+    Control::terminal(TerminalReason::ConsentRequired, detail, fix)
 }
 
 fn installed(config: &Path, directory: &Path) -> Result<(), String> {
@@ -68,19 +50,9 @@ fn installed(config: &Path, directory: &Path) -> Result<(), String> {
 }
 
 /// As Claude merges them: the last value of a switch wins, and lists add up.
-fn approved(managed: &Path) -> Result<(), String> {
-    let entries = std::fs::read_dir(managed.join("managed-settings.d"));
-    let mut files: Vec<PathBuf> = (entries.into_iter().flatten().flatten())
-        .filter(|entry| {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            name.ends_with(".json") && !name.starts_with('.')
-        })
-        .map(|entry| entry.path())
-        .collect();
-    files.sort();
-    files.insert(0, managed.join("managed-settings.json"));
+fn approved(place: Place) -> Result<(), String> {
     let (mut enabled, mut allowed) = (false, false);
-    for file in files {
+    for file in settings::managed_files(place) {
         let settings = read(&file)?;
         enabled = settings
             .get("channelsEnabled")
@@ -100,17 +72,4 @@ fn approved(managed: &Path) -> Result<(), String> {
 
 fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// Null for a file that is missing or blank.
-fn read(file: &Path) -> Result<Value, String> {
-    let bytes = match std::fs::read(file) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-        read => read.map_err(|error| format!("{} cannot be read: {error}.", file.display()))?,
-    };
-    match encoding_rs::UTF_8.decode(&bytes).0.trim() {
-        "" => Ok(Value::Null),
-        text => serde_json::from_str(text)
-            .map_err(|error| format!("{} is not valid JSON: {error}.", file.display())),
-    }
 }

@@ -9,17 +9,10 @@ use clankie_local::platform::Environment;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-const LOGS: &str = "mcp-logs-plugin-clankie-worker-channel";
+use crate::ChannelVerdict as Verdict;
+use crate::claude::session::slug;
 
-#[derive(Debug, PartialEq, Eq)]
-pub enum Verdict {
-    Listening,
-    /// With Claude's own words.
-    Refused(String),
-    /// Claude is keeping a log, or hiding a notice, and has yet to say.
-    Pending,
-    Silent,
-}
+const LOGS: &str = "mcp-logs-plugin-clankie-worker-channel";
 
 pub fn on_screen(screen: &str) -> Verdict {
     const REFUSALS: [&str; 5] = [
@@ -49,17 +42,15 @@ pub fn in_log(pid: u32, directory: &Path, session: &str, since: Timestamp) -> Ve
     let Some(cache) = cache(pid) else {
         return Verdict::Silent;
     };
-    let dashed = |unit: u16| match u8::try_from(unit) {
-        Ok(byte) if byte.is_ascii_alphanumeric() => char::from(byte),
-        _ => '-',
-    };
-    let directory = directory.to_string_lossy();
     // Claude cuts a longer name here, and adds a hash.
-    let slug: String = directory.encode_utf16().take(200).map(dashed).collect();
+    let mut slug = slug(&directory.to_string_lossy());
+    slug.truncate(200);
     let entries = |folder: PathBuf| std::fs::read_dir(folder).into_iter().flatten().flatten();
     let is_recent = |file: &std::fs::DirEntry| {
         let changed = file.metadata().and_then(|it| it.modified());
-        changed.is_ok_and(|at| at + std::time::Duration::from_secs(60) > since.into())
+        changed.is_ok_and(|at| {
+            Timestamp::try_from(at).is_ok_and(|at| since.duration_since(at).as_secs() < 60)
+        })
     };
     let log: String = entries(cache.join("claude-cli-nodejs"))
         .filter(|project| project.file_name().to_string_lossy().starts_with(&slug))

@@ -1,0 +1,83 @@
+//! What a seat needs of its owner.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::message::words;
+use super::{Dialog, Name, Status};
+use crate::failure::{Failure, Reason};
+
+words! {
+    /// What only the owner can get out of a message's way.
+    Hold {
+        Dialog = "dialog",
+        Draft = "draft",
+        Screen = "unrecognised_screen",
+        /// The harness takes no prompt after the owner's Esc, until a person speaks.
+        Stopped = "stopped",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Attention {
+    pub kind: Hold,
+    pub detail: String,
+    #[schema(value_type = String, format = DateTime)]
+    pub since: Timestamp,
+}
+
+/// How a seat was last seen.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Live {
+    pub status: Status,
+    pub dialog: Option<Dialog>,
+    pub hold: Option<Hold>,
+}
+
+impl Live {
+    pub fn plain(status: Status) -> Self {
+        Self {
+            status,
+            dialog: None,
+            hold: (status == Status::Blocked).then_some(Hold::Dialog),
+        }
+    }
+
+    pub fn attention(&self, since: Timestamp) -> Option<Attention> {
+        let kind = self.hold?;
+        let detail = match (kind, &self.dialog) {
+            (Hold::Dialog, Some(dialog)) => &dialog.question,
+            (Hold::Dialog, None) => "It waits at a screen that Clankie cannot read",
+            (Hold::Draft | Hold::Screen, _) => "Its input box holds the queue",
+            (Hold::Stopped, _) => "You stopped it, so its queue waits until you speak",
+        };
+        Some(Attention {
+            kind,
+            detail: detail.to_owned(),
+            since,
+        })
+    }
+
+    /// What stands between the seat and its next message.
+    pub fn obstacle(&self, name: &Name) -> Failure {
+        let (what, action) = match (self.hold, &self.dialog) {
+            (_, Some(dialog)) => (
+                format!("is waiting for you: \"{}\"", dialog.question),
+                "answer it",
+            ),
+            (Some(Hold::Draft), _) => ("has a draft in its input box".into(), "send or clear it"),
+            (Some(Hold::Screen), _) => ("does not show its input box".into(), "get back to it"),
+            (Some(Hold::Stopped), _) => (
+                "was stopped with Esc, and takes nothing until a person speaks".into(),
+                "send it a message from a terminal, the console or the commons, or type one",
+            ),
+            _ => ("is waiting for you".into(), "answer it"),
+        };
+        Failure::new(
+            Reason::SeatBlocked,
+            format!("{name} {what}"),
+            format!("{action} in `clankie-herdr {name}`"),
+        )
+    }
+}

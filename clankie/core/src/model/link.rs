@@ -1,0 +1,117 @@
+//! The link between the service and the part of a native lane that runs in a seat's pane.
+//!
+//! That part reports all that it knows whenever any of it changes, and each report waits for the
+//! service's next orders. It carries out an order once, however often it gets it. So either side
+//! may repeat itself, and a new service learns everything from one report.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{MessageId, TurnId};
+use crate::feed::Ending;
+
+/// A harness keeps the part that it started with, so a service reads every earlier version.
+pub const LINK_VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct LinkReport {
+    pub version: u32,
+    /// Changes when the part forgets which orders it has had.
+    pub instance: String,
+    /// Grows with each report, since they may overtake one another.
+    pub serial: u64,
+    #[schema(value_type = String)]
+    pub socket_path: PathBuf,
+    pub state: LinkState,
+    /// The turn that is running, once it has an id.
+    pub turn: Option<TurnId>,
+    /// The conversation that the pane shows, where the harness tells only this part.
+    pub conversation: Option<Conversation>,
+    /// When the owner stopped a turn, if the harness has refused prompts since.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub stopped_at: Option<Timestamp>,
+    /// What became of the latest [`Submission`].
+    pub receipt: Option<LinkReceipt>,
+    /// The latest turn to end.
+    pub ended: Option<TurnEnd>,
+    /// The latest [`LinkOrders::interrupt`] that it has had.
+    pub interrupt: Option<String>,
+    /// Why this lane cannot be used any more.
+    pub unavailable: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum LinkState {
+    /// The pane shows no conversation yet, or is changing it.
+    #[default]
+    Loading,
+    Idle,
+    /// A turn runs, or a submission is on its way to one.
+    Working,
+    Asking,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Conversation {
+    pub id: String,
+    /// Where its transcript is, or will be after the first prompt.
+    #[schema(value_type = String)]
+    pub transcript: PathBuf,
+    /// Where it works now, if the harness says.
+    #[schema(value_type = Option<String>)]
+    pub directory: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct LinkReceipt {
+    /// The [`Submission::order`].
+    pub order: String,
+    #[serde(flatten)]
+    pub outcome: LinkOutcome,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "outcome", rename_all = "snake_case")]
+pub enum LinkOutcome {
+    /// The harness has it, and the feed or a later receipt will tell more.
+    Taken,
+    /// It began this turn.
+    Entered { turn: TurnId },
+    /// It did not enter, and may be sent again.
+    Returned,
+    /// It did not enter, and never will.
+    Refused { why: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct TurnEnd {
+    pub turn: TurnId,
+    pub ending: Ending,
+    /// The feed has nothing to add to it.
+    pub conclusive: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct LinkOrders {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub submit: Option<Submission>,
+    /// Stop the running turn. The text tells this order from earlier ones.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub interrupt: Option<String>,
+    /// It is no seat's, and should report no more.
+    pub unwanted: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Submission {
+    /// Tells this order from earlier ones, for the same message too.
+    pub order: String,
+    pub message: MessageId,
+    pub text: String,
+}

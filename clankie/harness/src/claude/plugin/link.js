@@ -1,0 +1,222 @@
+// Claude's end of the native lane: it reports to the service, and carries out its orders.
+// `LinkReport` in clankie-core describes the exchange.
+//
+// Hooks only take notes. A call that a hook makes is cut off with its turn, so the loop makes them.
+
+import { SOCKET } from "./socket.js";
+
+/** @typedef {import("./claude.js").Engine} Engine */
+/** @typedef {{order: string, text: string}} Submission */
+/** @typedef {{submit?: Submission, interrupt?: string, unwanted?: boolean}} Orders */
+
+const NAME = "clankie-worker";
+const RECONNECT_MS = 250;
+const REFUSED_MS = 1000;
+const LONGEST_POLL_MS = 600_000;
+/** A longer answer would not fit in a report, and the transcript has it. */
+const LONGEST_ANSWER = 256 * 1024;
+
+const instance = crypto.randomUUID();
+let serial = 0;
+let unwanted = false;
+/** Makes the loop report again. */
+let changed = () => {};
+
+/** @type {{id: string, prompt?: string, stopHookRan: boolean, plain: boolean, error?: string} | undefined} */
+let turn;
+/** The submission that has not begun its turn. @type {{order: string, recorded: boolean, resolved: boolean} | undefined} */
+let pending;
+/** @type {{order: string, outcome: string, turn?: string, why?: string} | undefined} */
+let receipt;
+/** @type {{turn: string, ending: object, conclusive: boolean} | undefined} */
+let ended;
+/** @type {string | undefined} */
+let interrupt;
+let abortWanted = false;
+/** Commands that an abort has only sent to the background, where Esc would have ended them. @type {string[]} */
+const survivors = [];
+let asking = false;
+let loading = false;
+let stopped = false;
+/** @type {string | undefined} */
+let stoppedAt;
+/** @type {string | undefined} */
+let unavailable;
+
+function state() {
+  if (loading) return "loading";
+  if (asking) return "asking";
+  return turn || (pending && !pending.resolved) ? "working" : "idle";
+}
+
+/** @param {Engine} $ */
+async function run($) {
+  const pane = await $.env.get("HERDR_PANE_ID");
+  const socketPath = await $.env.get("HERDR_SOCKET_PATH");
+  while (pane && socketPath && !unwanted) {
+    const news = new Promise((resolve) => (changed = () => resolve(undefined)));
+    if (abortWanted && turn) {
+      abortWanted = false;
+      $.turn.abort({ turnId: turn.id }).catch(() => {});
+    }
+    for (const id of survivors.splice(0)) $.tool.call({ tool: "TaskStop", task_id: id }).catch(() => {});
+    await Promise.race([news, exchange($, pane, socketPath)]);
+  }
+}
+
+/** Sends one report, and waits for its orders. @param {Engine} $ @param {string} pane @param {string} socketPath */
+async function exchange($, pane, socketPath) {
+  const body = JSON.stringify({
+    version: 1,
+    instance,
+    serial: ++serial,
+    socketPath,
+    state: state(),
+    turn: turn?.prompt,
+    stoppedAt: stopped ? stoppedAt : undefined,
+    receipt,
+    ended,
+    interrupt,
+    unavailable,
+  });
+  try {
+    const url = `http://clankie/v1/fleet/seats/${encodeURIComponent(pane)}/link`;
+    const reply = await $.http.fetch(url, { method: "POST", body, socketPath: SOCKET, timeoutMs: LONGEST_POLL_MS });
+    if (reply.status === 200) obey($, JSON.parse(reply.text));
+    else await $.clock.sleep(REFUSED_MS);
+  } catch {
+    await $.clock.sleep(RECONNECT_MS);
+  }
+}
+
+/** @param {Engine} $ @param {Orders} orders */
+function obey($, orders) {
+  unwanted ||= orders.unwanted === true;
+  if (orders.interrupt && orders.interrupt !== interrupt) {
+    interrupt = orders.interrupt;
+    abortWanted = turn !== undefined || pending !== undefined;
+    changed();
+  }
+  if (orders.submit && orders.submit.order !== receipt?.order) void submit($, orders.submit);
+}
+
+/** @param {Engine} $ @param {Submission} submission */
+async function submit($, { order, text }) {
+  const own = (pending = { order, recorded: false, resolved: false });
+  receipt = { order, outcome: "taken" };
+  changed();
+  /** @param {{outcome: string, why?: string}} outcome */
+  const didNotEnter = (outcome) => {
+    if (pending !== own) return;
+    [pending, receipt, abortWanted] = [undefined, { order, ...outcome }, false];
+  };
+  try {
+    const { drop } = await $.prompt.submit({ text, asUser: true });
+    if (drop !== undefined && (stopped || drop.startsWith("the session was stopped"))) {
+      [stopped, stoppedAt] = [true, stoppedAt ?? new Date().toISOString()];
+      didNotEnter({ outcome: "returned" });
+    } else if (drop !== undefined) {
+      didNotEnter({ outcome: "refused", why: drop.split("\nOriginal prompt: ")[0].trim().toWellFormed() });
+    }
+  } catch (error) {
+    unavailable = `Claude refused its mod's prompt: ${error}`;
+    if (!own.recorded) didNotEnter({ outcome: "returned" });
+  }
+  own.resolved = true;
+  changed();
+}
+
+/**
+ * Only the transcript knows why a turn ended with no answer, or holds all of one that came in parts.
+ * @param {NonNullable<typeof turn>} over @param {{reason: string, answer: string}} e
+ */
+function ending(over, { reason, answer }) {
+  if (reason === "aborted") {
+    return { ending: { state: "interrupted", detail: "the turn was interrupted" }, conclusive: true };
+  }
+  if (reason !== "answer") {
+    const detail = over.error?.toWellFormed() ?? `the turn ended in ${reason === "error" ? "an error" : `a ${reason}`}`;
+    return { ending: { state: "failed", detail }, conclusive: over.error !== undefined };
+  }
+  if (!answer) {
+    return { ending: { state: "interrupted", detail: "the turn ended without an answer" }, conclusive: false };
+  }
+  return { ending: { state: "answered", text: answer.toWellFormed() }, conclusive: over.stopHookRan && over.plain };
+}
+
+/** @param {import("./claude.js").On} on */
+export function register(on) {
+  on("session.start", async ($, e, next) => {
+    const result = await next(e);
+    if (e.isInteractive) void run($);
+    return result;
+  });
+  on("session.state", ($, e, next) => {
+    if (asking !== (e.status === "waiting")) changed();
+    asking = e.status === "waiting";
+    return next(e);
+  });
+  on("session.stop", ($, e, next) => {
+    if (e.isTurnRunning) [stopped, stoppedAt] = [true, new Date().toISOString()];
+    changed();
+    return next(e);
+  });
+  on("session.load", async ($, e, next) => {
+    [loading, stopped] = [true, false];
+    changed();
+    try {
+      return await next(e);
+    } finally {
+      loading = false;
+      changed();
+    }
+  });
+  on("prompt.submit", ($, e, next) => {
+    if (turn) turn.plain = false;
+    if (e.origin.kind === "composer") stopped = false;
+    changed();
+    return next(e);
+  });
+  on("session.append", { door: ["prompt", "note"] }, ($, e, next) => {
+    if (pending && e.origin.kind === "plugin" && e.origin.name === NAME) pending.recorded = true;
+    else if (turn) turn.plain = false;
+    return next(e);
+  });
+  on("turn.start", async ($, e, next) => {
+    if (e.agentId !== undefined) return next(e);
+    const own = pending?.recorded ? pending : undefined;
+    if (own) pending = undefined;
+    const begun = (turn = /** @type {NonNullable<typeof turn>} */ ({ id: e.turnId, stopHookRan: false, plain: true }));
+    // The transcript names a turn by its prompt.
+    begun.prompt = (await $.session.info().catch(() => undefined))?.promptId;
+    if (own && begun.prompt) receipt = { order: own.order, outcome: "entered", turn: begun.prompt };
+    changed();
+    return next(e);
+  });
+  on("tool.call", { tool: "Bash" }, async ($, e, next) => {
+    const before = interrupt;
+    const outcome = await next(e);
+    if (outcome.result?.backgroundedByTurnAbort && interrupt !== before) {
+      survivors.push(outcome.result.backgroundTaskId);
+      changed();
+    }
+    return outcome;
+  });
+  on("classic.Stop", ($, e, next) => {
+    if (turn) turn.stopHookRan = true;
+    if (turn && e.background_tasks?.length) turn.plain = false;
+    return next(e);
+  });
+  on("classic.StopFailure", ($, e, next) => {
+    if (turn) turn.error = e.last_assistant_message;
+    return next(e);
+  });
+  on("turn.complete", ($, e, next) => {
+    if (turn && e.turnId === turn.id) {
+      if (turn.prompt && e.answer.length <= LONGEST_ANSWER) ended = { turn: turn.prompt, ...ending(turn, e) };
+      [turn, abortWanted] = [undefined, false];
+      changed();
+    }
+    return next(e);
+  });
+}

@@ -1,0 +1,381 @@
+//! What the TUI shows, as its talk with the server tells.
+//!
+//! The server goes on taking turns for a thread that the TUI has left, and has no word for which
+//! one that shows. But the TUI starts, resumes or forks a thread each time that it turns to one.
+
+use clankie_core::model::{
+    Conversation, LinkOrders, LinkOutcome, LinkReceipt, LinkReport, LinkState, Submission, TurnId,
+};
+use serde_json::{Value, json};
+
+use crate::codex::{CLIENT_ID_PREFIX, rollout};
+
+/// The ids of Clankie's own requests, whose answers the TUI must not get.
+const START: &str = "clankie-start";
+const INTERRUPT: &str = "clankie-interrupt";
+
+/// Counts the TUI's connections.
+pub type Connection = usize;
+
+#[derive(Default)]
+pub struct Mirror {
+    shown: Option<Shown>,
+    /// The TUI's unanswered requests to turn to another thread.
+    switching: Vec<(Connection, Value)>,
+    /// Its unanswered requests to start a turn in the shown one.
+    starting: Vec<(Connection, Value)>,
+    pending: Option<Pending>,
+    receipt: Option<LinkReceipt>,
+    interrupt: Option<String>,
+    /// The running turn is to be stopped as soon as it has an id.
+    stopping: bool,
+    /// Requests for the server, on the connection that has the shown thread.
+    outbox: Vec<Value>,
+}
+
+struct Shown {
+    connection: Connection,
+    conversation: Conversation,
+    state: LinkState,
+    turn: Option<TurnId>,
+}
+
+/// A message that the server has, and has not recorded.
+struct Pending {
+    client_id: String,
+    turn: Option<TurnId>,
+    /// What a hook has said against it.
+    objection: Option<String>,
+}
+
+impl Mirror {
+    pub fn has_shown(&self) -> bool {
+        self.shown.is_some()
+    }
+
+    pub fn describe(&self, report: &mut LinkReport) {
+        report.state = self.state();
+        report.turn = self.shown.as_ref().and_then(|it| it.turn.clone());
+        report.conversation = self.shown.as_ref().map(|it| it.conversation.clone());
+        (report.receipt, report.interrupt) = (self.receipt.clone(), self.interrupt.clone());
+    }
+
+    pub fn take_requests(&mut self) -> Option<(Connection, Vec<Value>)> {
+        Some((
+            self.shown.as_ref()?.connection,
+            std::mem::take(&mut self.outbox),
+        ))
+    }
+
+    pub fn obey(&mut self, orders: LinkOrders) {
+        if orders.interrupt.is_some() && orders.interrupt != self.interrupt {
+            self.interrupt = orders.interrupt;
+            self.stopping = matches!(self.state(), LinkState::Working | LinkState::Asking);
+            self.stop_turn();
+        }
+        let had = |it: &Submission| {
+            self.receipt
+                .as_ref()
+                .is_some_and(|had| had.order == it.order)
+        };
+        if let Some(submission) = orders.submit.filter(|it| !had(it)) {
+            self.submit(submission);
+        }
+    }
+
+    pub fn hear_tui(&mut self, connection: Connection, message: &Value) {
+        let (request, params) = ((connection, message["id"].clone()), &message["params"]);
+        match message["method"].as_str() {
+            Some("thread/start" | "thread/resume" | "thread/fork")
+                if params["ephemeral"] != true =>
+            {
+                self.switching.push(request);
+            }
+            Some("turn/start") if self.is_shown(&params["threadId"]) => self.starting.push(request),
+            Some("thread/unsubscribe") if self.is_shown(&params["threadId"]) => self.show(None),
+            _ => {}
+        }
+    }
+
+    /// Returns whether the message is for the TUI.
+    pub fn hear_server(&mut self, connection: Connection, message: &Value) -> bool {
+        match (message["method"].as_str(), message["id"].as_str()) {
+            (Some(method), _) if self.is_shown(&message["params"]["threadId"]) => {
+                self.notice(method, &message["params"])
+            }
+            (Some(_), _) => {}
+            (None, Some(START)) => self.started(message),
+            (None, Some(INTERRUPT)) => {}
+            (None, _) => self.answered(connection, message),
+        }
+        self.stop_turn();
+        !matches!(message["id"].as_str(), Some(START | INTERRUPT))
+    }
+
+    pub fn hang_up(&mut self, connection: Connection) {
+        self.switching.retain(|(on, _)| *on != connection);
+        self.starting.retain(|(on, _)| *on != connection);
+        if self
+            .shown
+            .as_ref()
+            .is_some_and(|it| it.connection == connection)
+        {
+            self.show(None);
+        }
+    }
+
+    fn state(&self) -> LinkState {
+        match &self.shown {
+            Some(shown) if shown.state != LinkState::Idle => shown.state,
+            Some(shown)
+                if shown.turn.is_some() || self.pending.is_some() || !self.starting.is_empty() =>
+            {
+                LinkState::Working
+            }
+            Some(_) if self.switching.is_empty() => LinkState::Idle,
+            _ => LinkState::Loading,
+        }
+    }
+
+    fn is_shown(&self, thread: &Value) -> bool {
+        self.shown
+            .as_ref()
+            .is_some_and(|it| *thread == it.conversation.id)
+    }
+
+    fn show(&mut self, shown: Option<Shown>) {
+        (self.shown, self.pending, self.stopping) = (shown, None, false);
+    }
+
+    fn submit(
+        &mut self,
+        Submission {
+            order,
+            message,
+            text,
+        }: Submission,
+    ) {
+        // A turn that is started during another joins it.
+        let idle = self
+            .shown
+            .as_ref()
+            .filter(|_| self.state() == LinkState::Idle);
+        let Some(thread) = idle.map(|it| it.conversation.id.clone()) else {
+            self.receipt = Some(LinkReceipt {
+                order,
+                outcome: LinkOutcome::Returned,
+            });
+            return;
+        };
+        let client_id = format!("{CLIENT_ID_PREFIX}{message}");
+        let params = json!({"threadId": thread, "clientUserMessageId": client_id, "input": [{"type": "text", "text": text}]});
+        self.outbox
+            .push(json!({"id": START, "method": "turn/start", "params": params}));
+        self.pending = Some(Pending {
+            client_id,
+            turn: None,
+            objection: None,
+        });
+        self.receipt = Some(LinkReceipt {
+            order,
+            outcome: LinkOutcome::Taken,
+        });
+    }
+
+    fn stop_turn(&mut self) {
+        if let Some(Shown {
+            conversation,
+            turn: Some(turn),
+            ..
+        }) = &self.shown
+            && std::mem::take(&mut self.stopping)
+        {
+            let params = json!({"threadId": conversation.id, "turnId": turn});
+            self.outbox
+                .push(json!({"id": INTERRUPT, "method": "turn/interrupt", "params": params}));
+        }
+    }
+
+    fn started(&mut self, answer: &Value) {
+        match (answer["error"]["message"].as_str(), &mut self.pending) {
+            (Some(why), Some(_)) => self.refuse(format!("Codex refused it: {why}")),
+            (None, Some(pending)) => pending.turn = turn_id(&answer["result"]["turn"]["id"]),
+            (_, None) => {}
+        }
+    }
+
+    fn refuse(&mut self, why: String) {
+        self.pending = None;
+        if let Some(receipt) = &mut self.receipt {
+            receipt.outcome = LinkOutcome::Refused { why };
+        }
+    }
+
+    fn answered(&mut self, connection: Connection, answer: &Value) {
+        let request = (connection, answer["id"].clone());
+        self.starting.retain(|it| *it != request);
+        let switched = self.switching.extract_if(.., |it| *it == request).count() > 0;
+        let thread = &answer["result"]["thread"];
+        let (Some(id), Some(path)) = (thread["id"].as_str(), thread["path"].as_str()) else {
+            return;
+        };
+        let directory = answer["result"]["cwd"].as_str().map(Into::into);
+        if let Some(shown) = self.shown.as_mut().filter(|it| it.conversation.id == id) {
+            // Editing an earlier prompt gives the thread a new rollout.
+            shown.conversation.transcript = path.into();
+        } else if switched && thread["parentThreadId"].is_null() {
+            let conversation = Conversation {
+                id: id.into(),
+                transcript: path.into(),
+                directory,
+            };
+            self.show(Some(Shown {
+                connection,
+                conversation,
+                state: state(&thread["status"]),
+                turn: None,
+            }));
+        }
+    }
+
+    fn notice(&mut self, method: &str, params: &Value) {
+        let Some(shown) = &mut self.shown else { return };
+        let pending = self.pending.as_mut();
+        match method {
+            "thread/status/changed" => shown.state = state(&params["status"]),
+            "turn/started" => shown.turn = turn_id(&params["turn"]["id"]),
+            // A thread that was resumed in mid-turn names that turn first in an item.
+            "item/started" if shown.state != LinkState::Idle => {
+                shown.turn = turn_id(&params["turnId"])
+            }
+            "item/completed"
+                if pending.is_some_and(|it| params["item"]["clientId"] == it.client_id) =>
+            {
+                self.pending = None
+            }
+            "hook/completed" if let Some(pending) = &mut self.pending => {
+                let entries = params["run"]["entries"].as_array().into_iter().flatten();
+                let said = entries
+                    .filter_map(|entry| entry["text"].as_str())
+                    .next_back();
+                pending.objection = said
+                    .map(|it| format!("a hook refused it: {it}"))
+                    .or(pending.objection.take());
+            }
+            "turn/completed" => {
+                let (turn, id) = (&params["turn"], turn_id(&params["turn"]["id"]));
+                (shown.turn, self.stopping) = (None, false);
+                if let Some(pending) = self.pending.take_if(|it| it.turn == id) {
+                    let error = turn["error"]["message"]
+                        .as_str()
+                        .map(|it| rollout::plain(it.into()));
+                    self.refuse(
+                        error
+                            .or(pending.objection)
+                            .unwrap_or("its turn ended before Codex took it".into()),
+                    );
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn turn_id(id: &Value) -> Option<TurnId> {
+    id.as_str().map(|id| TurnId(id.into()))
+}
+
+fn state(status: &Value) -> LinkState {
+    match status["type"].as_str() {
+        Some("active") if status["activeFlags"][0].is_null() => LinkState::Working,
+        Some("active") => LinkState::Asking,
+        Some("notLoaded") => LinkState::Loading,
+        _ => LinkState::Idle,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clankie_core::model::MessageId;
+
+    use super::*;
+
+    fn ask(mirror: &mut Mirror, id: u32, method: &str, params: Value) {
+        mirror.hear_tui(0, &json!({"id": id, "method": method, "params": params}));
+    }
+
+    fn grant(mirror: &mut Mirror, id: u32, thread: &str) {
+        let thread = json!({"id": thread, "path": "/rollout", "status": {"type": "idle"}});
+        assert!(mirror.hear_server(0, &json!({"id": id, "result": {"thread": thread}})));
+    }
+
+    /// The threads that an order starts turns in.
+    fn order(mirror: &mut Mirror, order: &str) -> Vec<Value> {
+        let submission = Submission {
+            order: order.into(),
+            message: MessageId::from_row(1),
+            text: "hi".into(),
+        };
+        mirror.obey(LinkOrders {
+            submit: Some(submission),
+            ..Default::default()
+        });
+        let requests = mirror.take_requests().unwrap_or_default().1;
+        requests
+            .iter()
+            .map(|it| it["params"]["threadId"].clone())
+            .collect()
+    }
+
+    fn showing(thread: &str) -> Mirror {
+        let mut mirror = Mirror::default();
+        ask(&mut mirror, 1, "thread/start", json!({}));
+        grant(&mut mirror, 1, thread);
+        mirror
+    }
+
+    #[test]
+    fn an_order_goes_once_and_only_to_the_thread_that_is_shown() {
+        let mut mirror = showing("old");
+        ask(&mut mirror, 2, "thread/start", json!({"ephemeral": true}));
+        grant(&mut mirror, 2, "title");
+        ask(&mut mirror, 3, "thread/read", json!({}));
+        grant(&mut mirror, 3, "only read");
+        ask(&mut mirror, 4, "thread/resume", json!({}));
+        assert!(order(&mut mirror, "during the switch").is_empty());
+        assert_eq!(
+            mirror.receipt.as_ref().unwrap().outcome,
+            LinkOutcome::Returned
+        );
+        grant(&mut mirror, 4, "new");
+        assert_eq!(order(&mut mirror, "after it"), ["new"]);
+        assert!(order(&mut mirror, "after it").is_empty());
+        assert_eq!(mirror.receipt.unwrap().outcome, LinkOutcome::Taken);
+    }
+
+    #[test]
+    fn an_order_does_not_join_a_turn_that_the_owner_is_starting() {
+        let mut mirror = showing("t");
+        ask(&mut mirror, 2, "turn/start", json!({"threadId": "t"}));
+        assert!(order(&mut mirror, "first").is_empty());
+    }
+
+    #[test]
+    fn a_turn_that_ends_without_its_message_refuses_it() {
+        let mut mirror = showing("t");
+        order(&mut mirror, "first");
+        assert!(!mirror.hear_server(0, &json!({"id": START, "result": {"turn": {"id": "u"}}})));
+        let turn = json!({"id": "u", "error": {"message": "no room"}});
+        mirror.hear_server(
+            0,
+            &json!({"method": "turn/completed", "params": {"threadId": "t", "turn": turn}}),
+        );
+        assert_eq!(mirror.state(), LinkState::Idle);
+        assert_eq!(
+            mirror.receipt.unwrap().outcome,
+            LinkOutcome::Refused {
+                why: "no room".into()
+            }
+        );
+    }
+}

@@ -1,0 +1,25 @@
+//! Finding a harness among a pane's processes.
+
+use clankie_local::herdr::Process;
+use clankie_local::platform;
+
+/// The outermost process that runs one of these programs. An agent may start another of its kind,
+/// and a wrapper script of the same name runs as its interpreter.
+pub fn outermost(foreground: &[Process], programs: &[&str]) -> Option<u32> {
+    const INTERPRETERS: [&str; 5] = ["sh", "bash", "zsh", "python", "python3"];
+    let is_one_of =
+        |names: &[&str], path: &String| names.contains(&path.rsplit('/').next().unwrap_or(path));
+    let runs_it = |it: &&Process| is_one_of(programs, it.argv.first().unwrap_or(&it.name));
+    let interprets_it = |it: &&Process| matches!(&it.argv[..], [first, script, ..] if is_one_of(&INTERPRETERS, first) && is_one_of(programs, script));
+    let found: Vec<u32> = foreground.iter().filter(runs_it).map(|it| it.pid).collect();
+    // A script of that name is usually a wrapper, so it counts only while it has started no other.
+    if found.is_empty() {
+        return foreground.iter().find(interprets_it).map(|it| it.pid);
+    }
+    found.iter().copied().find(|&pid| {
+        !platform::lineage(pid)
+            .skip(1)
+            .take(if found.len() > 1 { 8 } else { 0 })
+            .any(|ancestor| found.contains(&ancestor))
+    })
+}

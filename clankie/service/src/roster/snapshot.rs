@@ -1,0 +1,189 @@
+//! Reading the fleet: the snapshot, and finding a persona by any of its names.
+
+use std::collections::BTreeMap;
+
+use clankie_core::failure::{Failure, Reason, Result};
+use clankie_core::model::{
+    Caller, Edge, EdgeKind, Hold, Name, Persona, Seat, SeatId, Snapshot, Standing, Thread,
+    ThreadQuery,
+};
+use clankie_local::clock::now;
+use clankie_local::paths::same_file;
+
+use super::{Member, Roster, unknown_seat};
+use crate::lock;
+use crate::mailbox::Mailbox;
+use crate::store::SeatRecord;
+
+fn seat_id(members: &BTreeMap<Name, Member>, name: &Name) -> Option<SeatId> {
+    Some(members.get(name)?.seat()?.id.clone())
+}
+
+fn seat(members: &BTreeMap<Name, Member>, name: &Name) -> Option<Seat> {
+    let member = members.get(name)?;
+    let (record, seat) = (&member.record, member.seat()?);
+    Some(Seat {
+        seat_id: seat.id.clone(),
+        pane_id: seat.pane.clone(),
+        name: name.clone(),
+        persona_id: name.clone(),
+        harness: record.recipe.harness.clone(),
+        status: member.live.status,
+        status_since: member.since,
+        working_directory: record.recipe.directory.clone(),
+        control: seat.control.clone(),
+        queued: member.digest.queued,
+        draft: matches!(member.live.hold, Some(Hold::Draft | Hold::Screen)),
+        attention: member.live.attention(member.held_since),
+        dialog: member.live.dialog.clone(),
+        stance: record
+            .stance
+            .clone()
+            .filter(|stance| stance.expires_at > now()),
+        parent_seat_id: record
+            .parent
+            .as_ref()
+            .and_then(|(parent, _)| seat_id(members, parent)),
+        last_message: member.digest.last_message.clone(),
+    })
+}
+
+impl Roster {
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        let prompts = self.store().prompt_edges()?;
+        let members = lock(&self.members);
+        let spawns = members.iter().filter_map(|(child, member)| {
+            let (parent, at) = member.record.parent.as_ref()?;
+            Some((EdgeKind::Spawn, parent, child, *at))
+        });
+        let edges = spawns
+            .chain(
+                prompts
+                    .iter()
+                    .map(|(from, to, at)| (EdgeKind::Prompt, from, to, *at)),
+            )
+            .filter_map(|(kind, from, to, at)| {
+                let (from_seat_id, to_seat_id) = (seat_id(&members, from)?, seat_id(&members, to)?);
+                Some(Edge {
+                    kind,
+                    from_seat_id,
+                    to_seat_id,
+                    at,
+                })
+            });
+        let personas = members.iter().map(|(name, member)| Persona {
+            persona_id: name.clone(),
+            name: name.clone(),
+            harness: member.record.recipe.harness.clone(),
+            working_directory: member.record.recipe.directory.clone(),
+            standing: member.standing(),
+            queued: member.digest.queued,
+            revision: *member.revision.borrow(),
+            seat_id: seat_id(&members, name),
+            latest: member.digest.latest.clone(),
+        });
+        Ok(Snapshot {
+            cursor: *self.cursor.borrow(),
+            herdr: self.binding(),
+            seats: members
+                .keys()
+                .filter_map(|name| seat(&members, name))
+                .collect(),
+            personas: personas.collect(),
+            edges: edges.collect(),
+            harnesses: clankie_harness::ALL
+                .iter()
+                .map(|it| it.name().to_owned())
+                .collect(),
+        })
+    }
+
+    pub fn seat(&self, name: &Name) -> Result<Seat> {
+        let found = seat(&lock(&self.members), name);
+        found.ok_or_else(|| self.no_seat(name))
+    }
+
+    /// The persona that has this name, seat id or pane id.
+    pub fn resolve(&self, target: &str) -> Result<Name> {
+        let name = Name(target.to_owned());
+        if lock(&self.members).contains_key(&name) {
+            return Ok(name);
+        }
+        self.seated_at(target).ok_or_else(|| unknown_seat(target))
+    }
+
+    /// Who in the fleet has this seat id or pane id.
+    pub fn seated_at(&self, address: &str) -> Option<Name> {
+        let (addresses, members) = (lock(&self.addresses), lock(&self.members));
+        let is_here = |name: &&Name| members.get(*name).is_some_and(|it| it.seat().is_some());
+        addresses.names(address).iter().find(is_here).cloned()
+    }
+
+    pub fn seated(&self, wanted: impl Fn(&SeatRecord) -> bool) -> Option<Name> {
+        let members = lock(&self.members);
+        let found = members
+            .iter()
+            .find(|(_, member)| member.seat().is_some_and(&wanted));
+        found.map(|(name, _)| name.clone())
+    }
+
+    /// The seat that a request came from. Pane ids repeat across sessions, so the socket counts.
+    pub fn seat_of(&self, caller: &Caller) -> Option<Name> {
+        let is_fleet = same_file(&caller.socket, &self.binding.borrow().socket_path);
+        self.seated_at(caller.pane.as_str()).filter(|_| is_fleet)
+    }
+
+    pub fn mailbox(&self, name: &Name) -> Result<Mailbox> {
+        self.member(name, |member| member.mailbox.clone())?
+            .ok_or_else(|| self.no_seat(name))
+    }
+
+    /// Tells a persona's seat, if it has one, that something may have changed.
+    pub fn wake(&self, name: &Name) {
+        self.mailbox(name).iter().for_each(Mailbox::wake);
+    }
+
+    pub fn mailboxes(&self) -> Vec<Mailbox> {
+        lock(&self.members)
+            .values()
+            .filter_map(|member| member.mailbox.clone())
+            .collect()
+    }
+
+    /// Why a persona cannot be reached, and how to seat it.
+    pub fn no_seat(&self, name: &Name) -> Failure {
+        let (reason, detail, fix) = match self.member(name, |member| member.standing()) {
+            Err(failure) => return failure,
+            Ok(Standing::Lost) => (
+                Reason::UnknownSeat,
+                "has lost its seat",
+                format!("`clankie resume {name}` seats it again, with its conversation and queue"),
+            ),
+            Ok(Standing::Away) => (
+                Reason::UnknownSeat,
+                "sits in a herdr session that is not the fleet now",
+                "bind that session again with `clankie herdr set`, then `clankie restart`"
+                    .to_owned(),
+            ),
+            Ok(Standing::Closed) => (
+                Reason::UnknownSeat,
+                "has no seat",
+                format!("`clankie hire {name}` gives it one"),
+            ),
+            Ok(Standing::Seating | Standing::Seated) => (
+                Reason::NotReady,
+                "is being seated",
+                "try again in a moment".to_owned(),
+            ),
+        };
+        Failure::new(reason, format!("{name} {detail}"), fix)
+    }
+
+    pub async fn thread(&self, name: &Name, query: &ThreadQuery) -> Result<Thread> {
+        self.until(std::slice::from_ref(name), || {
+            let thread = self.store().thread(name, query)?;
+            Ok((!query.wait || !thread.entries.is_empty()).then_some(thread))
+        })
+        .await
+    }
+}

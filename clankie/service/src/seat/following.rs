@@ -1,0 +1,157 @@
+//! Following a seat's conversation through its harness's feed.
+
+use std::time::Instant;
+
+use clankie_core::failure::{Attempt as _, Result};
+use clankie_core::feed::{Cursor, Event, OpenTurn};
+use clankie_core::model::{Conversation, Role};
+use clankie_core::seat::Input;
+use clankie_harness::{Batch, Feed, Harness, Start};
+use clankie_local::paths::tilde;
+
+use super::Actor;
+use super::files::{Files, Watched};
+use crate::mailbox::Mailbox;
+use crate::off_thread;
+use crate::store::Stage;
+
+pub struct Following {
+    files: Files,
+    mailbox: Mailbox,
+    feed: Option<Box<dyn Feed>>,
+    watch: Option<Watched>,
+    /// When the feed last had news.
+    pub news: Option<Instant>,
+}
+
+impl Following {
+    pub fn new(files: &Files, mailbox: &Mailbox) -> Self {
+        Self {
+            files: files.clone(),
+            mailbox: mailbox.clone(),
+            feed: None,
+            watch: None,
+            news: None,
+        }
+    }
+
+    pub fn cursor(&self) -> Option<&Cursor> {
+        Some(self.feed.as_ref()?.cursor())
+    }
+
+    pub fn open_turn(&self) -> Option<OpenTurn> {
+        self.feed.as_ref()?.open_turn()
+    }
+
+    /// Whether news wakes the actor.
+    pub fn is_watched(&self) -> bool {
+        self.watch.is_some()
+    }
+
+    /// The feed is read again from the stored tail.
+    pub fn forget(&mut self) {
+        (self.feed, self.watch) = (None, None);
+    }
+
+    async fn read(&mut self) -> Result<Batch> {
+        let Some(mut feed) = self.feed.take() else {
+            return Ok(Batch::default());
+        };
+        let (files, mailbox, watch) = (self.files.clone(), self.mailbox.clone(), self.watch.take());
+        let (batch, feed, watch) = off_thread(move || {
+            let watch = watch.or_else(|| files.watch(&feed.cursor().path, &mailbox));
+            (feed.read(), feed, watch)
+        })
+        .await;
+        (self.feed, self.watch) = (Some(feed), watch);
+        batch.trying_to("read a transcript")
+    }
+}
+
+impl Actor {
+    /// Hears all that is new, first in the conversation that the seat was in, then in `shown`.
+    pub(super) async fn read_feed(&mut self, shown: Option<&Conversation>) -> Result<()> {
+        let Some(harness) = self.pane.harness else {
+            return Ok(());
+        };
+        if self.following.feed.is_none() {
+            let tail = self.ledger.record()?.tail;
+            self.following.feed = tail.map(|tail| harness.feed(Start::At(tail)));
+        }
+        let Some(shown) = shown else {
+            return self.drain().await;
+        };
+        let moved = self
+            .following
+            .cursor()
+            .is_some_and(|it| it.path != shown.transcript);
+        let same = (self.following.feed.as_mut()).is_some_and(|it| it.follow(shown));
+        if same && moved {
+            self.following.watch = None;
+            self.ledger.change(|it| {
+                it.tail
+                    .iter_mut()
+                    .for_each(|tail| tail.path = shown.transcript.clone())
+            })?;
+        }
+        self.drain().await?;
+        if !same {
+            self.step(Input::ConversationChanged)?;
+            let conversation = shown.clone();
+            let feed = off_thread(move || harness.feed(Start::Recent(&conversation))).await;
+            self.ledger.save_tail(feed.cursor())?;
+            (self.following.feed, self.following.watch) = (Some(feed), None);
+            self.drain().await?;
+        }
+        self.note_conversation(harness, shown)
+    }
+
+    async fn drain(&mut self) -> Result<()> {
+        loop {
+            let Batch {
+                events,
+                moved,
+                more,
+            } = self.following.read().await?;
+            let eventful = !events.is_empty();
+            if moved {
+                self.following.news = Some(Instant::now());
+                self.step(Input::Stirred)?;
+            }
+            for (event, cursor) in events {
+                if !matches!(&event, Event::Prompt(it) if self.ledger.has_read(&it.id)?) {
+                    self.step(Input::Heard(event, Some(cursor)))?;
+                }
+            }
+            let feed = self.following.feed.as_ref();
+            if let Some(feed) = feed.filter(|it| (eventful || more) && it.is_between_turns()) {
+                self.ledger.save_tail(feed.cursor())?;
+            }
+            if !more {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Stores what a resume needs: the conversation, and the directory that it has gone to.
+    fn note_conversation(&self, harness: &dyn Harness, shown: &Conversation) -> Result<()> {
+        // A conversation cannot be resumed until something was said in it.
+        let begun = self.following.cursor().is_some_and(|it| it.offset > 0);
+        self.ledger
+            .change(|record| record.conversation = begun.then(|| shown.id.clone()))?;
+        let record = self.ledger.record()?;
+        let seated = matches!(record.stage, Stage::Seated | Stage::Seating);
+        let Some(directory) =
+            (shown.directory.as_ref()).filter(|it| seated && **it != record.recipe.directory)
+        else {
+            return Ok(());
+        };
+        self.ledger.update(|store, record| {
+            record.recipe.directory = directory.clone();
+            harness.drop_directory(&mut record.recipe.arguments);
+            let note = format!("Now works in {}", tilde(directory));
+            let source = format!("directory:{}", clankie_local::clock::now());
+            store.add_entry(&self.ledger.name, Role::System, &note, Some(&source), false)
+        })
+    }
+}

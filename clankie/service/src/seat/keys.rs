@@ -1,0 +1,122 @@
+//! Keys that the owner presses through Clankie.
+
+use std::time::{Duration, Instant};
+
+use clankie_core::failure::{Failure, Reason, Result};
+use clankie_core::model::Dialog;
+use clankie_harness::Input;
+use clankie_local::clock::now;
+
+use super::pane::{Pane, Presence, Sight};
+
+/// How long a harness gets to react before the roster is allowed to be behind.
+const REACTION_TIMEOUT: Duration = Duration::from_secs(2);
+
+impl Pane {
+    /// Presses keys; with a `fingerprint`, only on the dialog that has it.
+    pub async fn press(
+        &mut self,
+        keys: &[impl serde::Serialize],
+        fingerprint: Option<&str>,
+    ) -> Result<()> {
+        let before = self.look_when_listening().await?;
+        if let Some(fingerprint) = fingerprint {
+            self.same_dialog(&before, fingerprint)?;
+        }
+        if matches!(before, Presence::Gone) {
+            return Err(self.ledger.roster.no_seat(&self.ledger.name));
+        }
+        self.herdr.press(&self.id, keys).await?;
+        // So that a `send` or `wait` which follows does not meet the dialog just answered.
+        if let Presence::Here(before) = before
+            && matches!(before.view.input, Input::Dialog(_) | Input::Draft(_))
+        {
+            let moved_on =
+                |now: &Sight| now.view != before.view && now.view.input != Input::Unrecognised;
+            let _ = self
+                .look_until(Instant::now() + REACTION_TIMEOUT, moved_on)
+                .await;
+        }
+        Ok(())
+    }
+
+    /// Looks, and again once a dialog that has only just come up is old enough to take a key.
+    async fn look_when_listening(&mut self) -> Result<Presence> {
+        let presence = self.look().await?;
+        let age = self
+            .asking
+            .as_ref()
+            .map(|(_, since)| now().duration_since(*since));
+        match age.and_then(|age| self.harness?.dialog_delay().checked_sub(age.unsigned_abs())) {
+            Some(rest) => tokio::time::sleep(rest).await,
+            None => return Ok(presence),
+        }
+        self.look().await
+    }
+
+    /// Picks a choice of the dialog that the owner saw, or dismisses it.
+    pub async fn answer(&mut self, fingerprint: &str, choice: Option<usize>) -> Result<()> {
+        let Some(choice) = choice else {
+            return self.press(&["esc"], Some(fingerprint)).await;
+        };
+        let mut presence = self.look().await?;
+        let choices = self.same_dialog(&presence, fingerprint)?.choices.len();
+        if choice >= choices {
+            let detail = format!("the dialog has {choices} choices");
+            return Err(Failure::new(
+                Reason::InvalidRequest,
+                detail,
+                "count them from 0",
+            ));
+        }
+        // One step at a time, so that Enter is pressed only on a highlight that was seen.
+        let mut last = None;
+        loop {
+            let dialog = self.same_dialog(&presence, fingerprint)?;
+            let at = dialog.choices.iter().position(|choice| choice.highlighted);
+            let key = match at {
+                Some(at) if at == choice => return self.press(&["enter"], Some(fingerprint)).await,
+                // A key that has not shown yet could carry the highlight past the choice.
+                Some(at)
+                    if last
+                        .is_none_or(|last: usize| at.abs_diff(choice) < last.abs_diff(choice)) =>
+                {
+                    if at > choice {
+                        "up"
+                    } else {
+                        "down"
+                    }
+                }
+                _ => break,
+            };
+            last = at;
+            self.press(&[key], Some(fingerprint)).await?;
+            presence = self.look().await?;
+        }
+        Err(Failure::new(
+            Reason::NotReady,
+            "the dialog's highlight did not move to that choice",
+            format!(
+                "try again, or answer it in `clankie-herdr {}`",
+                self.ledger.name
+            ),
+        ))
+    }
+
+    fn same_dialog<'a>(&self, presence: &'a Presence, fingerprint: &str) -> Result<&'a Dialog> {
+        if let Presence::Here(sight) = presence
+            && let Input::Dialog(dialog) = &sight.view.input
+            && dialog.fingerprint == fingerprint
+        {
+            return Ok(dialog);
+        }
+        Err(Failure::new(
+            Reason::StaleDialog,
+            format!(
+                "{}'s screen has moved on since you saw that dialog",
+                self.ledger.name
+            ),
+            "nothing was chosen; look again, then answer",
+        ))
+    }
+}

@@ -1,0 +1,248 @@
+//! One persona's part of the roster, as its seat's actor reads and changes it.
+
+use std::sync::Arc;
+
+use clankie_core::failure::Result;
+use clankie_core::feed::{Cursor, Ending};
+use clankie_core::model::{Live, MessageId, MessageState, Name, Role, TurnId};
+use clankie_core::seat::{Change, DOUBTS_KEPT, Flight, Memory, Place};
+use clankie_local::crash;
+use jiff::Timestamp;
+
+use crate::roster::Roster;
+use crate::store::{InFlight, PersonaRecord, SeatRecord, Stage, Store, Stored};
+
+const UNPROVED: &str = "no proof that it arrived; it will not be sent again";
+
+#[derive(Clone)]
+pub struct Ledger {
+    pub roster: Arc<Roster>,
+    pub name: Name,
+}
+
+impl Ledger {
+    pub fn new(roster: &Arc<Roster>, name: &Name) -> Self {
+        Self {
+            roster: roster.clone(),
+            name: name.clone(),
+        }
+    }
+
+    pub fn record(&self) -> Result<PersonaRecord> {
+        self.roster.record(&self.name)
+    }
+
+    pub fn seat(&self) -> Result<SeatRecord> {
+        self.record()?
+            .seat
+            .ok_or_else(|| self.roster.no_seat(&self.name))
+    }
+
+    pub fn update<T>(
+        &self,
+        change: impl FnOnce(&Store, &mut PersonaRecord) -> Result<T>,
+    ) -> Result<T> {
+        self.roster.update(&self.name, change)
+    }
+
+    /// Changes the stored persona, if that makes a difference.
+    pub fn change(&self, change: impl FnOnce(&mut PersonaRecord)) -> Result<()> {
+        let old = self.record()?;
+        let mut new = old.clone();
+        change(&mut new);
+        if new == old {
+            return Ok(());
+        }
+        self.update(|_, record| {
+            *record = new;
+            Ok(())
+        })
+    }
+
+    pub fn change_seat(&self, change: impl FnOnce(&mut SeatRecord)) -> Result<()> {
+        self.change(|record| record.seat.iter_mut().next().map_or((), change))
+    }
+
+    pub fn save_tail(&self, tail: &Cursor) -> Result<()> {
+        self.change(|record| record.tail = Some(tail.clone()))
+    }
+
+    pub fn show(&self, live: Live) -> Result<()> {
+        self.roster.observe(&self.name, live)
+    }
+
+    pub fn has_read(&self, prompt: &str) -> Result<bool> {
+        self.roster.store().has_read(&self.name, &source(prompt))
+    }
+
+    /// The message to send next, unless the seat is about to close.
+    pub fn due(&self) -> Result<Option<MessageId>> {
+        let open = matches!(self.record()?.stage, Stage::Seated | Stage::Seating);
+        match open && self.roster.queued(&self.name) > 0 {
+            true => self.roster.store().next_in_queue(&self.name),
+            false => Ok(None),
+        }
+    }
+
+    pub fn sent_in_person(&self, since: Timestamp) -> Result<Option<MessageId>> {
+        self.roster.store().waiting_in_person(&self.name, since)
+    }
+
+    /// The text that the agent reads, which says who is speaking if it is not the owner.
+    pub fn spoken(&self, id: &MessageId) -> Result<String> {
+        let Stored { message, role, .. } = self.roster.stored(id)?;
+        Ok(match (role, message.from) {
+            (Role::Peer, Some(from)) => format!("Message from {from}: {}", message.text),
+            _ => message.text,
+        })
+    }
+
+    pub fn memory(&self) -> Result<Memory> {
+        let flight = match self.seat()?.flight {
+            Some(InFlight { message, place }) => {
+                let attempt = self.roster.stored(&message)?.attempt;
+                attempt.map(|attempt| Flight {
+                    place,
+                    message,
+                    attempt,
+                })
+            }
+            None => None,
+        };
+        let (store, name) = (self.roster.store(), &self.name);
+        let spoke = |it: &Flight| store.has_owner_spoken(name, &it.message, it.attempt.at);
+        let delivered = store
+            .messages_in(name, MessageState::Delivered)?
+            .into_iter();
+        let doubted = store.uncertain(name, DOUBTS_KEPT)?.into_iter();
+        Ok(Memory {
+            owner_spoke: flight.as_ref().map_or(Ok(false), spoke)?,
+            flight,
+            delivered: delivered
+                .filter_map(|it| Some((it.message.id, it.turn?)))
+                .collect(),
+            doubted: doubted
+                .filter_map(|it| Some((it.message.id, it.attempt?)))
+                .collect(),
+        })
+    }
+
+    /// Stores the changes of one step, and whatever else `also` changes, in one transaction.
+    pub fn apply(
+        &self,
+        changes: &[Change],
+        also: impl FnOnce(&Store, &mut PersonaRecord) -> Result<()>,
+    ) -> Result<()> {
+        self.update(|store, record| {
+            for change in changes {
+                self.store(store, record, change)?;
+            }
+            also(store, record)
+        })?;
+        for change in changes {
+            match change {
+                Change::Flight(Some((_, Place::Sent))) => crash::point("sent"),
+                Change::Prove { .. } | Change::Said { .. } => crash::point("delivered"),
+                Change::Ended { .. } => crash::point("answered"),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn store(&self, store: &Store, record: &mut PersonaRecord, change: &Change) -> Result<()> {
+        let name = &self.name;
+        match change {
+            Change::Attempt(message, attempt) => store.save_attempt(message, attempt),
+            Change::Flight(flight) => {
+                if let Some(seat) = &mut record.seat {
+                    seat.flight = flight
+                        .clone()
+                        .map(|(message, place)| InFlight { message, place });
+                }
+                Ok(())
+            }
+            Change::Advance(
+                message,
+                state @ (MessageState::Failed | MessageState::Interrupted),
+                Some(why),
+            ) => {
+                store.advance(message, *state, Some(why))?;
+                store.add_entry(name, Role::System, &format!("No answer: {why}"), None, true)
+            }
+            Change::Advance(message, state, detail) => {
+                store.advance(message, *state, detail.as_deref()).map(drop)
+            }
+            Change::Explain(message, detail) => store.explain(message, detail),
+            Change::Prove {
+                message,
+                turn,
+                prompt,
+            } => store.prove(message, turn, &source(prompt)),
+            Change::Doubt(message) => {
+                store.advance(message, MessageState::Sent, None)?;
+                if store.advance(message, MessageState::Uncertain, Some(UNPROVED))? {
+                    store.add_entry(
+                        name,
+                        Role::System,
+                        &format!("{message} is uncertain: {UNPROVED}."),
+                        None,
+                        true,
+                    )?;
+                }
+                Ok(())
+            }
+            Change::Said { prompt, text } => {
+                store.add_entry(name, Role::Operator, text, Some(&source(prompt)), false)
+            }
+            Change::Ended {
+                turn,
+                ending,
+                messages,
+            } => {
+                messages
+                    .iter()
+                    .try_for_each(|message| settle(store, message, ending))?;
+                self.tell_ending(store, turn, ending)
+            }
+        }
+    }
+
+    /// Says in the thread, once, how a turn ended. An answer that turns up late is still told.
+    fn tell_ending(&self, store: &Store, TurnId(turn): &TurnId, ending: &Ending) -> Result<()> {
+        let (name, answered) = (&self.name, format!("answer:{turn}"));
+        match ending {
+            Ending::Answered { text, .. } => {
+                store.add_entry(name, Role::Agent, text, Some(&answered), true)
+            }
+            _ if store.has_read(name, &answered)? => Ok(()),
+            Ending::Failed { detail } | Ending::Interrupted { detail } => store.add_entry(
+                name,
+                Role::System,
+                &format!("No answer: {detail}"),
+                Some(&format!("end:{turn}")),
+                true,
+            ),
+        }
+    }
+}
+
+fn source(prompt: &str) -> String {
+    format!("prompt:{prompt}")
+}
+
+fn settle(store: &Store, message: &MessageId, ending: &Ending) -> Result<()> {
+    match ending {
+        Ending::Answered { text, background } => store.answer(
+            message,
+            text,
+            background.then_some("background work is still running"),
+        ),
+        Ending::Failed { detail } => store
+            .advance(message, MessageState::Failed, Some(detail))
+            .map(drop),
+        Ending::Interrupted { detail } => store
+            .advance(message, MessageState::Interrupted, Some(detail))
+            .map(drop),
+    }
+}

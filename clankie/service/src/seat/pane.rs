@@ -1,0 +1,231 @@
+//! A seat's pane, and a fresh look at it.
+
+use std::time::{Duration, Instant};
+
+use clankie_core::failure::Result;
+use clankie_core::model::{Conversation, Hook, PaneId, SeatId};
+use clankie_core::seat::Activity;
+use clankie_harness::{Harness, Input, Screen, Session, View};
+use clankie_local::clock::now;
+use clankie_local::herdr::{self, Process, pane_id};
+use clankie_local::platform;
+use herdr_api::AgentStatus;
+use jiff::Timestamp;
+
+use super::Ledger;
+use crate::off_thread;
+use crate::store::SeatRecord;
+
+pub struct Pane {
+    pub herdr: herdr::Session,
+    pub id: PaneId,
+    /// None for an agent that herdr knows and Clankie cannot talk to.
+    pub harness: Option<&'static dyn Harness>,
+    pub(super) ledger: Ledger,
+    seat: SeatId,
+    /// The conversation that hooks last named, for a harness that does not say so itself.
+    hooked: Option<Conversation>,
+    /// What the harness's process last said of itself, after which hooks are not asked.
+    reported: Option<(u32, Session)>,
+    /// The fingerprint of the words of the dialog that is up, and when it came up.
+    pub(super) asking: Option<(String, Timestamp)>,
+}
+
+pub enum Presence {
+    /// The terminal no longer exists.
+    Gone,
+    /// The pane is there, and the harness is not in its foreground.
+    Absent,
+    /// An agent that only herdr can read.
+    Foreign(AgentStatus),
+    Here(Box<Sight>),
+}
+
+pub struct Sight {
+    pub harness: &'static dyn Harness,
+    pub view: View,
+    pub pid: u32,
+    /// All that has the pane's keyboard.
+    pub foreground: Vec<u32>,
+    pub started: Option<Timestamp>,
+    pub session: Option<Session>,
+    /// herdr's opinion, which may lag.
+    pub status: AgentStatus,
+    /// The screen is no older than this.
+    pub at: Instant,
+}
+
+impl Sight {
+    pub fn activity(&self) -> Option<Activity> {
+        self.session.as_ref()?.activity
+    }
+
+    pub fn has_box(&self) -> bool {
+        matches!(self.view.input, Input::Empty | Input::Draft(_))
+    }
+
+    pub fn has_dialog(&self) -> bool {
+        matches!(self.view.input, Input::Dialog(_))
+    }
+
+    /// Whether the box holds `wire` and nothing else.
+    pub fn shows(&self, wire: &str) -> bool {
+        matches!(&self.view.input, Input::Draft(draft) if self.harness.holds(draft, wire))
+    }
+
+    /// No turn shows, and no dialog is up or on its way.
+    pub fn is_calm(&self) -> bool {
+        !self.view.working && !self.has_dialog() && self.activity() != Some(Activity::Asking)
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.is_calm() && self.view.input == Input::Empty
+    }
+}
+
+impl Pane {
+    pub fn new(ledger: &Ledger, harness: Option<&'static dyn Harness>, seat: &SeatRecord) -> Self {
+        Self {
+            herdr: herdr::Session::new(&seat.socket),
+            id: seat.pane.clone(),
+            harness,
+            ledger: ledger.clone(),
+            seat: seat.id.clone(),
+            hooked: None,
+            reported: None,
+            asking: None,
+        }
+    }
+
+    pub fn note_hook(&mut self, hook: Hook) {
+        if let Some(transcript) = hook.transcript_path {
+            self.hooked = Some(Conversation {
+                id: hook.session_id,
+                transcript,
+                directory: None,
+            });
+        }
+    }
+
+    pub async fn text(&self, lines: Option<u32>) -> Result<String> {
+        self.herdr.text(&self.id, lines).await
+    }
+
+    pub async fn look(&mut self) -> Result<Presence> {
+        let at = Instant::now();
+        let (herdr, id) = (&self.herdr, &self.id);
+        let (pane, screen, processes) =
+            tokio::join!(herdr.pane(id), herdr.screen(id), herdr.foreground(id));
+        // Pane ids come back after a restart of the server; terminal ids do not.
+        let Some(pane) = pane?.filter(|pane| pane.terminal_id.as_str() == self.seat.as_str())
+        else {
+            return match self.follow_move().await? {
+                true => Box::pin(self.look()).await,
+                false => Ok(Presence::Gone),
+            };
+        };
+        let Some(harness) = self.harness else {
+            return Ok(pane
+                .agent
+                .map_or(Presence::Absent, |_| Presence::Foreign(pane.agent_status)));
+        };
+        let processes = processes?;
+        let foreground = processes.iter().map(|it| it.pid).collect();
+        let Some((pid, started, own)) = off_thread(move || identify(harness, &processes)).await
+        else {
+            return Ok(Presence::Absent);
+        };
+        let screen = screen?;
+        let mut view = harness.look(&Screen {
+            ansi: &screen.text,
+            title: pane.terminal_title.as_deref().unwrap_or_default(),
+            cursor: screen.cursor.map(|cursor| (cursor.row, cursor.column)),
+        });
+        self.date_dialog(&mut view);
+        let (session, status) = (self.note_session(pid, own), pane.agent_status);
+        Ok(Presence::Here(Box::new(Sight {
+            harness,
+            view,
+            pid,
+            foreground,
+            started,
+            session,
+            status,
+            at,
+        })))
+    }
+
+    /// Looks until `wanted` holds or `deadline` passes, and returns the sight in which it held.
+    pub async fn look_until(
+        &mut self,
+        deadline: Instant,
+        wanted: impl Fn(&Sight) -> bool,
+    ) -> Result<Option<Box<Sight>>> {
+        let begun = Instant::now();
+        loop {
+            match self.look().await? {
+                Presence::Here(sight) if wanted(&sight) => return Ok(Some(sight)),
+                Presence::Here(_) if Instant::now() < deadline => {}
+                _ => return Ok(None),
+            }
+            tokio::time::sleep(begun.elapsed() / 8 + Duration::from_millis(1)).await;
+        }
+    }
+
+    /// A report that is being rewritten reads as none, and the last one then stands.
+    fn note_session(&mut self, pid: u32, own: Option<Session>) -> Option<Session> {
+        self.reported = own
+            .map(|own| (pid, own))
+            .or(self.reported.take().filter(|(by, _)| *by == pid));
+        let hooked = |conversation| Session {
+            conversation,
+            activity: None,
+            version: None,
+        };
+        let reported = self.reported.clone().map(|(_, session)| session);
+        reported.or_else(|| self.hooked.clone().map(hooked))
+    }
+
+    /// Adds to a dialog's fingerprint when it came up, so that an answer to one cannot approve
+    /// the next that has the same words.
+    fn date_dialog(&mut self, view: &mut View) {
+        match &mut view.input {
+            Input::Dialog(dialog) => {
+                self.asking
+                    .take_if(|(words, _)| *words != dialog.fingerprint);
+                let fresh = || (dialog.fingerprint.clone(), now());
+                let (words, since) = self.asking.get_or_insert_with(fresh);
+                dialog.fingerprint = format!("{words}{:x}", since.as_microsecond());
+            }
+            // It may be the same dialog, half drawn.
+            Input::Unrecognised if !view.working => {}
+            _ => self.asking = None,
+        }
+    }
+
+    /// A pane that the owner moves to another workspace gets a new id. Returns whether it has.
+    async fn follow_move(&mut self) -> Result<bool> {
+        let panes = self.herdr.snapshot().await?.panes;
+        let moved = panes
+            .iter()
+            .find(|pane| pane.terminal_id.as_str() == self.seat.as_str());
+        let Some(id) = moved
+            .map(|pane| pane_id(&pane.pane_id))
+            .filter(|id| *id != self.id)
+        else {
+            return Ok(false);
+        };
+        self.ledger.change_seat(|seat| seat.pane = id.clone())?;
+        self.id = id;
+        Ok(true)
+    }
+}
+
+/// The harness's process, when it started, and what it says of itself.
+fn identify(
+    harness: &dyn Harness,
+    foreground: &[Process],
+) -> Option<(u32, Option<Timestamp>, Option<Session>)> {
+    let pid = harness.process(foreground)?;
+    Some((pid, platform::started(pid), harness.session(pid)))
+}

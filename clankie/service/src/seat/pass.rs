@@ -1,0 +1,319 @@
+//! One pass of a seat's actor: from a look, through the machine, to the time of the next look.
+
+use std::time::Duration;
+
+use clankie_core::failure::Result;
+use clankie_core::model::{Hold, LaneKind, Live, Status};
+use clankie_core::seat::{
+    Activity, Attempt, Call, Change, Effect, Input, Look, Pace, Readiness, Screen,
+};
+use clankie_harness::Input as Keys;
+use clankie_local::clock::now;
+use clankie_local::crash;
+use herdr_api::AgentStatus;
+use jiff::SignedDuration;
+
+use super::lanes::{Choice, Wanted};
+use super::pane::{Presence, Sight};
+use super::{Actor, launch};
+use crate::store::Stage;
+
+/// How long a harness gets to show its prompt or a dialog.
+pub const START_TIMEOUT: Duration = Duration::from_secs(60);
+/// A harness that has been out of its pane's foreground for this long needs the owner.
+const RETURN_TIMEOUT: Duration = Duration::from_secs(5);
+pub(super) const QUICKEST: Duration = Duration::from_millis(10);
+const STARTING_POLL: Duration = Duration::from_millis(60);
+/// The longest pause while something is under way that no event is sure to announce.
+const SLOWEST_POLL: Duration = Duration::from_secs(2);
+/// A process's start is known only this well.
+const START_MARGIN: SignedDuration = SignedDuration::from_secs(1);
+
+/// When the next pass is due, if no event comes first.
+pub(super) enum Next {
+    OnEvent,
+    After(Duration),
+    /// Quickly just after an event, then ever more slowly, down to this.
+    Soon(Duration),
+    /// This pass sent or cleared something, which counts as an event.
+    Again,
+    /// This pass could not decide, so whoever asked for it waits for the next one too.
+    Undecided,
+}
+
+/// What a step leaves for the pass to do.
+#[derive(Default)]
+pub(super) struct Outcome {
+    call: Option<Call>,
+    pace: Option<Pace>,
+    status: Option<Status>,
+}
+
+impl Actor {
+    pub(super) async fn pass(&mut self) -> Result<Next> {
+        let presence = self.pane.look().await;
+        if let Ok(Presence::Here(sight)) = presence {
+            return self.attend(&sight).await;
+        }
+        self.read_feed(None).await?;
+        self.interrupt_unseen(matches!(presence, Ok(Presence::Foreign(_))))
+            .await;
+        match presence {
+            Ok(Presence::Foreign(status)) => self.ledger.show(Live::plain(plain_status(status)))?,
+            Ok(Presence::Gone) => self.without_pane().await?,
+            Ok(_) => return self.without_harness().await,
+            Err(failure) => self.without_herdr(failure).await?,
+        }
+        Ok(Next::OnEvent)
+    }
+
+    /// Gives the machine one input, and stores and shows what follows.
+    pub(super) fn step(&mut self, input: Input) -> Result<Outcome> {
+        let (mut outcome, mut changes, mut live) = (Outcome::default(), Vec::new(), None);
+        for effect in self.machine()?.step(now(), input) {
+            match effect {
+                Effect::Store(change) => changes.push(change),
+                Effect::Show(shown) => live = Some(shown),
+                Effect::Call(call) => outcome.call = Some(call),
+                Effect::Pace(pace) => outcome.pace = Some(pace),
+            }
+        }
+        if !changes.is_empty() {
+            self.store(&changes, |_, _| Ok(()))?;
+        }
+        if changes.iter().any(|it| matches!(it, Change::Ended { .. })) {
+            self.ledger.roster.fire_watches(&self.ledger.name, true)?;
+        }
+        outcome.status = live.as_ref().map(|live| live.status);
+        live.map_or(Ok(()), |live| self.ledger.show(live))?;
+        Ok(outcome)
+    }
+
+    pub(super) fn store(
+        &mut self,
+        changes: &[Change],
+        also: impl FnOnce(&crate::store::Store, &mut crate::store::PersonaRecord) -> Result<()>,
+    ) -> Result<()> {
+        let stored = self.ledger.apply(changes, also);
+        match (&stored, &mut self.interruption) {
+            // The machine and the feed are now ahead of the store.
+            (Err(_), _) => {
+                self.machine = None;
+                self.following.forget();
+            }
+            (Ok(()), Some(interruption)) => changes.iter().for_each(|it| interruption.note(it)),
+            (Ok(()), None) => {}
+        }
+        stored
+    }
+
+    async fn attend(&mut self, sight: &Sight) -> Result<Next> {
+        self.ledger.change_seat(|seat| seat.pid = Some(sight.pid))?;
+        self.lanes.native.take_reports(sight);
+        let own = sight.session.as_ref().map(|it| &it.conversation);
+        let shown = self.lanes.native.conversation().or(own).cloned();
+        self.read_feed(shown.as_ref()).await?;
+        let flight = self.machine()?.flight().cloned();
+        for news in self.lanes.native.news(flight.as_ref()) {
+            self.step(news)?;
+        }
+        let arriving = self.ledger.record()?.stage == Stage::Seating;
+        let wanted = Wanted {
+            due: self.ledger.due()?,
+            flight: self.machine()?.flight().cloned(),
+            arriving,
+            news: self.following.news,
+        };
+        let choice = match self
+            .lanes
+            .choose(&mut self.pane, sight, &self.paths, wanted)
+            .await?
+        {
+            Ok(choice) => choice,
+            Err(failure) => return self.dismiss(failure).await.map(|()| Next::OnEvent),
+        };
+        // A hire tells which lane it got, unless a dialog keeps that from being known.
+        let shows_nothing =
+            choice.lane != LaneKind::Native && !sight.has_box() && !sight.view.working;
+        if arriving
+            && !sight.has_dialog()
+            && (shows_nothing || choice.readiness == Readiness::Opening)
+        {
+            return self.await_start();
+        }
+        self.unreachable.reset();
+        let look = self.describe(sight, &choice)?;
+        let activity = look.activity;
+        let Outcome { call, pace, status } = self.step(Input::Look(look))?;
+        if arriving {
+            self.arrive().await?;
+        }
+        let status = status.unwrap_or(Status::Unknown);
+        self.pursue_interruption(sight, status, activity).await?;
+        let before = self.machine()?.flight().map(|it| it.place);
+        self.carry_out(call, sight, choice.lane).await?;
+        Ok(match self.machine()?.flight().map(|it| it.place) {
+            // A withdrawn message's successor, or itself, may go out on a fresh look.
+            None if before.is_some() => Next::Undecided,
+            place if place != before => Next::Again,
+            _ => self.next(pace, status, sight, choice.lane)?,
+        })
+    }
+
+    fn describe(&mut self, sight: &Sight, choice: &Choice) -> Result<Look> {
+        let (turn, native) = (self.following.open_turn(), &self.lanes.native);
+        let (running, linked, greeted) =
+            (native.running(), native.activity(), native.has_greeted());
+        let machine = self.machine()?;
+        // A conversation may hold a turn that an earlier process was killed in.
+        let turn = turn.filter(|turn| {
+            let older = (turn.since.zip(sight.started))
+                .is_some_and(|(since, started)| since + START_MARGIN < started);
+            !older || machine.awaits(&turn.id)
+        });
+        let recorded = (sight.harness.records_every_turn() || greeted).then_some(match turn {
+            Some(_) if sight.harness.records_every_turn() => Activity::Busy,
+            _ => Activity::Idle,
+        });
+        Ok(Look {
+            activity: linked.or(sight.activity()).or(recorded),
+            running,
+            turn,
+            screen: match &sight.view.input {
+                Keys::Dialog(dialog) => Screen::Dialog(dialog.clone()),
+                _ if sight.view.working => Screen::Working,
+                Keys::Empty | Keys::Draft(_) => Screen::Resting,
+                Keys::Unrecognised => Screen::Unrecognised(plain_status(sight.status)),
+            },
+            returned: machine.flight().is_some_and(|it| {
+                it.attempt.lane == LaneKind::Terminal
+                    && sight.is_calm()
+                    && sight.shows(&it.attempt.wire)
+            }),
+            lane: choice.lane,
+            readiness: choice.readiness,
+            due: choice.due.clone(),
+        })
+    }
+
+    /// Has the lanes do what the machine asks, until it asks nothing more.
+    async fn carry_out(
+        &mut self,
+        mut call: Option<Call>,
+        sight: &Sight,
+        next: LaneKind,
+    ) -> Result<()> {
+        while let Some(asked) = call {
+            let (lanes, pane) = (&mut self.lanes, &mut self.pane);
+            let answer = match asked {
+                Call::Prepare(message) => {
+                    let (text, recipe) =
+                        (self.ledger.spoken(&message)?, self.ledger.record()?.recipe);
+                    let prepared = lanes.get(next).prepare(sight, text, recipe).await;
+                    let cursor = self.following.cursor().cloned();
+                    let attempt = prepared.map(|(wire, via)| Attempt {
+                        lane: next,
+                        wire,
+                        at: now(),
+                        cursor,
+                        via,
+                    });
+                    Input::Prepared(message, attempt)
+                }
+                Call::Stage(it) => {
+                    Input::Staged(lanes.get(it.attempt.lane).stage(pane, sight, &it).await?)
+                }
+                Call::Submit(it) => {
+                    self.ledger.roster.disk.sync().await?;
+                    crash::point("before-enter");
+                    let submitted = lanes.get(it.attempt.lane).submit(pane, &it).await;
+                    crash::point("entered");
+                    Input::Submitted(submitted)
+                }
+                Call::Recover(it) => {
+                    Input::Recovered(lanes.get(it.attempt.lane).recover(sight, &it))
+                }
+                Call::Withdraw(it) => {
+                    let state = self.ledger.roster.stored(&it.message)?.message.state;
+                    Input::Withdrawn(
+                        lanes
+                            .get(it.attempt.lane)
+                            .withdraw(pane, sight, &it, state)
+                            .await?,
+                    )
+                }
+            };
+            call = self.step(answer)?.call;
+        }
+        Ok(())
+    }
+
+    fn next(
+        &self,
+        pace: Option<Pace>,
+        status: Status,
+        sight: &Sight,
+        lane: LaneKind,
+    ) -> Result<Next> {
+        // A link tells of every turn. So does herdr, while it sees what we see.
+        let linked = lane == LaneKind::Native && status != Status::Blocked;
+        let agreed = status == plain_status(sight.status)
+            && sight.view.working == (status == Status::Working);
+        let announced = linked || agreed && sight.view.input != Keys::Unrecognised;
+        let watched = self.following.is_watched();
+        Ok(match pace {
+            Some(Pace::Undecided) => Next::Undecided,
+            _ if self.interruption.is_some() => Next::Soon(SLOWEST_POLL / 20),
+            Some(Pace::Seldom) if announced && (watched || status == Status::Blocked) => {
+                Next::After(SLOWEST_POLL)
+            }
+            Some(Pace::Seldom | Pace::Soon) | None => Next::Soon(SLOWEST_POLL / 4),
+            // An agent started by hand has no hooks, and a quick turn may show in no status.
+            Some(Pace::Rest) if announced && (linked || watched || self.ledger.seat()?.hired) => {
+                Next::OnEvent
+            }
+            Some(Pace::Rest) => Next::Soon(SLOWEST_POLL),
+        })
+    }
+
+    /// Looks often for a harness that is starting, and seldom once it seems stuck.
+    pub(super) fn await_start(&mut self) -> Result<Next> {
+        self.show_unreachable(Status::Starting, START_TIMEOUT)?;
+        let slow = self.unreachable.lasted(START_TIMEOUT / 3);
+        Ok(Next::Soon(if slow { SLOWEST_POLL } else { STARTING_POLL }))
+    }
+
+    /// Waits for a harness that is suspended, or behind a program of its own.
+    pub(super) fn await_return(&mut self) -> Result<Next> {
+        self.show_unreachable(Status::Unknown, RETURN_TIMEOUT)?;
+        Ok(Next::Soon(SLOWEST_POLL))
+    }
+
+    /// Asks for the owner once `patience` has run out, so that no wait hangs.
+    fn show_unreachable(&mut self, status: Status, patience: Duration) -> Result<()> {
+        self.unreachable.note(true);
+        self.ledger.show(Live {
+            hold: self.unreachable.lasted(patience).then_some(Hold::Screen),
+            ..Live::plain(status)
+        })
+    }
+
+    /// The harness is up: the hire, move or resume that waits for it may return.
+    async fn arrive(&mut self) -> Result<()> {
+        launch::forget(&self.paths, &self.ledger.name).await;
+        self.ledger.change(|record| {
+            if record.stage == Stage::Seating {
+                record.stage = Stage::Seated;
+            }
+        })
+    }
+}
+
+fn plain_status(status: AgentStatus) -> Status {
+    match status {
+        AgentStatus::Idle | AgentStatus::Done => Status::Idle,
+        AgentStatus::Working => Status::Working,
+        AgentStatus::Blocked => Status::Blocked,
+        AgentStatus::Unknown => Status::Unknown,
+    }
+}

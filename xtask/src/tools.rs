@@ -1,0 +1,49 @@
+//! The system programs that the tests run.
+
+use std::process::Command;
+
+use anyhow::{Result, bail, ensure};
+use scripted::install::find;
+
+/// Each program, and its package in Debian.
+const NEEDED: [(&str, &str); 11] = [
+    ("tmux", "tmux"),
+    ("zsh", "zsh"),
+    ("fish", "fish"),
+    ("chromium", "chromium"),
+    ("chromedriver", "chromium-driver"),
+    ("git", "git"),
+    ("ssh-keygen", "openssh-client"),
+    ("curl", "curl"),
+    ("vim", "vim"),
+    ("less", "less"),
+    ("ps", "procps"),
+];
+
+/// Installs those that are missing, where the system has `apt-get`.
+pub fn provide() -> Result<()> {
+    let (programs, packages): (Vec<_>, Vec<_>) = NEEDED
+        .into_iter()
+        .filter(|(program, _)| find(program).is_none())
+        .unzip();
+    if programs.is_empty() {
+        return Ok(());
+    }
+    if find("apt-get").is_none() {
+        bail!("the tests need these on PATH: {}", programs.join(", "));
+    }
+    eprintln!("Installing what the tests need: {}", packages.join(", "));
+    let is_root = Command::new("id").arg("-u").output()?.stdout == b"0\n";
+    let install = [&["install", "-y", "--no-install-recommends"], &packages[..]].concat();
+    for arguments in [vec!["update"], install] {
+        let mut apt = Command::new(if is_root { "env" } else { "sudo" });
+        apt.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"])
+            .args(&arguments);
+        ensure!(
+            apt.status()?.success(),
+            "`apt-get {}` failed",
+            arguments.join(" ")
+        );
+    }
+    Ok(())
+}
