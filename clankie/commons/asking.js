@@ -39,7 +39,11 @@ export function createAsking(name, refusal) {
     if (now === showing) return;
     showing = now;
     element.hidden = !now;
-    const elsewhere = h("p", {}, ...withCommands(`${seat?.attention?.detail}. See to it in \`clankie-herdr ${name}\`.`));
+    const elsewhere = h(
+      "p",
+      {},
+      ...withCommands(`${seat?.attention?.detail}. See to it in \`clankie-herdr ${name}\`.`),
+    );
     element.replaceChildren(...(seat?.dialog ? card(seat.dialog) : [elsewhere]));
   }
   return { element, update };

@@ -98,6 +98,7 @@ impl ServerHandler for Server {
         let in_fleet = self.is_in_fleet().await;
         let mut tools = Self::tool_router().list_all();
         tools.retain(|it| in_fleet || it.name != "watch");
+        tools.sort_by_key(|it| tools::ORDER.iter().position(|name| *name == it.name));
         Ok(ListToolsResult::with_all_items(tools))
     }
 

@@ -10,6 +10,11 @@ use serde::Deserialize;
 use super::Server;
 use super::invocation::{Checked, Invocation, Time};
 
+/// As they are listed, which is the order in which a captain comes to need them.
+pub const ORDER: [&str; 9] = [
+    "roster", "hire", "send", "wait", "thread", "peek", "move", "close", "watch",
+];
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Nothing {}

@@ -246,7 +246,7 @@ fn a_real_claude_hires_a_real_codex_and_reports_its_answer() {
 
     let request = owner.model().last_request();
     assert!(request["system"].to_string().contains("You are Clankie"));
-    let offered = request["tools"].to_string();
+    let offered = request.to_string();
     assert!(offered.contains("mcp__clankie__wait") && !offered.contains("mcp__clankie__watch"));
     let seats = owner.seats();
     assert_eq!((seats.len(), &seats[0]["harness"]), (1, &json!("codex")));
@@ -264,15 +264,15 @@ fn a_real_codex_as_captain_speaks_from_its_own_seat() {
     in_new_pane(&owner, "clankie seat --harness codex");
     owner.wait_for_status("clankie", "idle");
     // The tools come up a moment after the prompt does.
-    until("the tools", || {
-        owner.ask("clankie", "Are you there?");
-        owner.model().last_request()["tools"]
-            .to_string()
-            .contains("mcp__clankie")
+    let roster = scripted::eventually("the tools", || {
+        let said = owner.ask("clankie", &format!("Look {}", tool("roster", json!({}))));
+        said.contains("seats").then_some(said)
     });
-    let offered = owner.model().last_request()["tools"].to_string();
-    assert!(offered.contains(r#""name":"watch""#));
-    let roster = owner.ask("clankie", &format!("Look {}", tool("roster", json!({}))));
+    let watched = owner.ask(
+        "clankie",
+        &format!("Watch {}", tool("watch", json!({"name": "nobody"}))),
+    );
+    assert!(watched.contains("unknown_seat"), "{watched}");
     assert!(
         roster.contains("codex") && roster.contains("elsewhere"),
         "{roster}"

@@ -102,7 +102,8 @@ fn a_message_is_followed_from_queued_to_answered() {
         ])
         .success();
     assert_eq!(hired.stdout, format!("{}\n", digest("one\ntwo @@digest")));
-    assert_eq!(hired.stderr, "Hired ada (claude) in ~/src\n");
+    let said = "Hired ada (claude) in ~/src\nIts messages will be typed. Claude Code 2.1.285 loads no mods";
+    assert!(hired.stderr.starts_with(said), "{hired}");
 
     let first =
         owner.json(&["send", "ada", "slow @@gate:go @@say:first", "--id", "k"])["message"].take();

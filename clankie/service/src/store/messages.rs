@@ -163,7 +163,11 @@ impl Store {
         )
     }
 
-    fn first_where(&self, condition: &str, params: impl rusqlite::Params) -> Result<Option<MessageId>> {
+    fn first_where(
+        &self,
+        condition: &str,
+        params: impl rusqlite::Params,
+    ) -> Result<Option<MessageId>> {
         let sql = format!(
             "SELECT id FROM messages WHERE persona = ? AND {condition} ORDER BY first DESC, id LIMIT 1"
         );

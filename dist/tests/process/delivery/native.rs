@@ -173,9 +173,7 @@ fn the_owners_arguments_reach_an_attached_codex_through_a_resume() {
         .concat(),
     )
     .success();
-    for _ in 0..2 {
-        assert!(ada.is_native());
-        assert_eq!(ada.ask("ada", "x @@run:\"echo $MINE\""), "yes");
+    let expect_arguments = || {
         let request = ada.model().last_request();
         assert_eq!(request["model"], "gpt-of-mine");
         let request = request.to_string();
@@ -185,9 +183,19 @@ fn the_owners_arguments_reach_an_attached_codex_through_a_resume() {
             "`sandbox_mode` is `read-only`",
             "Approval policy is currently never",
         ] {
-            std::fs::write("/tmp/req-args.json", &request).unwrap();assert!(request.contains(sign), "{sign}");
+            assert!(request.contains(sign), "{sign}");
         }
         assert!(!request.contains("`sandbox_mode` is `workspace-write`"));
+    };
+    for round in ["walnuts", "almonds"] {
+        assert!(ada.is_native());
+        assert_eq!(ada.ask("ada", "x @@run:\"echo $MINE\""), "yes");
+        expect_arguments();
+        ada.slash("/new");
+        until("a new conversation", || !ada.screen().contains("$MINE"));
+        ada.submit(&format!("typed @@say:{round}"));
+        until("its answer", || ada.thread("agent").contains(&round.into()));
+        expect_arguments();
         ada.json(&["close", "ada"]);
         ada.json(&["resume", "ada"]);
     }

@@ -40,7 +40,6 @@ fn an_ending_in_another_shape_is_told_as_it_is(ada: Seat) {
     expect_failure(&ada, "x @@err:400", "scripted failure");
     expect_failure(&ada, "x @@slow:0.1 @@run:\"echo costly\"", "budget spent");
     expect_failure(&ada, "forbidden", "not on a Friday");
-    let m = ada.send("ada", "x @@cut:A @@say:B"); ada.ended(&m); std::fs::write("/tmp/req-cut.json", ada.model().last_request().to_string()).unwrap();
     assert_eq!(
         ada.ask("ada", "x @@cut:PART-ONE @@say:PART-TWO"),
         "PART-ONE\nPART-TWO"
@@ -164,9 +163,11 @@ fn a_plan_that_clears_the_context_gives_the_answer_after_it(ada: Seat) {
     ada.set_for_claude(json!({"showClearContextOnPlanAccept": true}));
     ada.hire_with("ada", &["--", "--permission-mode", "plan"])
         .success();
-    ada.ask("ada", "think");
+    // Claude adds its reminders to a mod's prompt only with the first tool's result.
+    let notes = json!({"file_path": ada.write("src/notes.txt", "notes")});
+    ada.ask("ada", &format!("think @@tool:Read {notes}"));
     let request = ada.model().last_request().to_string();
-    std::fs::write("/tmp/req-plan.json", &request).unwrap();let (_, rest) = request
+    let (_, rest) = request
         .split_once("/.claude/plans/")
         .expect("Claude names its plan's file");
     let name = rest.split_once(".md").unwrap().0;
@@ -216,7 +217,11 @@ fn a_thread_whose_prompt_was_edited_is_resumed(ada: Seat) {
     ada.start();
     ada.ask("ada", "remember walnuts");
     ada.ask("ada", "mistaken");
-    for (key, sign) in [("esc", "esc again"), ("esc", "Browsing"), ("enter", "reverted")] {
+    for (key, sign) in [
+        ("esc", "esc again"),
+        ("esc", "Browsing"),
+        ("enter", "reverted"),
+    ] {
         ada.keys(&[key]);
         ada.wait_for_screen(sign);
     }

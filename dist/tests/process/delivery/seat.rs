@@ -174,7 +174,8 @@ impl Seat {
     #[track_caller]
     pub fn submit(&self, text: &str) {
         let paste = format!("\x1b[200~{text}\x1b[201~");
-        self.fleet(&["pane", "send-text", &self.pane(), &paste]).success();
+        self.fleet(&["pane", "send-text", &self.pane(), &paste])
+            .success();
         self.wait_for_screen(text.trim());
         self.keys(&["enter"]);
     }

@@ -12,11 +12,21 @@ use crate::script::Call;
 pub fn items(body: &Value) -> Option<Vec<Item>> {
     list(&body["tools"]).first()?;
     let mut items = Vec::new();
-    for message in list(&body["messages"])
-        .iter()
-        .filter(|message| message["role"] == "user")
-    {
+    for message in list(&body["messages"]) {
         let content = &message["content"];
+        // Its request to go on after a cut is the user's or the system's, by release.
+        if texts(content)
+            .iter()
+            .any(|text| text.contains("Output token limit hit"))
+        {
+            items.push(Item::ToolResult(String::new()));
+            continue;
+        }
+        // So is the reason of a hook that keeps a turn going.
+        let directs = message["role"] == "system" && texts(content).concat().contains("@@say:");
+        if message["role"] != "user" && !directs {
+            continue;
+        }
         for block in list(content)
             .iter()
             .filter(|block| block["type"] == "tool_result")
@@ -28,8 +38,6 @@ pub fn items(body: &Value) -> Option<Vec<Item>> {
         items.extend(texts(content).into_iter().filter_map(|text| {
             if text.contains("<task-notification>") {
                 Some(Item::Notification)
-            } else if text.starts_with("Output token limit hit") {
-                Some(Item::ToolResult(String::new()))
             } else if text.starts_with("<system-reminder>") || text.starts_with("[Request interr") {
                 None
             } else {

@@ -102,6 +102,7 @@ function obey($, orders) {
 
 /** @param {Engine} $ @param {Submission} submission */
 async function submit($, { order, text }) {
+  /** @type {NonNullable<typeof pending>} */
   const own = (pending = { order, recorded: false, resolved: false });
   receipt = { order, outcome: "taken" };
   changed();

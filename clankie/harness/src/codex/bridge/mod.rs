@@ -3,6 +3,7 @@
 
 mod mirror;
 mod options;
+mod permissions;
 mod relay;
 mod server;
 
@@ -105,8 +106,8 @@ async fn attached(
     words.splice(at..at, own);
     let mut tui = Command::new(program).args(words).spawn()?;
 
-    let (relay, mut connections, mut count) =
-        (Relay::new(&link.report), FuturesUnordered::new(), 0);
+    let relay = Relay::new(&link.report, halves.permissions);
+    let (mut connections, mut count) = (FuturesUnordered::new(), 0);
     let (end, farewell) = loop {
         tokio::select! {
             Ok((stream, _)) = listener.accept() => {

@@ -3,6 +3,7 @@
 //! A TUI that is attached to a server drops most settings in silence, and refuses to resume a
 //! conversation while it has any for permissions. So the server gets those.
 
+use super::permissions::Permissions;
 use crate::arguments::{attached, is_option};
 
 #[derive(Debug, Default, PartialEq)]
@@ -11,6 +12,7 @@ pub struct Halves {
     pub tui: Vec<String>,
     /// The owner has named a directory.
     pub has_directory: bool,
+    pub permissions: Permissions,
 }
 
 const WITH_VALUE: [[&str; 2]; 8] = [
@@ -33,6 +35,7 @@ const PERMISSIONS: [&str; 5] = [
 
 impl Halves {
     fn set(&mut self, setting: String) {
+        self.permissions.note(&setting);
         if !PERMISSIONS
             .iter()
             .any(|it| setting.trim_start().starts_with(it))

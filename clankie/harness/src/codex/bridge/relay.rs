@@ -15,9 +15,11 @@ use tokio_tungstenite::tungstenite::{Message, Result};
 use tokio_tungstenite::{accept_async_with_config, client_async_with_config};
 
 use super::mirror::{Connection, Mirror};
+use super::permissions::Permissions;
 
 pub struct Relay<'a> {
     mirror: RefCell<Mirror>,
+    permissions: RefCell<Permissions>,
     /// What goes to the server on each connection, in order.
     upstream: RefCell<HashMap<Connection, mpsc::UnboundedSender<Message>>>,
     report: &'a watch::Sender<LinkReport>,
@@ -25,8 +27,9 @@ pub struct Relay<'a> {
 }
 
 impl<'a> Relay<'a> {
-    pub fn new(report: &'a watch::Sender<LinkReport>) -> Self {
+    pub fn new(report: &'a watch::Sender<LinkReport>, permissions: Permissions) -> Self {
         Self {
+            permissions: permissions.into(),
             mirror: RefCell::default(),
             upstream: RefCell::default(),
             report,
@@ -72,9 +75,14 @@ impl<'a> Relay<'a> {
             .insert(connection, upstream.clone());
         let hear_tui = async {
             while let Some(message) = from_tui.next().await.transpose()? {
-                if let Some(said) = parse(&message) {
+                if let Some(mut said) = parse(&message) {
                     self.tell(|mirror| mirror.hear_tui(connection, &said));
-                    let _ = upstream.send(message);
+                    let changed = self.permissions.borrow_mut().enforce(&mut said);
+                    let _ = upstream.send(if changed {
+                        Message::text(said.to_string())
+                    } else {
+                        message
+                    });
                 }
             }
             Ok(())
