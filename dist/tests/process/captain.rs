@@ -268,11 +268,11 @@ fn a_real_codex_as_captain_speaks_from_its_own_seat() {
         let said = owner.ask("clankie", &format!("Look {}", tool("roster", json!({}))));
         said.contains("seats").then_some(said)
     });
-    let watched = owner.ask(
-        "clankie",
-        &format!("Watch {}", tool("watch", json!({"name": "nobody"}))),
-    );
-    assert!(watched.contains("unknown_seat"), "{watched}");
+    // Codex asks before it runs a tool that changes something, and only if there is such a tool.
+    let watch = format!("Watch {}", tool("watch", json!({"name": "nobody"})));
+    let asking = owner.json_run(&["send", "clankie", &watch, "--wait"]);
+    let asking = asking.output().exits(3);
+    assert!(asking.stdout.contains(r#"run tool \"watch\""#), "{asking}");
     assert!(
         roster.contains("codex") && roster.contains("elsewhere"),
         "{roster}"
