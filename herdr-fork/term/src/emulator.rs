@@ -19,6 +19,7 @@ use alacritty_terminal::vte::ansi::{
 use unicode_width::UnicodeWidthChar;
 
 use crate::Size;
+use crate::emoji;
 use crate::history::History;
 use crate::palette::default_color;
 
@@ -189,6 +190,9 @@ impl Emulator {
 
     fn write_char(&mut self, c: char) {
         let Some(width) = c.width() else { return };
+        if emoji::is_emoji(c) && self.join(c) {
+            return;
+        }
         let grid = self.term.grid();
         let point = grid.cursor.point;
         if width == 0 {
@@ -203,6 +207,23 @@ impl Emulator {
             self.wrap(Flags::LEADING_WIDE_CHAR_SPACER);
         }
         self.term.input(c);
+    }
+
+    /// Adds `c` to the emoji just before the cursor, if it is a part of that.
+    fn join(&mut self, c: char) -> bool {
+        let grid = self.term.grid_mut();
+        let (point, at_edge) = (grid.cursor.point, grid.cursor.input_needs_wrap);
+        let Some(column) = point.column.checked_sub(if at_edge { 1 } else { 2 }) else {
+            return false;
+        };
+        let cell = &mut grid[point.line][Column(column)];
+        let marks = cell.zerowidth().unwrap_or_default();
+        let last = marks.last().copied().unwrap_or(cell.c);
+        let joins = emoji::joins(cell.c, last, c);
+        if joins && marks.len() < MARKS_LIMIT {
+            cell.push_zerowidth(c);
+        }
+        joins
     }
 
     /// Wraps ahead of alacritty, which would scroll a row away before it could be kept.

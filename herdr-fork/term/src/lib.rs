@@ -3,6 +3,7 @@
 //! Nothing here blocks, starts a thread or keeps a timer: the caller polls [`Terminal::fd`] and
 //! [`Screen::frame_deadline`] from its own event loop.
 
+mod emoji;
 mod emulator;
 mod history;
 mod line;

@@ -130,8 +130,12 @@ impl Line<'_> {
         self.runs().flat_map(|(style, mut rest)| {
             iter::from_fn(move || {
                 let mut chars = rest.char_indices();
-                let width = chars.next()?.1.width().unwrap_or(1).clamp(1, 2) as u16;
-                let next = chars.find(|(_, c)| c.width() != Some(0));
+                let first = chars.next()?.1;
+                let (width, mut last) = (first.width().unwrap_or(1).clamp(1, 2) as u16, first);
+                let next = chars.find(|&(_, c)| {
+                    let last = std::mem::replace(&mut last, c);
+                    c.width() != Some(0) && !crate::emoji::joins(first, last, c)
+                });
                 let text;
                 (text, rest) = rest.split_at(next.map_or(rest.len(), |(at, _)| at));
                 Some(Glyph { text, width, style })

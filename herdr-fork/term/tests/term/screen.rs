@@ -109,6 +109,16 @@ fn history_keeps_styles_wide_characters_and_marks() {
 }
 
 #[test]
+fn an_emoji_of_several_parts_takes_two_columns() {
+    let (family, thumb) = ("👨\u{200d}👩\u{200d}👧", "👍🏽");
+    let screen = screen(1, 6, &format!("{family}😀{thumb}\r\n{family}"));
+    assert_eq!(screen.cursor().col, 2);
+    let line = screen.line(-1).unwrap();
+    let glyphs: Vec<_> = line.glyphs().map(|g| (g.text, g.width)).collect();
+    assert_eq!(glyphs, [(family, 2), ("😀", 2), (thumb, 2)]);
+}
+
+#[test]
 fn a_recent_read_counts_blank_rows() {
     let screen = screen(5, 10, "a\r\nb");
     let recent = |rows| {
