@@ -13,8 +13,8 @@ pub use client::{Client, Error, Events};
 pub use events::{Change, Edge, Event, FleetPane, FleetSynced, StatusChanged, Subscription};
 pub use ids::{PaneId, TabId, TerminalId, WorkspaceId};
 pub use model::{
-    AgentSession, AgentStatus, Created, Cursor, Fork, Pane, Pong, Process, ProcessInfo, Read,
-    ReadFormat, ReadSource, Scroll, Snapshot, Tab, Workspace,
+    AgentSession, AgentStatus, Created, Cursor, Fork, Guard, GuardRow, Pane, Pong, Process,
+    ProcessInfo, Read, ReadFormat, ReadSource, Scroll, Snapshot, Tab, Workspace,
 };
 
 /// The protocol number of stock herdr 0.8.2, which the fork speaks.
@@ -29,6 +29,8 @@ pub mod feature {
     pub const EDGES: &str = "edges";
     /// One ordered and complete stream for all panes: [`Subscription::Fleet`](crate::Subscription).
     pub const FLEET_EVENTS: &str = "fleet_events";
+    /// `pane.send_guarded`, which writes only while its [`Guard`](crate::Guard) holds.
+    pub const GUARDED_INPUT: &str = "guarded_input";
     /// Every feature of the fork that is built from this workspace.
-    pub const ALL: [&str; 2] = [EDGES, FLEET_EVENTS];
+    pub const ALL: [&str; 3] = [EDGES, FLEET_EVENTS, GUARDED_INPUT];
 }

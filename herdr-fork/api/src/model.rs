@@ -201,6 +201,27 @@ pub struct Read {
     pub cursor: Option<Cursor>,
 }
 
+/// What must still be so for `pane.send_guarded` to write. A part that is left out always holds.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Guard {
+    /// A process of the pane's foreground group.
+    pub foreground_pid: Option<u32>,
+    /// Only its place counts, since a program hides it while it draws.
+    pub cursor: Option<Cursor>,
+    pub rows: Vec<GuardRow>,
+    /// The latest time at which to write, by the server's clock.
+    pub deadline_unix_ms: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct GuardRow {
+    /// A line of a whole `visible` read.
+    pub row: u16,
+    /// What it starts with. A space stands for any character.
+    pub text: String,
+}
+
 /// Counted from 0 at the screen's top left, so `row` indexes the lines of a whole `visible` read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]

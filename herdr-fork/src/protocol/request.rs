@@ -66,6 +66,9 @@ pub enum Method {
     #[serde(rename = "pane.send_keys")] PaneSendKeys { pane_id: PaneId, keys: Vec<String> },
     #[serde(rename = "pane.send_input")]
     PaneSendInput { pane_id: PaneId, #[serde(default)] text: String, #[serde(default)] keys: Vec<String> },
+    /// With `guarded_input`.
+    #[serde(rename = "pane.send_guarded")]
+    PaneSendGuarded { pane_id: PaneId, #[serde(default)] text: String, #[serde(default)] keys: Vec<String>, guard: herdr_api::Guard },
     #[serde(rename = "pane.read")] PaneRead { pane_id: PaneId, #[serde(flatten)] read: ReadOptions },
     #[serde(rename = "pane.wait_for_output")]
     PaneWaitForOutput { #[serde(flatten)] watch: OutputWatch, timeout_ms: Option<u64> },

@@ -157,6 +157,16 @@ fn at_once(session: &mut Session, method: Method) -> Result<Reply> {
         } => session.panes[&session.find_pane(&pane_id)?]
             .send_input(&text, &keys)
             .map(done)?,
+        Method::PaneSendGuarded {
+            pane_id,
+            text,
+            keys,
+            guard,
+        } => {
+            let key = session.find_pane(&pane_id)?;
+            session.check_guard(key, &guard)?;
+            session.panes[&key].send_input(&text, &keys).map(done)?
+        }
         Method::PaneRead { pane_id, read } => Reply::PaneRead {
             read: session.read(session.find_pane(&pane_id)?, read),
         },

@@ -5,6 +5,7 @@
 
 mod agents;
 mod bus;
+mod guard;
 mod ids;
 mod keys;
 mod layout;
@@ -23,6 +24,7 @@ use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
 use herdr_api::{PaneId, TabId, WorkspaceId};
+
 /// Upstream's number for a pane. It never leaves the process.
 pub use herdr_upstream::layout::PaneId as Key;
 use herdr_upstream::workspace::Workspace as Tiles;
@@ -118,6 +120,7 @@ pub struct Place {
 pub struct Features {
     pub edges: bool,
     pub fleet_events: bool,
+    pub guarded_input: bool,
 }
 
 impl Features {
@@ -131,17 +134,19 @@ impl Features {
         Self {
             edges: on(herdr_api::feature::EDGES),
             fleet_events: on(herdr_api::feature::FLEET_EVENTS),
+            guarded_input: on(herdr_api::feature::GUARDED_INPUT),
         }
     }
 
     pub fn any(self) -> bool {
-        self.edges || self.fleet_events
+        self.edges || self.fleet_events || self.guarded_input
     }
 
     pub fn names(self) -> Vec<String> {
         let all = [
             (self.edges, herdr_api::feature::EDGES),
             (self.fleet_events, herdr_api::feature::FLEET_EVENTS),
+            (self.guarded_input, herdr_api::feature::GUARDED_INPUT),
         ];
         all.into_iter()
             .filter(|(on, _)| *on)

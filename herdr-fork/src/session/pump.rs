@@ -91,7 +91,7 @@ pub async fn run(
     }
 }
 
-fn read_for(runtime: &PaneRuntime, turn: Duration) -> Pump {
+pub(super) fn read_for(runtime: &PaneRuntime, turn: Duration) -> Pump {
     let (mut terminal, start) = (runtime.term_mut(), Instant::now());
     loop {
         match terminal.pump() {
