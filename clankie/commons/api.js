@@ -15,7 +15,22 @@ export class Failure extends Error {
 
 export const home = () => sessionStorage.getItem(HOME);
 
-export const authorization = () => ({ Authorization: `Bearer ${sessionStorage.getItem(TOKEN) ?? ""}` });
+/**
+ * The header for one request. Any program can take the port while the service is down, so whatever
+ * has it must first show that it knows the token.
+ * @param {AbortSignal} [signal]
+ */
+export async function authorization(signal) {
+  const [token, nonce] = [sessionStorage.getItem(TOKEN), crypto.randomUUID()];
+  if (token === null) return undefined;
+  const shown = await (await fetch(`/v1/commons/proof?nonce=${nonce}`, { signal })).text();
+  const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(`proof ${nonce} ${token}`));
+  const proof = Array.from(new Uint8Array(digest), (byte) => byte.toString(16).padStart(2, "0")).join("");
+  if (shown.includes(proof)) return { Authorization: `Bearer ${token}` };
+  // A page of that program's could read it here after a reload.
+  sessionStorage.removeItem(TOKEN);
+  return undefined;
+}
 
 /** @param {string} name @param {string} rest */
 export const seatRoute = (name, rest = "") => `/v1/fleet/seats/${encodeURIComponent(name)}${rest}`;
@@ -29,7 +44,8 @@ export const seatRoute = (name, rest = "") => `/v1/fleet/seats/${encodeURICompon
 export async function call(method, route, body) {
   let response, answer;
   try {
-    response = await fetch(route, { method, headers: authorization(), body: body && JSON.stringify(body) });
+    const headers = await authorization();
+    response = await fetch(route, { method, headers, body: body && JSON.stringify(body) });
     answer = await response.json();
   } catch {
     throw new Failure({

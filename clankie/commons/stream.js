@@ -49,7 +49,9 @@ async function listen(tell) {
   const watch = () => setTimeout(() => stop.abort(), SILENCE_MS);
   let watchdog = watch();
   try {
-    const response = await fetch("/v1/fleet/events", { headers: authorization(), signal: stop.signal });
+    const headers = await authorization(stop.signal);
+    if (!headers) return false;
+    const response = await fetch("/v1/fleet/events", { headers, signal: stop.signal });
     if (!response.ok || !response.body) return response.status !== 401;
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
     for (let rest = ""; ;) {

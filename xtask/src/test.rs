@@ -6,8 +6,20 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use scripted::install;
 
-/// Modules of the process tests that start no service, and so gain nothing from a second run.
-const WITHOUT_SERVICE: [&str; 4] = ["fork", "window", "bundle", "support"];
+/// Modules of the process tests that gain nothing from a second run: they start no service, or
+/// test what does not depend on herdr.
+const ONLY_ONCE: [&str; 10] = [
+    "fork",
+    "window",
+    "bundle",
+    "support",
+    "upgrade",
+    "guards",
+    "commons",
+    "delivery::harmless",
+    "delivery::native",
+    "delivery::results",
+];
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -31,6 +43,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let test = || {
         let mut test = cargo(&["test", "--workspace", "--no-fail-fast"]);
         test.env(install::AGENT_VARIABLE, &agent);
+        // Most tests spend their time waiting.
+        if std::env::var_os("RUST_TEST_THREADS").is_none() {
+            let cores = std::thread::available_parallelism().map_or(1, usize::from);
+            test.env("RUST_TEST_THREADS", (cores + 1).to_string());
+        }
         test.envs(arguments.full.then_some(("CLANKIE_TEST_KILLS", "200")));
         test
     };
@@ -72,7 +89,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         .lines()
         .filter_map(|line| line.strip_suffix(": test"));
     let names: Vec<&str> = names
-        .filter(|name| !WITHOUT_SERVICE.iter().any(|it| name.starts_with(it)))
+        .filter(|name| !ONLY_ONCE.iter().any(|it| name.starts_with(it)))
         .collect();
     let mut passed = with_features.success();
     if !names.is_empty() {

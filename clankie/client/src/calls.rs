@@ -114,10 +114,10 @@ impl Client {
     }
 
     pub async fn link(&self, seat: &str, report: &LinkReport) -> Result<LinkOrders> {
-        self.post(&seat_route(seat, "/link"), report).await
+        self.poll(&seat_route(seat, "/link"), report).await
     }
 
     pub async fn channel(&self, seat: &str, request: &ChannelRequest) -> Result<ChannelReply> {
-        self.post(&seat_route(seat, "/channel"), request).await
+        self.poll(&seat_route(seat, "/channel"), request).await
     }
 }

@@ -5,8 +5,12 @@ use clankie_core::model::Snapshot;
 use http_body_util::BodyExt;
 use hyper::Method;
 use hyper::body::Incoming;
+use tokio::time::timeout;
 
-use super::{Client, unreachable};
+use super::{Client, SILENCE, stuck, unreachable};
+
+/// The service says something at least every 15 seconds.
+const QUIET: std::time::Duration = std::time::Duration::from_secs(40);
 
 pub struct Snapshots {
     body: Incoming,
@@ -15,9 +19,8 @@ pub struct Snapshots {
 
 impl Client {
     pub async fn snapshots(&self) -> Result<Snapshots> {
-        let response = self
-            .request(Method::GET, "/v1/fleet/events", Vec::new())
-            .await?;
+        let request = self.request(Method::GET, "/v1/fleet/events", Vec::new());
+        let response = timeout(SILENCE, request).await.map_err(|_| stuck())??;
         Ok(Snapshots {
             body: response.into_body(),
             unread: Vec::new(),
@@ -35,10 +38,9 @@ impl Snapshots {
                     return serde_json::from_slice(data).trying_to("read an event");
                 }
             }
-            let frame = self
-                .body
-                .frame()
+            let frame = timeout(QUIET, self.body.frame())
                 .await
+                .map_err(|_| stuck())?
                 .ok_or_else(|| unreachable("its stream ended"))?;
             self.unread
                 .extend_from_slice(&frame.map_err(unreachable)?.into_data().unwrap_or_default());

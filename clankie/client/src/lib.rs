@@ -19,6 +19,10 @@ use serde::de::DeserializeOwned;
 
 /// How long a request that is safe to repeat waits for a restarting service.
 const RESTART: Duration = Duration::from_secs(15);
+/// A service that takes connections and is silent for this long is stopped or stuck.
+const SILENCE: Duration = Duration::from_secs(8);
+/// How much later than a wait's own limit its answer may come.
+const GRACE: Duration = Duration::from_secs(2);
 const RECONNECT: Duration = Duration::from_millis(50);
 
 #[derive(Clone)]
@@ -41,6 +45,15 @@ fn unreachable(cause: impl std::fmt::Display) -> Failure {
     )
 }
 
+fn stuck() -> Failure {
+    let fix = "`clankie restart` replaces it, and harms no agent";
+    Failure::new(
+        Reason::ServiceStuck,
+        "the service runs, and does not answer",
+        fix,
+    )
+}
+
 impl Client {
     pub fn from_environment() -> Result<Self> {
         let pane = std::env::var("HERDR_PANE_ID").ok().map(PaneId);
@@ -52,16 +65,47 @@ impl Client {
     }
 
     async fn get<T: DeserializeOwned>(&self, route: &str) -> Result<T> {
-        read(self.request(Method::GET, route, Vec::new()).await?).await
+        self.call(Method::GET, route, Vec::new()).await
     }
 
     async fn delete<T: DeserializeOwned>(&self, route: &str) -> Result<T> {
-        read(self.request(Method::DELETE, route, Vec::new()).await?).await
+        self.call(Method::DELETE, route, Vec::new()).await
     }
 
     async fn post<T: DeserializeOwned>(&self, route: &str, body: &impl Serialize) -> Result<T> {
         let body = serde_json::to_vec(body).trying_to("write the request")?;
+        self.call(Method::POST, route, body).await
+    }
+
+    /// For a part in a pane, which has nothing better to do than to wait for the service.
+    async fn poll<T: DeserializeOwned>(&self, route: &str, body: &impl Serialize) -> Result<T> {
+        let body = serde_json::to_vec(body).trying_to("write the request")?;
         read(self.request(Method::POST, route, body).await?).await
+    }
+
+    /// A call may take any time, so long as the service shows signs of life.
+    async fn call<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        route: &str,
+        body: Vec<u8>,
+    ) -> Result<T> {
+        tokio::select! {
+            biased;
+            done = async { read(self.request(method, route, body).await?).await } => done,
+            stuck = self.until_stuck() => Err(stuck),
+        }
+    }
+
+    async fn until_stuck(&self) -> Failure {
+        let begun = Instant::now();
+        loop {
+            tokio::time::sleep(begun.elapsed().clamp(SILENCE / 8, SILENCE * 2)).await;
+            let health = self.request(Method::GET, "/health", Vec::new());
+            if tokio::time::timeout(SILENCE, health).await.is_err() {
+                return stuck();
+            }
+        }
     }
 
     /// Posts a request that carries a key, and repeats it if the service restarts meanwhile.
@@ -89,7 +133,19 @@ impl Client {
         let (begun, limit, mut told) = (Instant::now(), request.timeout, false);
         loop {
             request.timeout = limit.map(|limit| limit - begun.elapsed().as_secs_f64());
-            match self.post("/v1/fleet/wait", &request).await {
+            let left = request
+                .timeout
+                .and_then(|it| Duration::try_from_secs_f64(it.max(0.0)).ok());
+            let left = left.map_or(Duration::MAX, |it| it.saturating_add(GRACE));
+            let Ok(answer) =
+                tokio::time::timeout(left, self.post("/v1/fleet/wait", &request)).await
+            else {
+                return Err(Failure {
+                    reason: Reason::Timeout,
+                    ..stuck()
+                });
+            };
+            match answer {
                 Err(failure) if failure.reason == Reason::ServiceUnreachable => {
                     if limit.is_some_and(|limit| begun.elapsed().as_secs_f64() >= limit) {
                         let fix = "`clankie up` starts it; the agents have gone on working";

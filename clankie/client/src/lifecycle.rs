@@ -56,6 +56,7 @@ impl Client {
         let mut command = clankie_local::detach::command(program, &self.paths.log("service"))?;
         command
             .args(["serve", "--json"])
+            .env_remove(clankie_local::worker::MARK)
             .env("CLANKIE_STATE_HOME", &self.paths.state_home);
         let mut middle = command
             .stdout(Stdio::piped())
@@ -92,6 +93,7 @@ impl Client {
             let overdue = begun.elapsed() > PATIENCE / 2;
             if let Some(pid) = pid.filter(|_| asked.is_none() || overdue) {
                 let _ = kill_process(pid, if overdue { Signal::KILL } else { Signal::TERM });
+                let _ = kill_process(pid, Signal::CONT);
                 asked = Some(pid);
             }
             if begun.elapsed() > PATIENCE {
@@ -117,6 +119,11 @@ impl Client {
             }
             status => status,
         }
+    }
+
+    /// Whether a service runs whose socket is gone.
+    pub fn is_cut_off(&self) -> bool {
+        self.service_pid().is_some() && !self.answers()
     }
 
     fn answers(&self) -> bool {

@@ -45,6 +45,7 @@ pub enum Reason {
     HerdrUnreachable,
     HerdrRefused,
     ServiceUnreachable,
+    ServiceStuck,
     SystemError,
     Unhealthy,
     /// A reason from a newer service.

@@ -75,6 +75,14 @@ pub fn rows(ansi: &str) -> Vec<Row> {
     grid.rows
 }
 
+/// Each row's text, with a space for each Braille pattern, of which animations are made.
+pub fn steady_rows(ansi: &str) -> impl Iterator<Item = String> {
+    let moves = |cell: &Cell| ('\u{2800}'..='\u{28ff}').contains(&cell.symbol);
+    rows(ansi)
+        .into_iter()
+        .map(move |row| row.without(moves).text)
+}
+
 #[derive(Default)]
 struct Grid {
     rows: Vec<Row>,
@@ -143,6 +151,10 @@ impl<'a> Frame<'a> {
         let first = rows[..bottom]
             .iter()
             .rposition(|row| row.margin().is_some())?;
+        // The glyph scrolls away with the first row.
+        if rows[first].is_rule() && rows[first].text.contains('↑') && first + 1 < bottom {
+            return Some(Self::around(rows, first + 1..bottom, screen));
+        }
         let top = rows[..first].last()?;
         Self::at(rows, first..bottom, screen, prompt).filter(|_| top.text.ends_with('─'))
     }
@@ -176,15 +188,19 @@ impl<'a> Frame<'a> {
             .next()
             .is_some_and(|glyph| [prompt[0], '!'].contains(&glyph))
             && start.next().is_none_or(|gap| gap == prompt[1]);
+        prompted.then(|| Self::around(rows, inside, screen))
+    }
+
+    fn around(rows: &'a [Row], inside: Range<usize>, screen: &Screen) -> Self {
         let cursor = screen.cursor.map(|(y, x)| (usize::from(y), usize::from(x)));
         let within = cursor.filter(|(row, _)| inside.contains(row));
-        prompted.then(|| Self {
+        Self {
             above: &rows[..inside.start.saturating_sub(1)],
             below: &rows[inside.end + 1..],
             inside: &rows[inside],
             column: within.map(|(_, column)| column),
             unfocused: cursor.is_some() && within.is_none(),
-        })
+        }
     }
 
     /// The first row, after the glyph.

@@ -16,7 +16,7 @@ mod tests;
 mod text;
 mod view;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clankie_core::failure::Result;
@@ -28,6 +28,7 @@ use clankie_local::paths::Paths;
 
 pub use arguments::{drop_prompt, take};
 pub use feed::{Batch, Feed, Start};
+pub use grid::steady_rows;
 pub use lanes::{
     Bridge, BridgeLink, Channel, ChannelVerdict, choose_lane, hand_started, typed_control,
 };
@@ -114,6 +115,9 @@ pub trait Harness: Sync {
 
     /// How old a dialog must be to take a key.
     fn dialog_delay(&self) -> Duration;
+
+    /// The owner's file that keeps Enter from submitting, if one does.
+    fn rebound_enter(&self, place: Place) -> Option<PathBuf>;
 
     /// What to paste so that `text` arrives whole and as text.
     fn typed_text(&self, text: &str, place: &Place) -> String;

@@ -20,6 +20,8 @@
 //! | `close-done` | its pane was closed |
 //! | `move-closed` | a move gave up the old seat |
 //! | `update-unpacked`, `update-placed`, `update-switched` | those steps of `clankie update` |
+//!
+//! With `CLANKIE_CRASH_HOW=panic` its task panics there instead, and with `pause` it stalls.
 
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -27,6 +29,9 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use rustix::process::{Signal, getpid, kill_process};
 
 pub const VARIABLE: &str = "CLANKIE_CRASH_AT";
+
+/// Longer than a look at a pane stays good for an Enter.
+const PAUSE: std::time::Duration = std::time::Duration::from_secs(2);
 
 static PLAN: LazyLock<Option<(String, AtomicU32)>> = LazyLock::new(|| {
     let plan = std::env::var(VARIABLE).ok()?;
@@ -40,6 +45,10 @@ pub fn point(name: &str) {
         && left.fetch_sub(1, Ordering::Relaxed) == 1
     {
         tracing::warn!("crashing at {name}, as {VARIABLE} asks");
-        let _ = kill_process(getpid(), Signal::KILL);
+        match std::env::var("CLANKIE_CRASH_HOW").as_deref() {
+            Ok("panic") => panic!("at {name}"),
+            Ok("pause") => std::thread::sleep(PAUSE),
+            _ => drop(kill_process(getpid(), Signal::KILL)),
+        }
     }
 }

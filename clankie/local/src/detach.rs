@@ -1,35 +1,51 @@
-//! Starting a program that outlives the terminal, pane or process group that asked for it.
+//! Sessions and terminals: starting a program apart from those that asked for it.
 
-use std::ffi::OsString;
+#![allow(unsafe_code, reason = "these calls have no safe form")]
+
 use std::fs::File;
+use std::io;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use clankie_core::failure::{Attempt, Result};
 
-use crate::paths::sibling;
-
-/// A command that runs `program` through `clankie detach`, with its stderr appended to `log`.
-/// It exits as soon as the program has started.
+/// A command that leaves `program` to init, with its stderr appended to `log`. The child that it
+/// spawns exits as soon as the program has started.
 pub fn command(program: &Path, log: &Path) -> Result<Command> {
     let log = File::options().create(true).append(true).open(log);
-    let mut command = Command::new(sibling("clankie")?);
+    let mut command = Command::new(program);
     command
-        .arg("detach")
-        .arg(program)
         .current_dir("/")
-        .stdin(Stdio::null());
-    command.stderr(log.trying_to("open a log file")?);
+        .stderr(log.trying_to("open a log file")?);
+    without_terminal(&mut command);
+    let orphan = || {
+        // SAFETY: this process has one thread, and both calls are async-signal-safe.
+        match unsafe { libc::fork() } {
+            0 => Ok(()),
+            -1 => Err(io::Error::last_os_error()),
+            _ => unsafe { libc::_exit(0) },
+        }
+    };
+    // SAFETY: as above.
+    unsafe { command.pre_exec(orphan) };
     Ok(command)
 }
 
-/// The middle of the double fork: a new session, whose only child is left to init.
-pub fn run(program: &Path, arguments: &[OsString]) -> Result<()> {
-    rustix::process::setsid().trying_to("start a session")?;
-    // A pipe or lock that the caller's shell left open must not be held for days.
-    close_fds::set_fds_cloexec(3, &[]);
-    let started = Command::new(program).args(arguments).spawn();
-    started
-        .map(drop)
-        .trying_to(format_args!("start {}", program.display()))
+/// Makes this process the terminal's foreground job again, as a shell does when its job has ended.
+pub fn take_terminal() {
+    // SAFETY: ignoring a signal runs no handler. A background job may not ask otherwise.
+    unsafe { libc::signal(libc::SIGTTOU, libc::SIG_IGN) };
+    let _ = rustix::termios::tcsetpgrp(io::stdin(), rustix::process::getpgrp());
+}
+
+/// Gives a command a session of its own, and no input.
+pub fn without_terminal(command: &mut Command) {
+    let leave = || {
+        // A pipe or lock that the caller's shell left open must not be held for days.
+        close_fds::set_fds_cloexec(3, &[]);
+        Ok(rustix::process::setsid().map(drop)?)
+    };
+    // SAFETY: both calls are async-signal-safe.
+    unsafe { command.stdin(Stdio::null()).pre_exec(leave) };
 }

@@ -141,6 +141,13 @@ pub fn read_small(path: &Path) -> io::Result<Vec<u8>> {
 /// Replaces a file in one step, so that a reader sees the old or the new one whole.
 pub fn replace_file(path: &Path, contents: impl AsRef<[u8]>, mode: u32) -> Result<()> {
     let write = || -> io::Result<()> {
+        // So that a full disk does not stop a start.
+        let has_mode = path
+            .metadata()
+            .is_ok_and(|it| it.permissions().mode() & 0o777 == mode);
+        if has_mode && read_small(path).is_ok_and(|old| old == contents.as_ref()) {
+            return Ok(());
+        }
         let folder = path.parent().unwrap_or(path);
         private_folder(folder)?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
@@ -155,6 +162,9 @@ pub fn replace_file(path: &Path, contents: impl AsRef<[u8]>, mode: u32) -> Resul
 
 /// Points a link somewhere else in one step.
 pub fn replace_link(link: &Path, target: &Path) -> Result<()> {
+    if link.read_link().is_ok_and(|old| old == target) {
+        return Ok(());
+    }
     let fresh = link.with_extension("new");
     let _ = fs::remove_file(&fresh);
     private_folder(link.parent().unwrap_or(link))

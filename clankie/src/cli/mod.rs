@@ -18,6 +18,7 @@ mod seat;
 mod seat_bridge;
 mod seat_channel;
 mod seat_hook;
+mod seat_run;
 mod send;
 mod service;
 mod stance;
@@ -33,6 +34,7 @@ use clankie_client::Client;
 use clankie_core::failure::{Attempt, Failure, Reason, Result};
 use clankie_core::model::Name;
 use clankie_local::output::{self, Exit, Output};
+use clankie_local::worker::Worker;
 use clankie_service::Store;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
@@ -107,6 +109,9 @@ enum Command {
     /// Run a harness with the server that its native lane needs
     #[command(hide = true)]
     SeatBridge(seat_bridge::Args),
+    /// Run a harness in a pane that has no shell
+    #[command(hide = true)]
+    SeatRun(seat_run::Args),
 }
 
 /// What every command gets.
@@ -114,6 +119,7 @@ pub struct Context {
     pub build: Build,
     pub client: Client,
     pub out: Output,
+    worker: Option<Worker>,
 }
 
 impl Context {
@@ -122,14 +128,15 @@ impl Context {
         self.client.ensure().await.map(|()| &self.client)
     }
 
-    /// The seat whose pane this process runs in. With the service down, the store is asked.
+    /// The seat that this process descends from, or whose pane it runs in. With the service down, the store is asked.
     pub async fn own_seat(&self) -> Result<Option<Name>> {
-        let Some(caller) = &self.client.caller else {
-            return Ok(None);
-        };
+        if let Some(worker) = &self.worker {
+            return Ok(Some(worker.name.clone()));
+        }
         match self.client.identity().await {
             Err(failure) if failure.reason == Reason::ServiceUnreachable => {
-                Ok(Store::sitter(&self.client.paths.store(), caller))
+                let caller = self.client.caller.as_ref();
+                Ok(caller.and_then(|it| Store::sitter(&self.client.paths.store(), it)))
             }
             identity => Ok(identity?.seat),
         }
@@ -139,15 +146,6 @@ impl Context {
 /// Runs the `clankie` program.
 pub fn main(build: Build) -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().collect();
-    // `clankie detach` is not a command for people: see `clankie_local::detach`.
-    if let [_, verb, program, rest @ ..] = arguments.as_slice()
-        && verb == "detach"
-    {
-        let done = clankie_local::detach::run(program.as_ref(), rest);
-        return done
-            .map_or_else(|failure| Output::new(false).failure(&failure), |()| 0)
-            .into();
-    }
     let parsed = Cli::command()
         .version(&*build.to_string().leak())
         .try_get_matches_from(&arguments);
@@ -156,17 +154,36 @@ pub fn main(build: Build) -> ExitCode {
         Err(error) => return usage(&error, &arguments).into(),
     };
     let out = Output::new(cli.json);
-    let done = Client::from_environment().and_then(|client| {
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .max_blocking_threads(BLOCKING_THREADS)
-            .build();
-        let runtime = runtime.trying_to("start")?;
-        let done = runtime.block_on(run(cli.command, &Context { build, client, out }));
-        runtime.shutdown_background();
-        done
-    });
+    let done = match cli.command {
+        // It lives as long as its seat, and needs no runtime.
+        Some(Command::SeatRun(args)) => args.run(),
+        command => start(command, build, out),
+    };
     done.unwrap_or_else(|failure| out.failure(&failure)).into()
+}
+
+fn start(command: Option<Command>, build: Build, out: Output) -> Result<Exit> {
+    // These are the harness's own helpers, and not the agent's commands.
+    let helps = matches!(
+        command,
+        Some(Command::SeatHook | Command::SeatChannel | Command::SeatBridge(_))
+    );
+    let worker = (!helps).then(Worker::above).flatten();
+    worker.iter().try_for_each(Worker::take_variables)?;
+    let context = Context {
+        build,
+        client: Client::from_environment()?,
+        out,
+        worker,
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .max_blocking_threads(BLOCKING_THREADS)
+        .build();
+    let runtime = runtime.trying_to("start")?;
+    let done = runtime.block_on(run(command, &context));
+    runtime.shutdown_background();
+    done
 }
 
 fn usage(error: &clap::Error, arguments: &[OsString]) -> Exit {
@@ -233,6 +250,7 @@ async fn run(command: Option<Command>, context: &Context) -> Result<Exit> {
                 .map(|()| 0)
         }
         Command::SeatBridge(args) => args.run(context).await,
+        Command::SeatRun(args) => args.run(),
         Command::SeatHook => Ok(seat_hook::run(context).await),
     }
 }

@@ -73,6 +73,7 @@ impl Args {
         for variable in harness::inherited() {
             command.env_remove(variable);
         }
+        command.env(clankie_local::worker::MARK, CAPTAIN);
         // Ctrl-C is the harness's to act on.
         let _caught = signal(SignalKind::interrupt()).trying_to(&starting)?;
         let spawned = tokio::process::Command::from(command).spawn();
@@ -87,13 +88,15 @@ impl Args {
 async fn vacant_pane(context: &Context) -> Result<Option<OwnPane>> {
     let client = &context.client;
     let fleet: Snapshot = client.fleet().await?;
+    let here = context.own_seat().await?;
+    // A captain that has only just quit here may still be on the roster.
+    let worker = here
+        .as_ref()
+        .filter(|name| name.as_str() != CAPTAIN || context.worker.is_some());
+    owner_only(worker, "seating the captain")?;
     let Some(pane) = OwnPane::claim(client.caller.as_ref(), &fleet.herdr) else {
         return Ok(None);
     };
-    let here = context.own_seat().await?;
-    // A captain that has only just quit here may still be on the roster.
-    let worker = here.as_ref().filter(|name| name.as_str() != CAPTAIN);
-    owner_only(worker, "seating the captain")?;
     match fleet.seats.iter().find(|it| it.name.as_str() == CAPTAIN) {
         Some(captain) if here.is_none() => Err(Failure::new(
             Reason::NameTaken,

@@ -6,6 +6,7 @@ use clankie_client::{Client, fresh_key};
 use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::{LINK_VERSION, LinkOrders, LinkReport, not_a_seat};
 use clankie_harness::BridgeLink;
+use clankie_local::platform;
 use tokio::sync::{mpsc, watch};
 
 use super::{Context, Exit};
@@ -21,6 +22,10 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self, Context { client, .. }: &Context) -> Result<Exit> {
+        // Its parent is `seat-run` or `seat`, which may have the mark itself.
+        let parent = std::os::unix::process::parent_id();
+        let above = platform::parent(parent).filter(|_| platform::is_clankie(parent));
+        super::seat_run::refuse_agents(above.unwrap_or(parent))?;
         let bridge = clankie_harness::named(&self.harness).and_then(|it| it.bridge());
         let bridge = bridge.ok_or_else(|| {
             Failure::new(

@@ -1,10 +1,14 @@
 use std::io::{IsTerminal, stderr, stdin};
+use std::time::Duration;
 
 use clankie_client::fresh_key;
-use clankie_core::failure::{Reason, Result};
+use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::{MessageState, Receipt, SendRequest};
 
 use super::{Context, Exit, input, wait};
+
+/// However short the timeout, the service gets this long to take the message.
+const STORING: Duration = Duration::from_secs(2);
 
 /// Send a message; it waits its turn if the agent is working
 #[derive(clap::Args)]
@@ -43,9 +47,22 @@ impl Args {
             at_once: self.wait,
         };
 
-        let sent = context.service().await?.send(&self.seat, &request).await;
+        let sending = context.service().await?.send(&self.seat, &request);
+        let limit = self
+            .timeout
+            .and_then(|it| Duration::try_from_secs_f64(it).ok());
+        let limit = limit.map_or(Duration::MAX, |it| it.max(STORING));
+        let sent = tokio::time::timeout(limit, sending)
+            .await
+            .unwrap_or_else(|_| {
+                Err(Failure::new(
+                    Reason::Timeout,
+                    "timed out before it was delivered",
+                    "",
+                ))
+            });
         let mut receipt: Receipt = sent.map_err(|mut failure| {
-            if failure.reason == Reason::ServiceUnreachable {
+            if [Reason::ServiceUnreachable, Reason::Timeout].contains(&failure.reason) {
                 failure.fix = format!(
                     "it may have been stored: repeat it with `--id {key}`, and it goes only once"
                 );

@@ -52,6 +52,9 @@ pub async fn down(context: &Context) -> Result<Exit> {
 }
 
 pub async fn serve(context: &Context) -> Result<Exit> {
+    // Every pane of a fleet that it started would descend from that worker.
+    let worker = context.worker.as_ref().map(|it| &it.name);
+    clankie_core::model::owner_only(worker, "running the service in the foreground")?;
     let ready = |status| {
         // Whoever started the service may have gone, and that is no reason to stop.
         let line = match context.out.json {

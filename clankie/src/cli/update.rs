@@ -123,6 +123,7 @@ fn headline(
 impl Install {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let out = context.out;
+        owner_only(context.own_seat().await?.as_ref(), "installing Clankie")?;
         let switched = update::install(&self.archive, &self.prefix, &self.signers, self.force)?;
         let running = context
             .client

@@ -1,6 +1,7 @@
-//! The checks of `clankie doctor`. They only read, and start nothing.
+//! The checks of `clankie doctor`. They change nothing, and start no service.
 
 pub mod live;
+mod orphans;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -38,7 +39,10 @@ pub async fn examine(client: &Client, build: Build) -> Findings {
     snapshot
         .iter()
         .for_each(|snapshot| seats(&mut found, snapshot));
+    orphans::examine(&mut found, paths).await;
     harnesses(&mut found).await;
+    habits(&mut found).await;
+    keychain(&mut found).await;
     for harness in harness::ALL {
         harness.examine(paths, &mut found);
     }
@@ -66,6 +70,11 @@ async fn service(found: &mut Findings, client: &Client, build: Build) -> Option<
                 "run `clankie restart`",
             );
         }
+        Ok(None) if client.is_cut_off() => found.problem(
+            "service",
+            "it runs, and its socket is gone",
+            "run `clankie restart`",
+        ),
         Ok(None) => found.note(
             "service",
             "not running",
@@ -81,7 +90,7 @@ async fn fleet(found: &mut Findings, fleet: &Binding, settings: &HerdrSettings, 
         found.note(
             "binding",
             notice,
-            "start that session and run `clankie restart`, or see `clankie herdr set`",
+            "mend that and run `clankie restart`, or see `clankie herdr set`",
         );
     }
     let bundled = fleet.source == Source::Bundled;
@@ -190,6 +199,56 @@ async fn harnesses(found: &mut Findings) {
                 "not on the PATH",
                 "install it, if you want to hire it",
             ),
+        }
+    }
+}
+
+/// The owner's own ways with a harness that a seat does not share.
+async fn habits(found: &mut Findings) {
+    let (aliases, directory) = (
+        clankie_local::login::aliases().await,
+        std::env::current_dir().unwrap_or_default(),
+    );
+    for harness in harness::ALL {
+        let name = harness.name();
+        if aliases.iter().any(|it| it == name) {
+            let detail = format!("your shell has an alias `{name}`, which a hire does not use");
+            found.note(
+                "alias",
+                detail,
+                "give its arguments to `clankie hire`, after `--`",
+            );
+        }
+        if let Some(file) = harness.rebound_enter(harness::Place {
+            directory: &directory,
+            environment: &Default::default(),
+        }) {
+            let detail = format!(
+                "{} keeps Enter from submitting, so nothing can be typed to {name}",
+                tilde(&file)
+            );
+            found.note(
+                "keys",
+                detail,
+                "it matters only to a seat on the terminal lane; for that, bind Enter to submit",
+            );
+        }
+    }
+}
+
+/// A harness keeps its login there, and an SSH login does not unlock it.
+async fn keychain(found: &mut Findings) {
+    if cfg!(target_os = "macos") {
+        let mut asking = tokio::process::Command::new("/usr/bin/security");
+        let asked = asking.arg("show-keychain-info").kill_on_drop(true).output();
+        if !matches!(tokio::time::timeout(Duration::from_secs(5), asked).await, Ok(Ok(it)) if it.status.success())
+        {
+            let fix = "run `security unlock-keychain`, or start the fleet from the desktop";
+            found.note(
+                "keychain",
+                "the login keychain is locked here, so a harness may find itself signed out",
+                fix,
+            );
         }
     }
 }

@@ -4,6 +4,7 @@
 //! call that is cancelled is a command that was interrupted: the work goes on.
 
 mod invocation;
+mod stdio;
 mod tools;
 
 use std::path::PathBuf;
@@ -15,14 +16,17 @@ use clankie_local::presence::OwnPane;
 use rmcp::handler::server::tool::ToolCallContext;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    PaginatedRequestParams, ProgressNotificationParam, ProgressToken, ServerCapabilities,
+    ServerConfig,
 };
 use rmcp::service::RequestContext;
-use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use rmcp::{ErrorData, Peer, RoleServer, ServerHandler, ServiceExt};
 use serde_json::json;
 use tokio::io::AsyncWriteExt;
 
 use invocation::Invocation;
+
+const PROGRESS_INTERVAL: std::time::Duration = std::time::Duration::from_secs(10);
 
 struct Server {
     client: Client,
@@ -37,7 +41,7 @@ pub async fn serve(client: &Client, version: &'static str) -> Result<()> {
         program: clankie_local::paths::sibling("clankie")?,
         version,
     };
-    let running = server.serve(rmcp::transport::stdio()).await;
+    let running = server.serve(stdio::open()).await;
     let ended = running.trying_to("speak MCP on stdin")?.waiting().await;
     ended.map(drop).trying_to("serve the tools")
 }
@@ -108,8 +112,24 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let (router, cancellation) = (Self::tool_router(), context.ct.clone());
-        let call = router.call(ToolCallContext::new(self, request, context));
-        let done = cancellation.run_until_cancelled(call).await;
-        done.unwrap_or_else(|| Err(ErrorData::internal_error("cancelled", None)))
+        let alive = show_life(context.peer.clone(), context.meta.get_progress_token());
+        tokio::select! {
+            done = router.call(ToolCallContext::new(self, request, context)) => done,
+            _ = cancellation.run_until_cancelled(alive) => {
+                Err(ErrorData::internal_error("cancelled", None))
+            }
+        }
+    }
+}
+
+/// Claude ends a call that is silent for 30 minutes, and a `wait` may be. This never returns.
+async fn show_life(client: Peer<RoleServer>, token: Option<ProgressToken>) {
+    for count in 1.. {
+        tokio::time::sleep(PROGRESS_INTERVAL).await;
+        if let Some(token) = token.clone() {
+            let _ = client
+                .notify_progress(ProgressNotificationParam::new(token, f64::from(count)))
+                .await;
+        }
     }
 }

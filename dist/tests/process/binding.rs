@@ -15,10 +15,20 @@ pub struct Own<'a> {
 
 impl<'a> Own<'a> {
     pub fn start(owner: &'a Owner, name: &'static str) -> Self {
-        let server = owner
-            .run(Self::program())
-            .args(&["--session", name, "server"])
-            .start();
+        Self::serve(owner, name, owner.run(Self::program()))
+    }
+
+    /// On the fork with all its features, whichever herdr this run is for.
+    pub fn start_guarded(owner: &'a Owner, name: &'static str) -> Self {
+        Self::serve(
+            owner,
+            name,
+            owner.run("herdr-fork").env("HERDR_FORK_FEATURES", "all"),
+        )
+    }
+
+    fn serve(owner: &'a Owner, name: &'static str, program: scripted::Run) -> Self {
+        let server = program.args(&["--session", name, "server"]).start();
         let socket = owner
             .home()
             .join(format!(".config/herdr/sessions/{name}/herdr.sock"));

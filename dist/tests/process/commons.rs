@@ -114,3 +114,37 @@ fn the_page_outlives_the_service_and_misses_nothing() {
     assert_eq!(owner.prompts().len(), 2);
     assert_clean(&page);
 }
+
+#[test]
+fn a_program_that_takes_the_port_gets_no_token() {
+    use std::io::{BufRead, BufReader, Write};
+
+    let owner = Owner::scripted();
+    owner.hire("ada");
+    let page = owner.commons();
+    page.wait_for(&figure("ada"));
+    let token = page.run("return sessionStorage.getItem('clankie.1.token')");
+    let url = owner.json(&["status"])["url"].take();
+    owner.json(&["down"]);
+    let port =
+        std::net::TcpListener::bind(url.as_str().unwrap().trim_start_matches("http://")).unwrap();
+    let (heard, requests) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        for mut client in port.incoming().flatten() {
+            let lines = BufReader::new(&client).lines().map_while(Result::ok);
+            _ = heard.send(lines.take_while(|it| !it.is_empty()).collect::<String>());
+            _ = client
+                .write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 2\r\nconnection: close\r\n\r\n{}");
+        }
+    });
+    page.wait_for_text("#locked", "clankie commons");
+    let requests: String = requests.try_iter().collect();
+    assert!(
+        requests.contains("/proof") && !requests.contains(token.as_str().unwrap()),
+        "{requests}"
+    );
+    assert!(
+        page.run("return sessionStorage.getItem('clankie.1.token')")
+            .is_null()
+    );
+}

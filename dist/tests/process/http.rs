@@ -75,6 +75,7 @@ fn only_the_page_and_health_need_no_token() {
         "GET /",
         "GET /commons/{file}",
         "GET /health",
+        "GET /v1/commons/proof",
         "POST /v1/commons/session",
     ];
     assert_eq!(open, expected);

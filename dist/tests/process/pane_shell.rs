@@ -15,7 +15,7 @@ const PROBE: &str = r#"#!/bin/sh
 mv "$HOME/probing" "$HOME/probed"
 "#;
 
-fn find(shell: &str) -> PathBuf {
+pub fn find(shell: &str) -> PathBuf {
     let path = std::env::var_os("PATH").unwrap();
     let found = std::env::split_paths(&path)
         .map(|folder| folder.join(shell))

@@ -150,3 +150,61 @@ fn a_slow_newer_herdr_with_no_features_loses_nothing() {
             .any(|method| method == "agent.prompt")
     );
 }
+
+#[test]
+fn a_live_handoff_loses_no_seat() {
+    let (owner, handed) = (Owner::scripted(), Arc::new(Mutex::new("")));
+    let (own, suffix) = (Own::start(&owner, "stock"), handed.clone());
+    crate::relay::bind(
+        &owner,
+        &own.socket,
+        |_| {},
+        move |it| {
+            if let Some(Value::String(id)) = it.get_mut("terminal_id") {
+                id.push_str(&suffix.lock().unwrap());
+            }
+        },
+    );
+    let before = owner.hire("ada");
+    let going = owner.send("ada", "x @@gate:go @@say:one");
+    *handed.lock().unwrap() = "_new";
+    owner.json(&["restart"]);
+    owner.open("go");
+    assert_eq!(
+        owner.json(&["wait", &going])["results"][0]["message"]["reply"],
+        "one"
+    );
+    let seats = owner.seats();
+    assert_eq!((seats.len(), &seats[0]["name"]), (1, &json!("ada")));
+    assert_ne!(seats[0]["seatId"], before["seatId"]);
+}
+
+#[test]
+fn closing_a_seat_leaves_the_parent_of_the_owners_worktrees_open() {
+    let owner = Owner::scripted();
+    let own = Own::start(&owner, "stock");
+    crate::relay::bind(
+        &owner,
+        &own.socket,
+        |_| {},
+        |it| {
+            if it.get("tab_count").is_some() && it["label"] != "apart" {
+                it["worktree"] = json!({"repo_key": "k", "checkout_path": "/", "is_linked_worktree": it["label"] == "tree"});
+            }
+        },
+    );
+    own.herdr(&["workspace", "create", "--label", "tree"]);
+    owner.hire("ada");
+    owner.json(&["hire", "bo", "--dir", &owner.folder("apart")]);
+    owner.json(&["close", "ada"]);
+    owner.json(&["close", "bo"]);
+    let left = own.herdr(&["workspace", "list"])["result"]["workspaces"].take();
+    let labels: Vec<_> = left
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| &it["label"])
+        .collect();
+    assert_eq!(labels, ["tree", "src"]);
+    assert_eq!(owner.seats().len(), 0);
+}

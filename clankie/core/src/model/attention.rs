@@ -16,6 +16,10 @@ words! {
         Screen = "unrecognised_screen",
         /// The harness takes no prompt after the owner's Esc, until a person speaks.
         Stopped = "stopped",
+        /// The message would be typed, and Enter would not submit it.
+        Enter = "rebound_enter",
+        /// The pane's shell is of a kind that Clankie cannot have start the harness.
+        Shell = "unknown_shell",
     }
 }
 
@@ -50,6 +54,8 @@ impl Live {
             (Hold::Dialog, Some(dialog)) => &dialog.question,
             (Hold::Dialog, None) => "It waits at a screen that Clankie cannot read",
             (Hold::Draft | Hold::Screen, _) => "Its input box holds the queue",
+            (Hold::Enter, _) => "Its key bindings keep Enter from submitting a message",
+            (Hold::Shell, _) => "Its pane's shell has not started it",
             (Hold::Stopped, _) => "You stopped it, so its queue waits until you speak",
         };
         Some(Attention {
@@ -71,6 +77,14 @@ impl Live {
             (Some(Hold::Stopped), _) => (
                 "was stopped with Esc, and takes nothing until a person speaks".into(),
                 "send it a message from a terminal, the console or the commons, or type one",
+            ),
+            (Some(Hold::Enter), _) => (
+                "has key bindings in which Enter does not submit, so nothing can be typed to it".into(),
+                "bind Enter to submit again, or hire it on the native lane, or type the message yourself",
+            ),
+            (Some(Hold::Shell), _) => (
+                "has not started: its pane's shell is not sh, bash, zsh or fish, or is waiting in a login file".into(),
+                "answer any question there, or run `exec /bin/sh $CLANKIE_LAUNCH`,",
             ),
             _ => ("is waiting for you".into(), "answer it"),
         };

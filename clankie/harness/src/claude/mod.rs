@@ -119,6 +119,10 @@ impl Harness for Claude {
         Duration::from_millis(400)
     }
 
+    fn rebound_enter(&self, place: Place) -> Option<std::path::PathBuf> {
+        settings::rebound_enter(place)
+    }
+
     fn typed_text(&self, text: &str, place: &Place) -> String {
         typing::wire_text(text, place)
     }

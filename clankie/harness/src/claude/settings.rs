@@ -40,6 +40,21 @@ pub fn forbids_plugin_folders(place: Place) -> bool {
     turned_on(&sources(managed_files(place)), "disableSideloadFlags").is_some()
 }
 
+pub fn rebound_enter(place: Place) -> Option<PathBuf> {
+    let file = home(place).join("keybindings.json");
+    let keys = read(&file).ok()?;
+    let of_chat = keys["bindings"]
+        .as_array()?
+        .iter()
+        .filter(|it| it["context"] == "Chat");
+    let mut bindings = of_chat
+        .filter_map(|it| it["bindings"].as_object())
+        .flatten();
+    let (_, action) =
+        bindings.rfind(|(key, _)| ["enter", "return"].contains(&key.to_lowercase().as_str()))?;
+    (action != "chat:submit").then_some(file)
+}
+
 /// What keeps a Claude with these arguments from loading Clankie's mod.
 pub fn against_mods(place: Place, arguments: &[String]) -> Option<String> {
     let mut options = arguments.iter().take_while(|it| *it != "--");

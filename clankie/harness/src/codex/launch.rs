@@ -20,6 +20,8 @@ pub const CHILD_MARKS: &[&str] = &[
     "NO_COLOR",
 ];
 
+const UPDATE_CHECK: &str = "check_for_update_on_startup";
+
 /// A `wait` takes as long as the work does, and Codex would give up on it after a minute.
 const TOOL_SECONDS: u32 = 7 * 24 * 3600;
 
@@ -41,6 +43,10 @@ pub fn arguments(launch: &Launch) -> Vec<String> {
     // A shared daemon would run the turn outside the pane, without its environment.
     if !arguments.iter().any(|it| it == "--no-daemon") {
         ours.push("--no-daemon".into());
+    }
+    // Its offer of an update would stop every hire after each of its releases.
+    if !arguments.iter().any(|it| it.contains(UPDATE_CHECK)) {
+        ours.extend(["-c".into(), format!("{UPDATE_CHECK}=false")]);
     }
     // Codex refuses an option that is given twice.
     if take(&mut launch.arguments.to_vec(), &["--model", "-m"]).is_empty() {

@@ -95,6 +95,24 @@ impl Harness for Codex {
         Duration::from_millis(400)
     }
 
+    fn rebound_enter(&self, place: Place) -> Option<PathBuf> {
+        let file = home(&place)?.join("config.toml");
+        let config: toml::Table =
+            toml::from_slice(&clankie_local::paths::read_small(&file).ok()?).ok()?;
+        let keymap = config.get("tui")?.get("keymap")?;
+        let submit = ["composer", "global"]
+            .into_iter()
+            .find_map(|it| keymap.get(it)?.get("submit"))?;
+        let keys = submit
+            .as_array()
+            .map_or(std::slice::from_ref(submit), Vec::as_slice);
+        let is_enter = |key: &toml::Value| {
+            key.as_str()
+                .is_some_and(|it| ["enter", "return"].contains(&it.to_lowercase().as_str()))
+        };
+        (!keys.iter().any(is_enter)).then_some(file)
+    }
+
     fn typed_text(&self, text: &str, place: &Place) -> String {
         typing::wire_text(text, place)
     }

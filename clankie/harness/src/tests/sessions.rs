@@ -10,8 +10,11 @@ use super::*;
 
 /// A process that has run `script` in `home`, and lives until it is waited for.
 fn holder(home: &Path, script: &str) -> Child {
+    // macOS hides the environment of its own shells.
+    let node = clankie_local::paths::find_program("node", &std::env::var("PATH").unwrap()).unwrap();
+    let script = format!("{script}; exec \"$0\" -e 'console.log(); process.stdin.resume()'");
     let mut shell = Command::new("/bin/sh");
-    shell.args(["-c", &format!("{script}; echo; read line")]);
+    shell.args(["-c", &script]).arg(node);
     shell.env_clear().env("HOME", home).current_dir(home);
     let mut child = (shell.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()).unwrap();
     child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();

@@ -7,7 +7,7 @@ use std::time::Duration;
 use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::PaneId;
 use herdr_api::{
-    Client, Error, Events, Pane, Pong, Read, ReadFormat, ReadSource, Snapshot, Subscription,
+    Client, Error, Events, Guard, Pane, Pong, Read, ReadFormat, ReadSource, Snapshot, Subscription,
 };
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
@@ -85,10 +85,39 @@ impl Session {
     }
 
     pub async fn close(&self, pane: &PaneId) -> Result<()> {
+        self.keep_worktrees(pane).await?;
         let call = self
             .client
             .call::<IgnoredAny>("pane.close", json!({ "pane_id": pane }));
         self.found(call).await.map(drop)
+    }
+
+    /// Stock closes a repository's worktree workspaces with the last pane of their parent, or
+    /// refuses to close that pane. So such a workspace gets another first.
+    async fn keep_worktrees(&self, pane: &PaneId) -> Result<()> {
+        let Some(Pane { workspace_id, .. }) = self.pane(pane).await? else {
+            return Ok(());
+        };
+        let place = json!({ "workspace_id": workspace_id });
+        let found = self
+            .found(self.client.call::<Value>("workspace.get", place))
+            .await?
+            .unwrap_or_default();
+        let (own, tree) = (&found["workspace"], &found["workspace"]["worktree"]);
+        if own["pane_count"] != 1 || tree["is_linked_worktree"] != false {
+            return Ok(());
+        }
+        let all: Value = self.call("workspace.list", json!({})).await?;
+        let mut trees = all["workspaces"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|it| &it["worktree"]);
+        if trees.any(|it| it["repo_key"] == tree["repo_key"] && it["is_linked_worktree"] == true) {
+            let tab = json!({ "workspace_id": workspace_id, "cwd": tree["checkout_path"], "focus": false });
+            self.tell("tab.create", tab).await?;
+        }
+        Ok(())
     }
 
     /// The visible screen, with its colours and attributes.
@@ -142,7 +171,7 @@ impl Session {
 
     /// Whether one request can carry this text.
     pub fn can_paste(text: &str) -> bool {
-        const ENVELOPE: usize = 256;
+        const ENVELOPE: usize = 8192;
         json!(text).to_string().len() + ENVELOPE <= herdr_api::MAX_REQUEST_BYTES
     }
 
@@ -154,6 +183,28 @@ impl Session {
     pub async fn press(&self, pane: &PaneId, keys: &[impl serde::Serialize]) -> Result<()> {
         self.tell("pane.send_keys", json!({ "pane_id": pane, "keys": keys }))
             .await
+    }
+
+    /// Returns false if the guard did not hold, and nothing was written.
+    pub async fn send_guarded(
+        &self,
+        pane: &PaneId,
+        text: &str,
+        keys: &[&str],
+        guard: &Guard,
+    ) -> Result<bool> {
+        let params = json!({ "pane_id": pane, "text": text, "keys": keys, "guard": guard });
+        self.timed(async {
+            match self
+                .client
+                .call::<IgnoredAny>("pane.send_guarded", params)
+                .await
+            {
+                Err(error) if error.code() == Some("guard_failed") => Ok(false),
+                sent => sent.map(|_| true),
+            }
+        })
+        .await
     }
 
     async fn found<T>(&self, call: impl Future<Output = Result<T, Error>>) -> Result<Option<T>> {

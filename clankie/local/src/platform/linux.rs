@@ -15,7 +15,7 @@ pub fn executable(pid: u32) -> Option<PathBuf> {
 }
 
 /// A field of `stat`, numbered as in proc(5).
-fn stat(pid: u32, field: usize) -> Option<u64> {
+fn stat<T: std::str::FromStr>(pid: u32, field: usize) -> Option<T> {
     let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
     let stat = String::from_utf8_lossy(&stat);
     // The name before the fields may itself hold spaces and brackets.
@@ -24,21 +24,37 @@ fn stat(pid: u32, field: usize) -> Option<u64> {
 }
 
 pub fn parent(pid: u32) -> Option<u32> {
-    let parent = u32::try_from(stat(pid, 4)?).ok()?;
+    let parent = stat(pid, 4)?;
     (parent != 0).then_some(parent)
+}
+
+pub fn processes() -> Vec<u32> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries
+        .filter_map(|it| it.file_name().to_str()?.parse().ok())
+        .collect()
+}
+
+pub fn is_stopped(pid: u32) -> bool {
+    stat(pid, 3) == Some('T')
+}
+
+/// Nothing of a process ends with its login here.
+pub fn outlive_login() -> bool {
+    true
 }
 
 pub fn started(pid: u32) -> Option<Timestamp> {
     let uptime = fs::read_to_string("/proc/uptime").ok()?;
     let uptime: f64 = uptime.split(' ').next()?.parse().ok()?;
     // The kernel reports in hundredths of a second, whatever its own tick is.
-    let age = uptime - stat(pid, 22)? as f64 / 100.0;
+    let age = uptime - stat::<f64>(pid, 22)? / 100.0;
     Some(Timestamp::now() - SignedDuration::try_from_secs_f64(age).ok()?)
 }
 
 /// Only the ticks count, since this system's time of boot moves when its clock is set.
 pub fn is_namesake(pid: u32, stamp: &Stamp) -> bool {
-    let ticks = stamp.start.and_then(|ticks| ticks.parse().ok());
+    let ticks: Option<u64> = stamp.start.and_then(|ticks| ticks.parse().ok());
     ticks.is_some() && ticks != stat(pid, 22)
 }
 

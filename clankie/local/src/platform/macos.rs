@@ -38,6 +38,51 @@ pub fn parent(pid: u32) -> Option<u32> {
     Some(info(pid)?.pbi_ppid).filter(|&parent| parent != 0)
 }
 
+pub fn processes() -> Vec<u32> {
+    let mut pids = vec![0u32; 1 << 16];
+    let size = size_of_val(&pids[..]) as c_int;
+    // SAFETY: the buffer is as long as the call is told.
+    let count = unsafe { libc::proc_listallpids(pids.as_mut_ptr().cast(), size) };
+    pids.truncate(count.max(0) as usize);
+    pids
+}
+
+pub fn is_stopped(pid: u32) -> bool {
+    info(pid).is_some_and(|it| it.pbi_status == libc::SSTOP)
+}
+
+unsafe extern "C" {
+    static mut bootstrap_port: u32;
+    static mach_task_self_: u32;
+    fn bootstrap_get_root(from: u32, root: *mut u32) -> c_int;
+    fn bootstrap_look_up_per_user(
+        root: u32,
+        service: *const libc::c_char,
+        user: u32,
+        found: *mut u32,
+    ) -> c_int;
+    fn task_set_special_port(task: u32, which: c_int, port: u32) -> c_int;
+}
+
+/// Moves this process, and so its children, from its login's bootstrap context to its user's. The
+/// first ends at logout, and takes DNS and user look-up with it. Returns whether it has.
+pub fn outlive_login() -> bool {
+    const TASK_BOOTSTRAP_PORT: c_int = 4;
+    let (mut root, mut users) = (0, 0);
+    // SAFETY: each pointer is to a port that the call may write, and the service calls this once,
+    // before it starts a thread.
+    unsafe {
+        let moved = bootstrap_get_root(bootstrap_port, &raw mut root) == 0
+            && bootstrap_look_up_per_user(root, std::ptr::null(), libc::getuid(), &raw mut users)
+                == 0
+            && task_set_special_port(mach_task_self_, TASK_BOOTSTRAP_PORT, users) == 0;
+        if moved {
+            bootstrap_port = users;
+        }
+        moved
+    }
+}
+
 pub fn started(pid: u32) -> Option<jiff::Timestamp> {
     jiff::Timestamp::from_second(info(pid)?.pbi_start_tvsec.try_into().ok()?).ok()
 }

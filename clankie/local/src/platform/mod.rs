@@ -10,11 +10,29 @@ use std::process::ExitStatus;
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod system;
 
-pub use system::{executable, files_being_written, is_namesake, parent, started};
+pub use system::{
+    executable, files_being_written, is_namesake, is_stopped, outlive_login, parent, processes,
+    started,
+};
 
 /// A process, its parent, and so on up.
 pub fn lineage(pid: u32) -> impl Iterator<Item = u32> {
     std::iter::successors(Some(pid), |&pid| parent(pid))
+}
+
+/// The leader of a process's group, which a shell or `seat-run` started as one job.
+pub fn leader(pid: u32) -> Option<u32> {
+    let pid = rustix::process::Pid::from_raw(pid.try_into().ok()?)?;
+    rustix::process::getpgid(Some(pid))
+        .ok()?
+        .as_raw_pid()
+        .try_into()
+        .ok()
+}
+
+/// Whether a process runs a `clankie`, of whichever release.
+pub fn is_clankie(pid: u32) -> bool {
+    executable(pid).is_some_and(|it| it.ends_with("clankie"))
 }
 
 pub fn is_alive(pid: u32) -> bool {
@@ -47,6 +65,19 @@ impl Environment {
         system::environment(pid).map(Self)
     }
 
+    pub fn all(&self) -> impl Iterator<Item = (OsString, OsString)> {
+        self.0.split(|&byte| byte == 0).filter_map(|entry| {
+            let at = entry
+                .iter()
+                .position(|&byte| byte == b'=')
+                .filter(|&at| at > 0)?;
+            Some((
+                OsStr::from_bytes(&entry[..at]).into(),
+                OsStr::from_bytes(&entry[at + 1..]).into(),
+            ))
+        })
+    }
+
     /// The value of `name`, unless it is unset or empty.
     pub fn get(&self, name: &str) -> Option<OsString> {
         self.0
@@ -67,8 +98,12 @@ mod tests {
 
     /// A process that has run `script` in `home`, and lives until it is waited for.
     fn holder(home: &Path, script: &str, variables: &[(&str, &str)]) -> Child {
+        // macOS hides the environment of its own shells.
+        let node = crate::paths::find_program("node", &std::env::var("PATH").unwrap()).unwrap();
+        let script = format!("{script}; exec \"$0\" -e 'console.log(); process.stdin.resume()'");
         let mut child = Command::new("/bin/sh")
-            .args(["-c", &format!("{script}; echo; read line")])
+            .args(["-c", &script])
+            .arg(node)
             .env_clear()
             .env("HOME", home)
             .envs(variables.iter().copied())

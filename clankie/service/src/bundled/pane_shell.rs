@@ -1,5 +1,5 @@
 //! The program that the bundled server starts in every pane: the owner's login shell, with the
-//! owner's environment in place of the server's private one.
+//! owner's environment in place of the server's private one. A seat's pane runs its launch file instead.
 //!
 //! A login shell resets `PATH`, so each kind of shell is asked in its own way to put Clankie's
 //! `bin` folder first after the owner's files have run.
@@ -10,7 +10,9 @@ use std::path::PathBuf;
 use clankie_core::failure::Result;
 use clankie_local::herdr::bundled::PRIVATE;
 use clankie_local::herdr::quote;
-use clankie_local::paths::{Paths, is_executable, replace_file};
+use clankie_local::paths::{Paths, replace_file};
+
+use crate::seat::{diversion, launch};
 
 /// In POSIX mode bash reads `ENV` and nothing else, so this does the login itself.
 const BASH: &str = r#"set +o posix
@@ -50,10 +52,7 @@ pub fn write(paths: &Paths) -> Result<PathBuf> {
     for (name, text) in [("bash", BASH), (".zshenv", ZSH), ("sh", POSIX)] {
         replace_file(&startup.join(name), text, 0o600)?;
     }
-    let shell = std::env::var_os("SHELL")
-        .map(PathBuf::from)
-        .filter(|shell| is_executable(shell));
-    let shell = shell.unwrap_or_else(|| "/bin/sh".into());
+    let shell = clankie_local::login::shell();
 
     let mut script = "#!/bin/sh\n# Clankie rewrites this file at every start.\n".to_owned();
     for (variable, _) in PRIVATE {
@@ -66,6 +65,11 @@ pub fn write(paths: &Paths) -> Result<PathBuf> {
     script += &export("CLANKIE_BIN", paths.bin());
     script += &export("SHELL", &shell);
     script += "export PATH=\"$CLANKIE_BIN:$PATH\"\n";
+    script += &format!(
+        "[ ! -e \"${{{}-}}\" ] || {}\n",
+        launch::VARIABLE,
+        diversion::LINE
+    );
     script += "[ $# -eq 0 ] || exec \"$SHELL\" -l \"$@\"\n";
 
     let divert = |variable: &str, to: PathBuf| {

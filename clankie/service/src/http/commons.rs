@@ -10,6 +10,7 @@ use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::{Link, owner_only};
 use clankie_local::clock::now;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use utoipa::{IntoParams, ToSchema};
 
 use super::extract::{Body, Query, Segment, Sender};
@@ -111,6 +112,31 @@ pub async fn session(
     }
     let home = Some(district("~".as_ref()).await).filter(|home| home.is_absolute());
     Ok(Json(Session { token, home }))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Challenge {
+    nonce: String,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Proof {
+    /// SHA-256 of `proof NONCE TOKEN`, in hex.
+    proof: String,
+}
+
+/// Shows that this is the service that gave a page its token. On the port only, and needs no token.
+#[utoipa::path(get, path = "/v1/commons/proof", params(Challenge), responses((status = OK, body = Proof)))]
+pub async fn proof(
+    token: Option<Extension<PageToken>>,
+    Query(Challenge { nonce }): Query<Challenge>,
+) -> Reply<Proof> {
+    let Some(Extension(PageToken(token))) = token else {
+        return Err(unknown_route().await);
+    };
+    let proof = format!("{:x}", Sha256::digest(format!("proof {nonce} {token}")));
+    Ok(Json(Proof { proof }))
 }
 
 /// Checks a directory, and spells it as a seat there would.

@@ -101,7 +101,14 @@ impl FromRequestParts<Arc<Service>> for Sender {
             let socket = OsStr::from_bytes(parts.headers.get(SOCKET_HEADER)?.as_bytes()).into();
             service.roster.seat_of(&Caller { pane, socket })
         };
-        Ok(Self(caller()))
+        let Peer(peer) = parts
+            .extensions
+            .get::<ConnectInfo<Peer>>()
+            .map_or(Peer(None), |it| it.0);
+        Ok(Self(
+            peer.and_then(|pid| service.roster.seat_above(pid))
+                .or_else(caller),
+        ))
     }
 }
 

@@ -69,7 +69,9 @@ fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
 fn is_open(request: &Request) -> bool {
     let path = request.uri().path();
     match *request.method() {
-        Method::GET => path == "/health" || path == "/" || path.starts_with("/commons/"),
+        Method::GET => {
+            ["/health", "/", "/v1/commons/proof"].contains(&path) || path.starts_with("/commons/")
+        }
         Method::POST => path == "/v1/commons/session",
         _ => false,
     }

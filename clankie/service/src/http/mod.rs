@@ -53,6 +53,7 @@ fn routes() -> OpenApiRouter<Arc<Service>> {
         .routes(routes!(commons::file))
         .routes(routes!(commons::link))
         .routes(routes!(commons::session))
+        .routes(routes!(commons::proof))
         .routes(routes!(commons::directory))
         .routes(routes!(description))
         .routes(routes!(fleet::health))

@@ -25,8 +25,12 @@ pub async fn hire(
 /// Closes a seat's pane. Its thread stays.
 #[utoipa::path(delete, path = "/v1/fleet/seats/{seat}", params(("seat" = String, Path)),
     responses((status = OK, body = Done)))]
-pub async fn close(State(service): Shared, Target(name): Target) -> Reply<Done> {
-    to_the_end(async move { service.close(&name).await.map(|()| Done::new("closed")) }).await
+pub async fn close(
+    State(service): Shared,
+    Target(name): Target,
+    Sender(by): Sender,
+) -> Reply<Done> {
+    to_the_end(async move { service.close(&name, by).await.map(|()| Done::new("closed")) }).await
 }
 
 /// Stores a message, and returns once it is delivered or has to wait.

@@ -9,6 +9,7 @@ use clankie_core::model::{
 };
 use clankie_local::clock::now;
 use clankie_local::paths::same_file;
+use clankie_local::platform;
 
 use super::{Member, Roster, unknown_seat};
 use crate::lock;
@@ -76,7 +77,11 @@ impl Roster {
             name: name.clone(),
             harness: member.record.recipe.harness.clone(),
             working_directory: member.record.recipe.directory.clone(),
-            standing: member.standing(),
+            // One that is being closed is on the list of seats until its pane has gone.
+            standing: match member.standing() {
+                Standing::Closed if member.seat().is_some() => Standing::Seated,
+                standing => standing,
+            },
             queued: member.digest.queued,
             revision: *member.revision.borrow(),
             seat_id: seat_id(&members, name),
@@ -131,6 +136,15 @@ impl Roster {
     pub fn seat_of(&self, caller: &Caller) -> Option<Name> {
         let is_fleet = same_file(&caller.socket, &self.binding.borrow().socket_path);
         self.seated_at(caller.pane.as_str()).filter(|_| is_fleet)
+    }
+
+    /// The seat that a process descends from. A harness's job includes its wrappers and its bridge.
+    pub fn seat_above(&self, pid: u32) -> Option<Name> {
+        let lineage: Vec<u32> = platform::lineage(pid).skip(1).collect();
+        self.seated(|seat| {
+            let job = seat.launched.or_else(|| platform::leader(seat.pid?));
+            job.is_some_and(|it| lineage.contains(&it))
+        })
     }
 
     pub fn mailbox(&self, name: &Name) -> Result<Mailbox> {

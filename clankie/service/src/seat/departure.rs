@@ -35,9 +35,11 @@ impl Actor {
         }
         clankie_local::crash::point("close-done");
         self.read_feed(shown.as_ref()).await?;
-        let why = match self.ledger.record()?.stage {
-            Stage::Moving => "its seat was moved",
-            _ => "its seat was closed",
+        let record = self.ledger.record()?;
+        let why = &match (record.stage, record.closer) {
+            (Stage::Moving, _) => "its seat was moved".to_owned(),
+            (_, Some(closer)) => format!("its seat was closed by {closer}"),
+            _ => "its seat was closed".to_owned(),
         };
         self.vacate(why, self.not_started(why), false).await
     }
@@ -59,13 +61,10 @@ impl Actor {
     pub(super) async fn without_harness(&mut self) -> Result<Next> {
         let (record, seat) = (self.ledger.record()?, self.ledger.seat()?);
         let starting = record.stage == Stage::Seating;
-        let pid = match starting {
-            true => launch::pid(&self.paths, &self.ledger.name)
-                .await
-                .or(seat.pid),
-            false => seat.pid,
-        };
-        match pid.map(is_alive) {
+        match seat.launched.or(seat.pid).map(is_alive) {
+            None if starting && !launch::has_begun(&self.paths, &self.ledger.name).await => {
+                return self.await_shell();
+            }
             None | Some(true) if starting => return self.await_start(),
             Some(true) => return self.await_return(),
             None | Some(false) => {}

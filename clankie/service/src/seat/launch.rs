@@ -1,16 +1,17 @@
 //! The launch file, through which a harness starts.
 //!
-//! A login shell resets `PATH`, and a typed line cannot hold every argument. So the pane's shell
-//! is only asked to run a file, which removes itself, since `--env` values may be secrets.
+//! Nothing is typed. A seat's pane runs the file in place of its shell, and the file removes itself,
+//! since `--env` values may be secrets.
 
 use std::path::{Path, PathBuf};
 
-use clankie_core::failure::{Failure, Reason, Result};
+use clankie_core::failure::{Attempt, Failure, Reason, Result};
 use clankie_core::introduction;
 use clankie_core::model::{CAPTAIN, Control, Name, PaneId, Recipe};
 use clankie_harness::{self as harness, Harness, Launch, Place};
 use clankie_local::herdr::{Session, quote};
 use clankie_local::paths::{Paths, find_program, replace_file};
+use clankie_local::{login, worker};
 use rustix::fs::{Access, access};
 
 use crate::off_thread;
@@ -18,8 +19,6 @@ use crate::store::PersonaRecord;
 
 /// Names the launch file in a new pane's environment, so that no shell's quoting matters.
 pub const VARIABLE: &str = "CLANKIE_LAUNCH";
-/// The leading space keeps it out of the shell's history.
-pub const LINE: &str = " /bin/sh \"$CLANKIE_LAUNCH\"\r";
 
 pub fn file(paths: &Paths, name: &Name) -> PathBuf {
     paths.state.join(format!("launch/{name}.sh"))
@@ -29,7 +28,23 @@ fn pid_file(paths: &Paths, name: &Name) -> PathBuf {
     file(paths, name).with_extension("pid")
 }
 
-/// The process that ran the launch file, once one has.
+/// Lets the launch file go on in `pane`. Until then its harness could be taken for one that the
+/// owner started.
+pub async fn release(paths: &Paths, name: &Name, pane: &PaneId) -> Result<()> {
+    let signal = format!("{}.{pane}", file(paths, name).display());
+    tokio::fs::write(signal, "")
+        .await
+        .trying_to("start the harness")
+}
+
+/// Whether the pane has taken up its launch file.
+pub async fn has_begun(paths: &Paths, name: &Name) -> bool {
+    !tokio::fs::try_exists(file(paths, name))
+        .await
+        .unwrap_or(false)
+}
+
+/// The process that the launch file started, once it has; 0 if it could not.
 pub async fn pid(paths: &Paths, name: &Name) -> Option<u32> {
     let text = tokio::fs::read_to_string(pid_file(paths, name)).await;
     text.ok()?.trim().parse().ok()
@@ -42,9 +57,9 @@ pub async fn forget(paths: &Paths, name: &Name) {
 
 /// The end of the screen of a pane whose harness did not come up.
 pub async fn last_words(herdr: &Session, pane: &PaneId) -> String {
-    let screen = herdr.text(pane, Some(12)).await.unwrap_or_default();
-    let said: Vec<_> = screen.lines().filter(|it| !it.contains(VARIABLE)).collect();
-    said.join("\n").trim().to_owned()
+    let screen = herdr.text(pane, Some(14)).await.unwrap_or_default();
+    let said: Vec<_> = screen.lines().filter(|it| !it.trim().is_empty()).collect();
+    said.join("\n")
 }
 
 /// The recipe's `PATH`, or the service's for an agent that the owner started.
@@ -126,7 +141,12 @@ pub fn check_directory(directory: &Path) -> Result<()> {
 }
 
 /// Writes a persona's launch file, for the first lane that may work, and gives that lane.
-pub async fn write(paths: &Paths, name: &Name, record: PersonaRecord) -> Result<Control> {
+pub async fn write(
+    paths: &Paths,
+    name: &Name,
+    record: PersonaRecord,
+    before: login::Changes,
+) -> Result<Control> {
     forget(paths, name).await;
     let (paths, name) = (paths.clone(), name.clone());
     off_thread(move || {
@@ -151,6 +171,7 @@ pub async fn write(paths: &Paths, name: &Name, record: PersonaRecord) -> Result<
             &paths,
             &name,
             recipe,
+            &before,
             &launch.command(harness, control.lane),
         );
         replace_file(&file(&paths, &name), script, 0o600).map(|()| control)
@@ -158,30 +179,43 @@ pub async fn write(paths: &Paths, name: &Name, record: PersonaRecord) -> Result<
     .await
 }
 
-fn script(paths: &Paths, name: &Name, recipe: &Recipe, command: &[String]) -> String {
+fn script(
+    paths: &Paths,
+    name: &Name,
+    recipe: &Recipe,
+    before: &login::Changes,
+    command: &[String],
+) -> String {
+    let export = |key: &str, value: &str| format!("export {key}={}", quote(value));
     let mut lines = vec![
-        format!("echo $$ > {}", quote(pid_file(paths, name))),
-        "command -p rm -f \"$0\"".to_owned(),
+        r#"until [ -e "$0.$HERDR_PANE_ID" ]; do command -p sleep 0.02; done"#.to_owned(),
+        r#"command -p rm -f "$0" "$0".*"#.to_owned(),
         format!("cd {} || exit", quote(&recipe.directory)),
-        format!(
-            "unset {VARIABLE} {}",
-            Vec::from_iter(harness::inherited()).join(" ")
-        ),
     ];
-    lines.extend(
-        recipe
-            .env
-            .iter()
-            .map(|(key, value)| format!("export {key}={}", quote(value))),
-    );
+    // `command` keeps a variable that this shell will not set from ending it.
+    lines.extend(before.iter().map(|(key, value)| match value {
+        Some(value) => format!("command {}", export(key, value)),
+        None => format!("command unset {key}"),
+    }));
+    lines.push(format!(
+        "unset {VARIABLE} {}",
+        Vec::from_iter(harness::inherited()).join(" ")
+    ));
+    lines.extend(recipe.env.iter().map(|(key, value)| export(key, value)));
+    let words: Vec<_> = command.iter().map(quote).collect();
     lines.extend([
+        export(worker::MARK, name.as_str()),
         format!("export CLANKIE_STATE_HOME={}", quote(&paths.state_home)),
         format!("export CLANKIE_BIN={}", quote(paths.bin())),
         format!(
             "export PATH=\"$CLANKIE_BIN\":{}",
             quote(search_path(recipe))
         ),
-        (command.iter()).fold("exec".to_owned(), |line, word| line + " " + &quote(word)),
+        format!(
+            "exec \"$CLANKIE_BIN/clankie\" seat-run {} -- {}",
+            quote(pid_file(paths, name)),
+            words.join(" ")
+        ),
     ]);
     lines.join("\n") + "\n"
 }

@@ -5,8 +5,10 @@
 //! the store, so a missed event, a panic or a restart costs time and nothing else.
 
 mod departure;
+pub mod diversion;
 mod files;
 mod following;
+mod guarded;
 mod interruption;
 mod keys;
 mod lanes;
@@ -71,8 +73,11 @@ impl Seats {
         let (seats, name, own) = (self.clone(), name.clone(), mailbox.clone());
         tokio::spawn(async move {
             loop {
-                let life =
-                    async { Some(Actor::new(&seats, &name, &own)?.run(&mut commands).await) };
+                let life = async {
+                    if let Some(mut actor) = Actor::new(&seats, &name, &own) {
+                        actor.run(&mut commands).await;
+                    }
+                };
                 if AssertUnwindSafe(life).catch_unwind().await.is_ok() {
                     return;
                 }

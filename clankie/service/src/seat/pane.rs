@@ -13,6 +13,7 @@ use herdr_api::AgentStatus;
 use jiff::Timestamp;
 
 use super::Ledger;
+use super::guarded::Focus;
 use crate::off_thread;
 use crate::store::SeatRecord;
 
@@ -53,6 +54,7 @@ pub struct Sight {
     pub status: AgentStatus,
     /// The screen is no older than this.
     pub at: Instant,
+    pub focus: Option<Focus>,
 }
 
 impl Sight {
@@ -117,8 +119,11 @@ impl Pane {
         let (pane, screen, processes) =
             tokio::join!(herdr.pane(id), herdr.screen(id), herdr.foreground(id));
         // Pane ids come back after a restart of the server; terminal ids do not.
-        let Some(pane) = pane?.filter(|pane| pane.terminal_id.as_str() == self.seat.as_str())
-        else {
+        let pane = pane?;
+        if let (Some(pane), Ok(processes)) = (&pane, &processes) {
+            self.follow_handoff(pane, processes)?;
+        }
+        let Some(pane) = pane.filter(|pane| pane.terminal_id.as_str() == self.seat.as_str()) else {
             return match self.follow_move().await? {
                 true => Box::pin(self.look()).await,
                 false => Ok(Presence::Gone),
@@ -129,9 +134,10 @@ impl Pane {
                 .agent
                 .map_or(Presence::Absent, |_| Presence::Foreign(pane.agent_status)));
         };
-        let processes = processes?;
+        let (processes, launched) = (processes?, self.ledger.seat()?.launched);
         let foreground = processes.iter().map(|it| it.pid).collect();
-        let Some((pid, started, own)) = off_thread(move || identify(harness, &processes)).await
+        let Some((pid, started, own)) =
+            off_thread(move || identify(harness, &processes, launched)).await
         else {
             return Ok(Presence::Absent);
         };
@@ -152,6 +158,7 @@ impl Pane {
             session,
             status,
             at,
+            focus: Focus::of(&screen),
         })))
     }
 
@@ -203,6 +210,23 @@ impl Pane {
         }
     }
 
+    /// Stock herdr's live handoff keeps a pane's id and processes, and gives it a new terminal id.
+    fn follow_handoff(&mut self, pane: &herdr_api::Pane, foreground: &[Process]) -> Result<()> {
+        if pane.terminal_id.as_str() == self.seat.as_str() {
+            return Ok(());
+        }
+        let seat = self.ledger.seat()?;
+        let is_ours = |pid| foreground.iter().any(|it| it.pid == pid);
+        // A restarted server's shell could have the id that the harness had.
+        let found = self.harness.and_then(|it| identify(it, foreground, None));
+        if seat.pid.is_some_and(is_ours) && found.is_some() {
+            let id = SeatId(pane.terminal_id.to_string());
+            self.ledger.change_seat(|seat| seat.id = id.clone())?;
+            self.seat = id;
+        }
+        Ok(())
+    }
+
     /// A pane that the owner moves to another workspace gets a new id. Returns whether it has.
     async fn follow_move(&mut self) -> Result<bool> {
         let panes = self.herdr.snapshot().await?.panes;
@@ -221,11 +245,21 @@ impl Pane {
     }
 }
 
-/// The harness's process, when it started, and what it says of itself.
+/// The harness's process, when it started, and what it says of itself. Under a wrapper or another
+/// name it is the one that has a session, or until one has, the one that was launched.
 fn identify(
     harness: &dyn Harness,
     foreground: &[Process],
+    launched: Option<u32>,
 ) -> Option<(u32, Option<Timestamp>, Option<Session>)> {
-    let pid = harness.process(foreground)?;
-    Some((pid, platform::started(pid), harness.session(pid)))
+    let pids = || foreground.iter().map(|it| it.pid);
+    let likely = harness
+        .process(foreground)
+        .or(launched.filter(|pid| pids().any(|it| it == *pid)))?;
+    let mut candidates = [likely]
+        .into_iter()
+        .chain(pids().filter(|pid| *pid != likely));
+    let speaking = candidates.find_map(|pid| Some((pid, Some(harness.session(pid)?))));
+    let (pid, session) = speaking.unwrap_or((likely, None));
+    (!platform::is_stopped(pid)).then(|| (pid, platform::started(pid), session))
 }

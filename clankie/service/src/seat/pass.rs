@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use clankie_core::failure::Result;
-use clankie_core::model::{Hold, LaneKind, Live, Status};
+use clankie_core::model::{Hold, LaneKind, Live, Source, Status};
 use clankie_core::seat::{
     Activity, Attempt, Call, Change, Effect, Input, Look, Pace, Readiness, Screen,
 };
@@ -22,6 +22,7 @@ use crate::store::Stage;
 pub const START_TIMEOUT: Duration = Duration::from_secs(60);
 /// A harness that has been out of its pane's foreground for this long needs the owner.
 const RETURN_TIMEOUT: Duration = Duration::from_secs(5);
+const SHELL_TIMEOUT: Duration = Duration::from_secs(10);
 pub(super) const QUICKEST: Duration = Duration::from_millis(10);
 const STARTING_POLL: Duration = Duration::from_millis(60);
 /// The longest pause while something is under way that no event is sure to announce.
@@ -51,6 +52,10 @@ pub(super) struct Outcome {
 
 impl Actor {
     pub(super) async fn pass(&mut self) -> Result<Next> {
+        if self.ledger.record()?.stage == Stage::Seating && self.ledger.seat()?.launched.is_none() {
+            let launched = launch::pid(&self.paths, &self.ledger.name).await;
+            self.ledger.change_seat(|seat| seat.launched = launched)?;
+        }
         let presence = self.pane.look().await;
         if let Ok(Presence::Here(sight)) = presence {
             return self.attend(&sight).await;
@@ -256,7 +261,10 @@ impl Actor {
         lane: LaneKind,
     ) -> Result<Next> {
         // A link tells of every turn. So does herdr, while it sees what we see.
-        let linked = lane == LaneKind::Native && status != Status::Blocked;
+        // Only herdr tells of an exit, and only of an agent that it has recognised.
+        let linked = lane == LaneKind::Native
+            && status != Status::Blocked
+            && sight.status != AgentStatus::Unknown;
         let agreed = status == plain_status(sight.status)
             && sight.view.working == (status == Status::Working);
         let announced = linked || agreed && sight.view.input != Keys::Unrecognised;
@@ -278,28 +286,41 @@ impl Actor {
 
     /// Looks often for a harness that is starting, and seldom once it seems stuck.
     pub(super) fn await_start(&mut self) -> Result<Next> {
-        self.show_unreachable(Status::Starting, START_TIMEOUT)?;
+        self.show_unreachable(Status::Starting, Hold::Screen, START_TIMEOUT)?;
         let slow = self.unreachable.lasted(START_TIMEOUT / 3);
+        Ok(Next::Soon(if slow { SLOWEST_POLL } else { STARTING_POLL }))
+    }
+
+    /// Waits for the pane's shell to run the launch file. The bundled fleet's always does.
+    pub(super) fn await_shell(&mut self) -> Result<Next> {
+        if self.ledger.roster.binding().source == Source::Bundled {
+            return self.await_start();
+        }
+        self.show_unreachable(Status::Starting, Hold::Shell, SHELL_TIMEOUT)?;
+        let slow = self.unreachable.lasted(SHELL_TIMEOUT);
         Ok(Next::Soon(if slow { SLOWEST_POLL } else { STARTING_POLL }))
     }
 
     /// Waits for a harness that is suspended, or behind a program of its own.
     pub(super) fn await_return(&mut self) -> Result<Next> {
-        self.show_unreachable(Status::Unknown, RETURN_TIMEOUT)?;
+        self.show_unreachable(Status::Unknown, Hold::Screen, RETURN_TIMEOUT)?;
         Ok(Next::Soon(SLOWEST_POLL))
     }
 
     /// Asks for the owner once `patience` has run out, so that no wait hangs.
-    fn show_unreachable(&mut self, status: Status, patience: Duration) -> Result<()> {
+    fn show_unreachable(&mut self, status: Status, hold: Hold, patience: Duration) -> Result<()> {
         self.unreachable.note(true);
         self.ledger.show(Live {
-            hold: self.unreachable.lasted(patience).then_some(Hold::Screen),
+            hold: self.unreachable.lasted(patience).then_some(hold),
             ..Live::plain(status)
         })
     }
 
     /// The harness is up: the hire, move or resume that waits for it may return.
     async fn arrive(&mut self) -> Result<()> {
+        let launched = launch::pid(&self.paths, &self.ledger.name).await;
+        self.ledger
+            .change_seat(|seat| seat.launched = seat.launched.or(launched))?;
         launch::forget(&self.paths, &self.ledger.name).await;
         self.ledger.change(|record| {
             if record.stage == Stage::Seating {

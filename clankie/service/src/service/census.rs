@@ -145,6 +145,10 @@ impl Census {
         if pane.agent.as_ref().is_none_or(|kind| kind == CAPTAIN) {
             return Ok(());
         }
+        // A live handoff gives a seat's pane a new terminal id, which its own task takes up.
+        if let Some(name) = self.service.roster.seated_at(pane.pane_id.as_str()) {
+            self.service.refresh(&name).await;
+        }
         // The event may be older than the closing of this very pane.
         let herdr = self.service.session();
         let fresh = herdr.agent(&pane_id(&pane.pane_id)).await?;
@@ -211,6 +215,7 @@ impl Census {
                 hired: false,
                 control,
                 pid: None,
+                launched: None,
                 flight: None,
             });
             Ok(())

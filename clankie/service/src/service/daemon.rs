@@ -31,6 +31,8 @@ const PATIENCE: Duration = Duration::from_secs(3);
 /// Runs the service until it is told to stop. `ready` is called once requests are served.
 pub async fn run(paths: Paths, build: Build, ready: impl FnOnce(ServiceStatus)) -> Result<()> {
     paths.create()?;
+    let outlives = clankie_local::platform::outlive_login();
+    let full = crate::store::reserve::review(&paths.state);
     let _lock = claim(&paths).await?;
     super::log::start(paths.log("service"));
     let mut terminate = signal(SignalKind::terminate()).trying_to("handle signals")?;
@@ -40,7 +42,12 @@ pub async fn run(paths: Paths, build: Build, ready: impl FnOnce(ServiceStatus)) 
     let (tcp, port) = listen(&paths).await?;
     let token = token(&paths)?;
 
-    let binding = binding::choose(&paths, &settings, binding::surrounding()).await;
+    let mut binding = binding::choose(&paths, &settings, binding::surrounding()).await;
+    binding.notices.extend(full);
+    binding.notices.extend(
+        (!outlives)
+            .then(|| "the fleet is tied to this login, and loses the network at logout".into()),
+    );
     binding
         .notices
         .iter()
@@ -163,6 +170,7 @@ fn install(paths: &Paths) -> Result<()> {
     for harness in clankie_harness::ALL {
         harness.install(paths)?;
     }
+    crate::seat::diversion::install(paths)?;
     bundled::prepare(paths)
 }
 

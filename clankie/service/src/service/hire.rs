@@ -25,6 +25,11 @@ impl Service {
         }
         request.brief.as_deref().map_or(Ok(()), check_text)?;
         let mut recipe = recipe(&request, district(&request.working_directory).await)?;
+        if let Some(by) = &by {
+            // A worker does not choose which program is its hire's harness.
+            let own = self.roster.record(by)?.recipe;
+            recipe.path = own.env.get("PATH").cloned().unwrap_or(own.path);
+        }
         launch::check(&self.paths, &recipe).await?;
         let key = request.key.as_deref();
         if !self.repeats(name, key) {
@@ -37,7 +42,8 @@ impl Service {
                     .filter(|(other, it)| *other != name && it.record.stage != Stage::Closed)
                     .map(|(name, it)| (name.clone(), it.record.recipe.directory.clone()))
                     .collect();
-                recipe.directory = worktree::prepare(&recipe.directory, branch, &seated).await?;
+                recipe.directory =
+                    worktree::prepare(&recipe.directory, branch, &seated, by.is_some()).await?;
             }
         }
         let former = self.roster.record(name).ok();
@@ -93,7 +99,7 @@ impl Service {
         seated
     }
 
-    pub async fn close(self: &Arc<Self>, name: &Name) -> Result<()> {
+    pub async fn close(self: &Arc<Self>, name: &Name, by: Option<Name>) -> Result<()> {
         self.reclaim(name).await?;
         let (standing, stage) = self
             .roster
@@ -103,7 +109,7 @@ impl Service {
         }
         self.roster
             .accept(name, |_, record| {
-                record.stage = Stage::Closing;
+                (record.stage, record.closer) = (Stage::Closing, by);
                 Ok(())
             })
             .await?;

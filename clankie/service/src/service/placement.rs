@@ -11,7 +11,7 @@ use herdr_api::{Created, Pane};
 use serde_json::json;
 
 use super::Service;
-use crate::seat::launch;
+use crate::seat::{diversion, launch};
 use crate::store::{PersonaRecord, SeatRecord};
 
 /// Starts the label of a tab or workspace until its seat is stored, so that one which a crash
@@ -34,11 +34,19 @@ impl Service {
             Some(pane) => herdr.pane(&pane).await?.map(|pane| pane.workspace_id),
             None => None,
         };
+        let mut variables = match self.is_bundled() {
+            true => Default::default(),
+            false => diversion::variables(&self.paths),
+        };
+        variables.insert(
+            launch::VARIABLE,
+            launch::file(&self.paths, name).display().to_string(),
+        );
         let mut params = json!({
             "cwd": directory.to_string_lossy(),
             "label": format!("{UNCLAIMED}{name}"),
             "focus": false,
-            "env": { launch::VARIABLE: launch::file(&self.paths, name).to_string_lossy() },
+            "env": variables,
         });
         let mut beside = None;
         if let Some(workspace) = workspace {
@@ -66,6 +74,7 @@ impl Service {
             hired: true,
             control,
             pid: None,
+            launched: None,
             flight: None,
         };
         let stored = self.roster.update(name, |_, record| {

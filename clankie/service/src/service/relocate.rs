@@ -23,7 +23,8 @@ impl Service {
                 .await;
         }
         let is_seated = || match self.roster.member(name, |member| member.standing())? {
-            Standing::Seated => Ok(()),
+            // A lost persona's directory may be gone.
+            Standing::Seated | Standing::Lost => Ok(()),
             _ => Err(self.roster.no_seat(name)),
         };
         is_seated()?;
@@ -46,6 +47,11 @@ impl Service {
                 ),
                 "add --yes to go ahead, and --recap to brief the new seat from the thread",
             ));
+        }
+        if self.roster.record(name)?.stage == Stage::Lost {
+            self.ensure_fleet().await?;
+            is_seated()?;
+            self.check_vacancy(name)?;
         }
         let recap = request
             .recap

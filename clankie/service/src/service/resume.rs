@@ -22,7 +22,14 @@ impl Service {
             Standing::Seated | Standing::Seating => {}
             Standing::Lost | Standing::Closed => {
                 let recipe = reused(self.roster.record(name)?.recipe);
-                launch::check(&self.paths, &recipe).await?;
+                launch::check(&self.paths, &recipe)
+                    .await
+                    .map_err(|mut failure| {
+                        if failure.reason == clankie_core::failure::Reason::UnknownDirectory {
+                            failure.fix = format!("create it again, or `clankie move {name} DIR`");
+                        }
+                        failure
+                    })?;
                 // Another request may have resumed it meanwhile.
                 if !matches!(self.roster.record(name)?.stage, Stage::Lost | Stage::Closed) {
                     return self.seated_as("resumed", name, None).await;

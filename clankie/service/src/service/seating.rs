@@ -4,18 +4,17 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use clankie_core::failure::{Failure, Reason, Result};
-use clankie_core::model::{Live, MessageId, Name, PaneId, Seated, Status};
-use clankie_local::crash;
+use clankie_core::model::{Hold, Live, MessageId, Name, PaneId, Seated, Status};
 use clankie_local::herdr::Session;
+use clankie_local::paths::same_file;
+use clankie_local::{crash, login};
 use serde_json::json;
 
 use super::Service;
 use crate::roster::Member;
-use crate::seat::{START_TIMEOUT, launch};
+use crate::seat::{START_TIMEOUT, diversion, launch};
 use crate::store::{PersonaRecord, Stage};
 
-/// How long a line typed just before a crash gets to run, before the hire starts over.
-const TYPED_PATIENCE: Duration = Duration::from_secs(2);
 /// Stock herdr takes up to half a second to see an agent.
 const DETECTION: Duration = Duration::from_secs(3);
 
@@ -35,7 +34,10 @@ impl Service {
                         (record.stage, record.stance, record.parent) = (Stage::Closed, None, None);
                         store.cancel_queue(name, "its seat was closed")?;
                         store.remove_watches_by(name)?;
-                        store.note(name, "Closed")
+                        match record.closer.take() {
+                            Some(closer) => store.note(name, &format!("Closed by {closer}")),
+                            None => store.note(name, "Closed"),
+                        }
                     })?;
                     self.roster.fire_watches(name, false)?;
                     self.disown_hires(name)?;
@@ -72,16 +74,32 @@ impl Service {
 
     async fn place_and_start(self: &Arc<Self>, name: &Name) -> Result<()> {
         let record = self.roster.record(name)?;
-        let control = launch::write(&self.paths, name, record).await?;
+        let mut before = match self.is_bundled() {
+            true => login::Changes::new(),
+            false => diversion::undoing(&self.paths),
+        };
+        match login::changes(&record.recipe.directory).await {
+            Ok(changes) => before.extend(changes),
+            Err(why) => self.roster.update(name, |store, _| {
+                store.note(
+                    name,
+                    &format!("Started without the variables of your login files, which {why}"),
+                )
+            })?,
+        }
+        let control = launch::write(&self.paths, name, record, before).await?;
         let pane = self.place(name, control).await?;
-        self.session()
-            .tell(
-                "pane.send_text",
-                json!({ "pane_id": pane, "text": launch::LINE }),
-            )
-            .await?;
+        launch::release(&self.paths, name, &pane).await?;
         crash::point("hire-launched");
         Ok(())
+    }
+
+    /// Whether a new pane runs `pane-shell`.
+    pub(super) fn is_bundled(&self) -> bool {
+        same_file(
+            &self.roster.binding().socket_path,
+            &self.paths.bundled_socket(),
+        )
     }
 
     /// Carries out the stage, and returns when the harness is up and `message` is on its way.
@@ -93,7 +111,12 @@ impl Service {
     ) -> Result<Seated> {
         self.carry_out(name).await?;
         let arrived = self.roster.until(std::slice::from_ref(name), || {
-            let stage = self.roster.record(name)?.stage;
+            let (stage, live) = self
+                .roster
+                .member(name, |it| (it.record.stage, it.live.clone()))?;
+            if live.hold == Some(Hold::Shell) {
+                return Err(live.obstacle(name));
+            }
             Ok((!matches!(stage, Stage::Seating | Stage::Moving)).then_some(stage))
         });
         let (detail, fix) = match tokio::time::timeout(START_TIMEOUT, arrived).await {
@@ -181,7 +204,7 @@ impl Service {
         }
         for (name, record) in records {
             if let Some(seat) = &record.seat {
-                if clankie_local::paths::same_file(&seat.socket, &fleet.socket_path) {
+                if same_file(&seat.socket, &fleet.socket_path) {
                     self.attend(&name)?;
                 } else if !self.reclaim(&name).await? {
                     continue;
@@ -221,18 +244,11 @@ impl Service {
     }
 
     async fn finish(self: &Arc<Self>, name: &Name) -> Result<()> {
-        let never_ran = async || -> Result<bool> {
-            let record = self.roster.record(name)?;
-            Ok(record.stage == Stage::Seating
-                && record.seat.is_some()
-                && launch::pid(&self.paths, name).await.is_none())
-        };
-        // Typing the line again could type it into the harness, so a new pane takes its place.
-        if never_ran().await? {
-            tokio::time::sleep(TYPED_PATIENCE).await;
-            if never_ran().await? {
-                self.close_pane(name).await?;
-            }
+        let record = self.roster.record(name)?;
+        if let Some(seat) = record.seat.filter(|_| record.stage == Stage::Seating)
+            && !launch::has_begun(&self.paths, name).await
+        {
+            launch::release(&self.paths, name, &seat.pane).await?;
         }
         self.carry_out(name).await
     }

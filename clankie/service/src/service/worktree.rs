@@ -8,6 +8,9 @@ use clankie_local::paths::replace_file;
 
 use crate::off_thread;
 
+/// A variable that git gets with no value.
+const EMPTY: &str = "CLANKIE_EMPTY";
+
 /// Checks `branch` out under the repository's `.clankie/worktrees`, creating it from HEAD if need
 /// be, and returns the place there that matches `directory`. Inside the repository, it shares the
 /// trust that the owner gave that.
@@ -15,6 +18,7 @@ pub async fn prepare(
     directory: &Path,
     branch: &str,
     seated: &[(Name, PathBuf)],
+    for_worker: bool,
 ) -> Result<PathBuf> {
     git(
         directory,
@@ -47,14 +51,20 @@ pub async fn prepare(
             &format!("refs/heads/{branch}"),
             &format!("refs/remotes/*/{branch}"),
         ];
-        match git(directory, &known).await?.is_empty() {
-            true => git(directory, &["worktree", "add", "-b", branch, &place]).await?,
+        let add: &[&str] = match git(directory, &known).await?.is_empty() {
+            true => &["worktree", "add", "-b", branch, &place],
             // Its folder was deleted, and git has not been told.
-            false if registered => {
-                git(directory, &["worktree", "add", "-f", &place, branch]).await?
-            }
-            false => git(directory, &["worktree", "add", &place, branch]).await?,
+            false if registered => &["worktree", "add", "-f", &place, branch],
+            false => &["worktree", "add", &place, branch],
         };
+        let settings = if for_worker {
+            no_programs(directory).await
+        } else {
+            Vec::new()
+        };
+        let mut arguments: Vec<&str> = settings.iter().map(String::as_str).collect();
+        arguments.extend(add);
+        git(directory, &arguments).await?;
     }
     let within = tree.join(inner);
     let root = tree.clone();
@@ -64,11 +74,38 @@ pub async fn prepare(
         .map_err(|error| failed(format!("{place}: {error}")))
 }
 
+/// The options that keep git from running a program which the repository names, since a worker may
+/// have written that. The owner's own filters, such as LFS, still run.
+async fn no_programs(directory: &Path) -> Vec<String> {
+    let query = [
+        "config",
+        "--show-scope",
+        "--name-only",
+        "--get-regexp",
+        r"^(filter|hook)\.",
+    ];
+    let listed = git(directory, &query).await.unwrap_or_default();
+    let own = listed.lines().filter_map(|it| it.split_once('\t'));
+    let own = own.filter(|(scope, _)| ["local", "worktree"].contains(scope));
+    // Unlike `-c`, this takes a key that has `=` in it.
+    let emptied = own.map(|(_, key)| format!("--config-env={key}={EMPTY}"));
+    let fixed = [
+        "-c",
+        "core.hooksPath=/dev/null",
+        "-c",
+        "core.fsmonitor=false",
+        "-c",
+        "protocol.allow=never",
+    ];
+    emptied.chain(fixed.map(Into::into)).collect()
+}
+
 async fn git(directory: &Path, arguments: &[&str]) -> Result<String> {
     let mut command = tokio::process::Command::new("git");
     command
         .current_dir(directory)
         .args(arguments)
+        .env(EMPTY, "")
         .stdin(std::process::Stdio::null());
     let output = command
         .output()

@@ -4,6 +4,7 @@ mod disk;
 mod messages;
 mod personas;
 mod relations;
+pub mod reserve;
 mod threads;
 
 use std::path::Path;

@@ -26,6 +26,8 @@ pub struct PersonaRecord {
     pub tail: Option<Cursor>,
     /// The key of its latest hire or move.
     pub request: Option<String>,
+    /// The worker that is closing it.
+    pub closer: Option<Name>,
 }
 
 /// What Clankie is doing with a persona. Each is stored first, so that a restart can finish it.
@@ -54,6 +56,8 @@ pub struct SeatRecord {
     pub control: Control,
     /// The harness's process, once it has been seen.
     pub pid: Option<u32>,
+    /// The process that its launch started: the harness, or whatever wraps that.
+    pub launched: Option<u32>,
     pub flight: Option<InFlight>,
 }
 

@@ -4,6 +4,7 @@
 
 mod claude;
 mod dialogs;
+mod harmless;
 mod hiring;
 mod native;
 mod races;

@@ -229,7 +229,9 @@ fn killing_any_part_of_a_codex_seat_leaves_nothing_behind_and_doubles_nothing() 
         // With the service down, nothing but the seat's own parts can clean up.
         ada.json(&["down"]);
         let is_it = |(_, line): &(u32, String)| {
-            line.contains(part) && line.trim().starts_with("node") == launcher
+            line.contains(part)
+                && !line.contains("seat-run")
+                && line.trim().starts_with("node") == launcher
         };
         let (pid, _) = of_seats(&ada).into_iter().find(is_it).expect(part);
         process::signal(pid, Signal::KILL);

@@ -106,8 +106,10 @@ impl TakeBack {
             // An empty box may have lost the paste, or its harness may be too busy to have read it,
             // and then pasting again would double it.
             Step::Looking if unrecorded => {
-                self.step = Step::Probing(Instant::now());
-                pane.herdr.paste(&pane.id, " ").await?;
+                let probing = pane.type_into(sight, INPUT_VISIBLE_TIMEOUT, " ", &[]);
+                if probing.await? {
+                    self.step = Step::Probing(Instant::now());
+                }
             }
             Step::Probing(at) if unrecorded && at.elapsed() > PROBE_TIMEOUT => {
                 return Ok(Withdrawal::Vanished);
@@ -131,7 +133,12 @@ impl TakeBack {
             ),
             _ => (Instant::now(), 0),
         };
-        pane.herdr.press(&pane.id, &keys).await?;
+        if !pane
+            .type_into(sight, INPUT_VISIBLE_TIMEOUT, "", &keys)
+            .await?
+        {
+            return Ok(Withdrawal::Pending);
+        }
         let differs = |now: &Sight| ![before, &Input::Unrecognised].contains(&&now.view.input);
         let after = pane
             .look_until(Instant::now() + REDRAW_TIMEOUT, differs)

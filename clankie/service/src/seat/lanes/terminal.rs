@@ -25,6 +25,9 @@ const UNRECOGNISED_TIMEOUT: Duration = Duration::from_secs(5);
 /// So does a box that has shown no paste in time for this long. Until then it may only be slow.
 const DEAF_TIMEOUT: Duration = Duration::from_secs(60);
 
+/// How many looks an Enter gets, if the screen moves under each.
+const ENTER_TRIES: usize = 3;
+
 const TOO_LONG: &str = "with its invisible characters spelled out, it is too long to type";
 
 pub struct TerminalLane {
@@ -46,8 +49,8 @@ pub struct TerminalLane {
 }
 
 struct Pasted {
-    /// When the harness was last seen idle with an empty box.
-    idle_at: Instant,
+    /// It was alone in an idle box.
+    shown: Box<Sight>,
     _turn: OwnedSemaphorePermit,
 }
 
@@ -111,6 +114,17 @@ impl TerminalLane {
     }
 }
 
+async fn is_enter_rebound(pane: &Pane, sight: &Sight) -> Result<bool> {
+    let (harness, recipe) = (sight.harness, pane.ledger.record()?.recipe);
+    let asked = move || {
+        harness.rebound_enter(Place {
+            directory: &recipe.directory,
+            environment: &recipe.env,
+        })
+    };
+    Ok(off_thread(asked).await.is_some())
+}
+
 #[async_trait]
 impl Lane for TerminalLane {
     async fn readiness(
@@ -136,6 +150,9 @@ impl Lane for TerminalLane {
                 Readiness::Held(Hold::Screen)
             }
             _ if !sight.is_ready() => Readiness::Waiting,
+            _ if wanted.due.is_some() && is_enter_rebound(pane, sight).await? => {
+                Readiness::Held(Hold::Enter)
+            }
             _ if self.warming.is_some() => Readiness::Shortly,
             // A draft that has left the box may have been entered, and its turn not yet shown.
             _ if self
@@ -175,54 +192,67 @@ impl Lane for TerminalLane {
         let Ok(turn) = self.typists.clone().acquire_owned().await else {
             return Ok(false);
         };
-        let mut idle_at = sight.at;
-        if idle_at.elapsed() > FRESH {
+        let mut again = None;
+        if sight.at.elapsed() > FRESH {
             match pane.look().await? {
-                Presence::Here(again) if again.is_ready() => idle_at = again.at,
+                Presence::Here(seen) if seen.is_ready() => again = Some(seen),
                 _ => return Ok(false),
             }
         }
-        let wire = &flight.attempt.wire;
+        let (sight, wire) = (again.as_deref().unwrap_or(sight), &flight.attempt.wire);
+        let (idle_at, window) = (sight.at, sight.harness.enter_window());
         self.take_back = TakeBack::default();
         crash::point("before-paste");
-        pane.herdr.paste(&pane.id, wire).await?;
+        if !pane.type_into(sight, window, wire, &[]).await? {
+            self.take_back = TakeBack::of_nothing();
+            self.deaf.note(true);
+            return Ok(false);
+        }
         crash::point("pasted");
-        let deadline = idle_at + sight.harness.enter_window();
+        let deadline = idle_at + window;
         let shown = pane
             .look_until(deadline, |it| !it.is_calm() || it.shows(wire))
             .await?;
-        if !shown.is_some_and(|it| it.pid == sight.pid && it.is_calm() && it.shows(wire)) {
+        let Some(shown) = shown.filter(|it| it.pid == sight.pid && it.is_calm() && it.shows(wire))
+        else {
             self.deaf.note(true);
             tracing::info!(seat = %pane.ledger.name, id = %flight.message, "the paste did not show in an idle box");
             return Ok(false);
-        }
-        self.pasted = Some(Pasted {
-            idle_at,
-            _turn: turn,
-        });
+        };
+        self.pasted = Some(Pasted { shown, _turn: turn });
         Ok(true)
     }
 
     async fn submit(&mut self, pane: &mut Pane, flight: &Flight) -> Submitted {
-        let (pasted, window) = (
-            self.pasted.take(),
-            pane.harness.map_or(Duration::ZERO, |it| it.enter_window()),
-        );
-        // A slow disk, or a restart, has used up the window. A fresh look opens another.
-        if pasted
-            .as_ref()
-            .is_none_or(|it| it.idle_at.elapsed() > window)
-        {
-            let holds = |it: &Sight| {
-                it.is_calm() && it.shows(&flight.attempt.wire) && it.at.elapsed() < window
+        let (mut seen, _turn) = self.pasted.take().map(|it| (it.shown, it._turn)).unzip();
+        // After a restart, the service before this one may have pressed it.
+        let unsent = if seen.is_some() {
+            Submitted::NotSent
+        } else {
+            Submitted::Unknown
+        };
+        for _ in 0..ENTER_TRIES {
+            let sight = match seen.take() {
+                Some(sight) => sight,
+                None => match pane.look().await {
+                    Ok(Presence::Here(it)) if it.is_calm() && it.shows(&flight.attempt.wire) => it,
+                    _ => break,
+                },
             };
-            if !matches!(pane.look().await, Ok(Presence::Here(sight)) if holds(&sight)) {
-                return pasted.map_or(Submitted::Unknown, |_| Submitted::NotSent);
+            match pane
+                .type_into(&sight, sight.harness.enter_window(), "", &["enter"])
+                .await
+            {
+                Ok(true) => {
+                    self.deaf.reset();
+                    return Submitted::Accepted;
+                }
+                Ok(false) => {}
+                Err(_) => return Submitted::Unknown,
             }
         }
-        self.deaf.reset();
-        let pressed = pane.herdr.press(&pane.id, &["enter"]).await;
-        pressed.map_or(Submitted::Unknown, |()| Submitted::Accepted)
+        self.deaf.note(true);
+        unsent
     }
 
     /// A second Enter cannot double a message; a second paste could.
