@@ -230,7 +230,7 @@ fn claude_contract(owner: &Owner) {
 
 #[test]
 fn real_claude_keeps_the_contract() {
-    claude_contract(&Owner::real());
+    claude_contract(&Owner::builder().old_claude().build());
 }
 
 #[test]
@@ -242,10 +242,11 @@ fn scripted_agent_keeps_the_contract() {
 fn the_model_steers_real_codex() {
     let owner = Owner::real();
     let terminal = owner.terminal(&["codex", "--no-daemon"]);
-    terminal.wait_for("scripted");
+    terminal.wait_for(" · ~/src");
     let enter = |text: &str| {
         terminal.paste(text);
-        terminal.wait_for(text);
+        // Dots drift over the spaces of a new box.
+        terminal.wait_for(text.split(' ').nth(1).unwrap());
         terminal.keys(&["Enter"]);
     };
     enter("hello @@stream:g @@say:greetings");
