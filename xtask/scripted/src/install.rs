@@ -177,7 +177,16 @@ pub fn released() -> Result<PathBuf> {
         "clankie-bundle",
         "--target-dir",
     ]);
-    run(build.arg(target).current_dir(&source))?;
+    build.arg(target);
+    // Cargo would keep its crates in the same files as this workspace's, and take either for fresh.
+    // A profile of their own gives them other names.
+    let crates = "herdr-api herdr-stack herdr-term herdr-upstream herdr-fork clankie clankie-herdr clankie-bundle";
+    for name in crates.split(' ') {
+        build.arg(format!(
+            "--config=profile.dev.package.{name}.codegen-units=255"
+        ));
+    }
+    run(build.current_dir(&source))?;
     let built = tempfile::tempdir_in(&folder)?;
     for program in PROGRAMS {
         fs::copy(
