@@ -23,6 +23,13 @@ pub fn assert_clean(page: &Browser) {
     assert_eq!(page.errors(), Vec::<String>::new());
 }
 
+/// Another test's service would take the usual port while this one is down.
+pub fn with_a_port_of_its_own() -> Owner {
+    let owner = Owner::scripted();
+    owner.write(owner.state().join("port"), "0");
+    owner
+}
+
 #[test]
 fn the_command_opens_a_browser_or_prints_the_link() {
     let owner = Owner::scripted();
@@ -86,9 +93,7 @@ fn a_link_works_once_and_many_tabs_share_one_stream() {
 
 #[test]
 fn the_page_outlives_the_service_and_misses_nothing() {
-    let owner = Owner::scripted();
-    // Another test's service would take the usual port while this one is down.
-    owner.write(owner.state().join("port"), "0");
+    let owner = with_a_port_of_its_own();
     owner.hire("ada");
     owner.send("ada", "@@gate:go @@say:meanwhile");
     let page = owner.commons();
@@ -119,7 +124,7 @@ fn the_page_outlives_the_service_and_misses_nothing() {
 fn a_program_that_takes_the_port_gets_no_token() {
     use std::io::{BufRead, BufReader, Write};
 
-    let owner = Owner::scripted();
+    let owner = with_a_port_of_its_own();
     owner.hire("ada");
     let page = owner.commons();
     page.wait_for(&figure("ada"));
@@ -131,10 +136,15 @@ fn a_program_that_takes_the_port_gets_no_token() {
     let (heard, requests) = std::sync::mpsc::channel();
     std::thread::spawn(move || {
         for mut client in port.incoming().flatten() {
-            let lines = BufReader::new(&client).lines().map_while(Result::ok);
-            _ = heard.send(lines.take_while(|it| !it.is_empty()).collect::<String>());
-            _ = client
-                .write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 2\r\nconnection: close\r\n\r\n{}");
+            let heard = heard.clone();
+            // A browser opens some connections ahead of any request.
+            std::thread::spawn(move || {
+                let lines = BufReader::new(&client).lines().map_while(Result::ok);
+                _ = heard.send(lines.take_while(|it| !it.is_empty()).collect::<String>());
+                _ = client.write_all(
+                    b"HTTP/1.1 200 OK\r\ncontent-length: 2\r\nconnection: close\r\n\r\n{}",
+                );
+            });
         }
     });
     page.wait_for_text("#locked", "clankie commons");

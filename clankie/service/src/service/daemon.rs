@@ -84,7 +84,7 @@ pub async fn run(paths: Paths, build: Build, ready: impl FnOnce(ServiceStatus)) 
         )
         .into_future(),
     );
-    tokio::spawn(
+    let on_port = tokio::spawn(
         axum::serve(
             axum::serve::ListenerExt::tap_io(tcp, |io| drop(io.set_nodelay(true))),
             http::guarded(&service, token, port).into_make_service(),
@@ -108,6 +108,9 @@ pub async fn run(paths: Paths, build: Build, ready: impl FnOnce(ServiceStatus)) 
     )
     .await;
     service.roster.disk.finish().await?;
+    // The port is free before the lock is, or the next service could find it taken.
+    on_port.abort();
+    let _ = on_port.await;
     tracing::info!("stopped");
     Ok(())
 }

@@ -185,12 +185,18 @@ fn a_paste_that_cannot_be_taken_back_blocks_no_other_command() {
     let ada = Seat::codex_typed();
     ada.set_for_codex("tui.vim_mode_default = true");
     ada.start();
+    let (pane, herdr) = (ada.pane(), past_clankie(&ada));
     let service = doom(&ada, "pasted");
     let sending = ada
         .json_run(&["send", "ada", "-"])
         .stdin("stuck line\n".repeat(9_000))
         .start();
     wait_for_death(service);
+    // In Vim's normal mode, the keys that empty the box do nothing.
+    let wait_for = |text| until(text, || herdr(&["pane", "read", &pane]).contains(text));
+    wait_for("[Pasted");
+    herdr(&["pane", "send-keys", &pane, "esc"]);
+    wait_for("NORMAL");
     ada.json(&["up"]);
     let stuck = super::seat::id(&sending.finish().json());
     let behind = ada.send("ada", "behind");
@@ -200,7 +206,8 @@ fn a_paste_that_cannot_be_taken_back_blocks_no_other_command() {
         "cancelled"
     );
     ada.json(&["close", "ada"]);
-    assert_ne!(ada.ended(&stuck)["state"], "answered");
+    ada.expect_state(&stuck, "cancelled");
+    assert_eq!(ada.prompts(), Vec::<String>::new());
 }
 
 #[test]
