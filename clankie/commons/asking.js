@@ -2,7 +2,9 @@
 
 import { call, seatRoute } from "./api.js";
 import { withCommands } from "./dialogs.js";
-import { button, h } from "./dom.js";
+import { diff } from "./diff.js";
+import { button, copyButton, h, setText } from "./dom.js";
+import { createQuestions } from "./questions.js";
 import { printable } from "./text.js";
 
 /** A new dialog takes no answer for this long, so that a click meant for the last one misses. */
@@ -10,31 +12,63 @@ const ARMING_MS = 700;
 
 /** @param {string} name @param {import("./thread.js").Refusal} refusal */
 export function createAsking(name, refusal) {
-  const element = h("section", { class: "asking", "aria-label": `${name} needs you`, hidden: true });
+  const element = h("section", { class: "asking", "aria-label": `${name} needs you`, tabindex: 0, hidden: true });
   /** The fingerprint of the dialog on show, or else why the seat needs the owner. */
   let showing = "";
 
-  /** @param {import("./fleet.js").Dialog} dialog */
-  function card({ question, text, choices, fingerprint }) {
-    const buttons = h("fieldset", { disabled: true, "aria-label": "Your answer" });
-    const arm = () => setTimeout(() => (buttons.disabled = false), ARMING_MS);
-    /** @param {number} [choice] */
-    async function answer(choice) {
-      buttons.disabled = true;
-      await refusal.attempt(() => call("POST", seatRoute(name, "/answer"), { fingerprint, choice }));
+  const explanation = h("p", { class: "explanation" });
+
+  /** The choices come after all that is asked, so that they are not reached without it. @param {import("./fleet.js").Dialog} dialog */
+  function card(dialog) {
+    const { kind, summary, question, text, tool, choices, questions, partial, fingerprint } = dialog;
+    const controls = h("fieldset", { disabled: true, "aria-label": "Your answer" });
+    const arm = () => setTimeout(() => (controls.disabled = false), ARMING_MS);
+
+    /** @param {object} given */
+    async function answer(given) {
+      controls.disabled = true;
+      await refusal.attempt(() => call("POST", seatRoute(name, "/dialog"), { fingerprint, ...given }));
       // The same question may be asked twice running.
       arm();
     }
-    buttons.append(
-      ...choices.map(({ label }, index) => button(printable(label), () => answer(index))),
-      button("Dismiss", () => answer(), { class: "quiet", title: `Press Esc in ${name}'s terminal` }),
-    );
+
+    /** @param {string} label @param {string} action */
+    const inWords = (label, action) =>
+      withWords(label, action, (text) => answer(partial ? { dismiss: true, texts: [text] } : { texts: [text] }));
+    const dismiss = button("Dismiss", () => answer({ dismiss: true }), {
+      class: "quiet",
+      title: `Press Esc in ${name}'s terminal`,
+    });
     arm();
-    return [h("h3", {}, printable(question)), h("pre", { tabindex: 0 }, unframed(text)), buttons];
+    if (questions && !partial) {
+      controls.append(
+        createQuestions(questions, (picks) => answer({ picks })),
+        dismiss,
+      );
+      return [explanation, controls];
+    }
+    const offered = partial ? [] : choices;
+    offered.forEach(({ label, meaning }, index) => {
+      const choose = () => answer({ picks: [{ indexes: [index] }] });
+      controls.append(meaning === "write" ? inWords(label, "Submit") : button(printable(label), choose));
+    });
+    if (["permission", "question", "plan"].includes(kind) && offered.every((it) => it.meaning !== "write")) {
+      controls.append(inWords("Refuse, and say why…", "Refuse"));
+    }
+    controls.append(dismiss);
+    const warning = `Only part of it may show, so it cannot be approved here. Read it in \`clankie-herdr ${name}\`.`;
+    return [
+      explanation,
+      h("h3", {}, printable(summary), copyButton(text, "Copy all that is asked")),
+      dialog.diff ? diff(text) : h("pre", {}, tool ? printable(text) : unframed(text)),
+      partial ? h("p", { class: "partial" }, ...withCommands(warning)) : h("p", {}, tool && printable(question)),
+      controls,
+    ];
   }
 
   /** @param {import("./fleet.js").Member} member */
   function update({ seat, needsOwner }) {
+    setText(explanation, printable(seat?.dialog?.explanation ?? ""));
     const now = seat?.dialog?.fingerprint ?? (needsOwner ? String(seat?.attention?.kind) : "");
     if (now === showing) return;
     showing = now;
@@ -45,8 +79,21 @@ export function createAsking(name, refusal) {
       ...withCommands(`${seat?.attention?.detail}. See to it in \`clankie-herdr ${name}\`.`),
     );
     element.replaceChildren(...(seat?.dialog ? card(seat.dialog) : [elsewhere]));
+    element.scrollTop = 0;
   }
   return { element, update };
+}
+
+/** A button that opens a text field. @param {string} label @param {string} action @param {(text: string) => void} send */
+function withWords(label, action, send) {
+  const words = h("textarea", { rows: 2, required: true, "aria-label": "Your words" });
+  const form = h("form", { hidden: true }, words, h("button", { class: "primary" }, action));
+  form.addEventListener("submit", (event) => (event.preventDefault(), send(words.value)));
+  const open = button(
+    printable(label),
+    () => ((form.hidden = false), words.focus(), form.scrollIntoView({ block: "nearest" })),
+  );
+  return h("div", { class: "in-words" }, open, form);
 }
 
 /** A dialog without the rules that the terminal draws across it. @param {string} text */

@@ -2,6 +2,7 @@
 
 import { Failure } from "./api.js";
 import { button, h } from "./dom.js";
+import { onChange } from "./fleet.js";
 import { printable, sentence } from "./text.js";
 
 /** The service puts commands in backticks. @param {string} text */
@@ -19,6 +20,7 @@ export function createRefusal() {
   /** @param {unknown} failure */
   function show(failure) {
     if (!(failure instanceof Failure)) throw failure;
+    element.dataset.reason = failure.reason;
     element.replaceChildren(
       h("strong", {}, ...withCommands(failure.message)),
       h("p", {}, ...withCommands(sentence(failure.fix))),
@@ -37,6 +39,11 @@ export function createRefusal() {
   return { element, show, clear, attempt };
 }
 
+/** The service is back, so nothing should still say that it does not answer. */
+export function clearUnreachable() {
+  for (const box of document.querySelectorAll(".refusal[data-reason=service_unreachable]")) box.replaceChildren();
+}
+
 /** @param {string} label @param {HTMLElement} control @param {string} [help] */
 export function field(label, control, help) {
   return h("label", { class: "field" }, h("span", {}, label), control, help && h("small", {}, help));
@@ -50,8 +57,9 @@ export function field(label, control, help) {
  * @param {Element[]} form.body
  * @param {string} form.action
  * @param {(key: string) => Promise<unknown>} form.submit The key is the same for the same input, so a repeat is safe.
+ * @param {() => void} [form.follow] Called at each change of the fleet.
  */
-export function openForm({ title, picture, body, action, submit }) {
+export function openForm({ title, picture, body, action, submit, follow }) {
   const refusal = createRefusal();
   const go = h("button", { class: "primary" }, action);
   const cancel = button("Cancel", () => dialog.close());
@@ -70,10 +78,15 @@ export function openForm({ title, picture, body, action, submit }) {
     const worked = await refusal.attempt(() => submit(key).catch(forgetKey));
     form.ariaBusy = null;
     cancel.textContent = "Cancel";
-    if (worked) return dialog.close();
+    if (worked) return (following.abort(), dialog.close());
     if (!dialog.open) open();
   });
-  dialog.addEventListener("close", () => dialog.remove());
+  const following = new AbortController();
+  dialog.addEventListener("close", () => {
+    dialog.remove();
+    if (!form.ariaBusy) following.abort();
+  });
+  if (follow) onChange(() => form.ariaBusy || follow(), following.signal);
 
   /** Trying again after a refusal is a new request; after a lost reply it is the same. @param {Failure} failure */
   function forgetKey(failure) {
@@ -86,5 +99,5 @@ export function openForm({ title, picture, body, action, submit }) {
     dialog.showModal();
   }
   open();
-  return { form, go, refusal };
+  return { form, go, refusal, close: () => dialog.close() };
 }

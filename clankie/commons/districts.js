@@ -72,5 +72,6 @@ export function districtPicker(label, options, chosen) {
   show();
   const list = field(label, select);
   list.hidden = options.length === 0;
-  return { fields: [list, other], select, input, value: () => select.value || input.value };
+  const caption = /** @type {Element} */ (list.firstElementChild);
+  return { fields: [list, other], caption, select, input, value: () => select.value || input.value };
 }

@@ -68,6 +68,19 @@ export function button(label, action, attributes = {}) {
   return element;
 }
 
+/** @param {string} text What it copies, exactly. @param {string} title */
+export function copyButton(text, title) {
+  const element = button("Copy", copy, { class: "quiet copy", title });
+  async function copy() {
+    element.textContent = await navigator.clipboard.writeText(text).then(
+      () => "Copied",
+      () => "The browser refused",
+    );
+    setTimeout(() => (element.textContent = "Copy"), 1500);
+  }
+  return element;
+}
+
 /** An element of index.html. @param {string} id */
 export function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));

@@ -1,7 +1,7 @@
 // A seat in the room: its robot, its name, and what it says.
 
-import { h, ifChanged, set, setText } from "./dom.js";
-import { choose, fleet, need } from "./fleet.js";
+import { byId, h, ifChanged, set, setText } from "./dom.js";
+import { choose, fleet, need, onChange } from "./fleet.js";
 import { portray } from "./robot.js";
 import { age, folderName, printable } from "./text.js";
 
@@ -63,3 +63,23 @@ export function createFigure(name) {
 
 /** @param {string} name @returns {HTMLElement | null} */
 export const figureOf = (name) => document.querySelector(`.figure[data-name="${CSS.escape(name)}"]`);
+
+/** Scrolls to a figure, once a snapshot has it in this directory. @param {string} name @param {string} directory */
+export function reveal(name, directory) {
+  const waiting = new AbortController();
+  function look() {
+    if (fleet.members.get(name)?.workingDirectory !== directory) return;
+    waiting.abort();
+    // A form that closes gives the focus back, and that scrolls too.
+    requestAnimationFrame(() => {
+      const [figure, room] = [figureOf(name), byId("room")];
+      if (!figure) return;
+      // By its place, since the figure may still be walking there.
+      const top = figure.offsetTop + byId("house").offsetTop - room.offsetTop;
+      const inSight = top >= room.scrollTop && top + figure.offsetHeight <= room.scrollTop + room.clientHeight;
+      if (!inSight) room.scrollTo({ top: top - (room.clientHeight - figure.offsetHeight) / 2 });
+    });
+  }
+  onChange(look, waiting.signal);
+  look();
+}

@@ -1,10 +1,22 @@
 // What the page knows: the latest snapshot, and whose thread is open.
 
 /**
+ * @typedef {object} Question
+ * @property {string} question
+ * @property {boolean} multiSelect
+ * @property {{label: string, description: string, preview?: string}[]} options
+ *
  * @typedef {object} Dialog
+ * @property {string} kind
+ * @property {string} summary
+ * @property {string} [explanation]
+ * @property {string} [tool]
+ * @property {Question[]} [questions]
+ * @property {boolean} diff
+ * @property {boolean} partial
  * @property {string} question
  * @property {string} text
- * @property {{label: string}[]} choices
+ * @property {{label: string, meaning?: string}[]} choices
  * @property {string} fingerprint
  *
  * @typedef {object} Seat
@@ -23,8 +35,9 @@
  * @property {string} workingDirectory
  * @property {"seated" | "seating" | "away" | "lost" | "closed"} standing
  * @property {number} queued
+ * @property {number} unread
  * @property {number} revision
- * @property {{role: string, text: string, at: string}} [latest]
+ * @property {{role: string, plain: string, at: string}} [latest]
  *
  * @typedef {{kind: "prompt" | "spawn", fromSeatId: string, toSeatId: string, at: string}} Edge
  * @typedef {{herdr: {running: boolean}, seats: Seat[], personas: Persona[], edges: Edge[]}} Snapshot
@@ -50,8 +63,8 @@ export const fleet = {
 
 const changes = new EventTarget();
 
-/** @param {() => void} draw */
-export const onChange = (draw) => changes.addEventListener("change", draw);
+/** @param {() => void} draw @param {AbortSignal} [signal] */
+export const onChange = (draw, signal) => changes.addEventListener("change", draw, { signal });
 
 export const changed = () => changes.dispatchEvent(new Event("change"));
 

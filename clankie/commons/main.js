@@ -2,7 +2,7 @@
 
 import { enter } from "./api.js";
 import { drawAttention, watchAttention } from "./attention.js";
-import { withCommands } from "./dialogs.js";
+import { clearUnreachable, withCommands } from "./dialogs.js";
 import { addDistrict } from "./districts.js";
 import { byId, set } from "./dom.js";
 import { watchDrags } from "./drag.js";
@@ -29,7 +29,9 @@ function hear({ link, snapshot }) {
   const stopped = snapshot && !snapshot.herdr.running && snapshot.personas.some((it) => it.standing !== "closed");
   const now = link === "down" ? DOWN : stopped ? STOPPED : "";
   if (now !== notice) byId("notice").replaceChildren(...withCommands((notice = now)));
-  if (snapshot) take(snapshot);
+  if (!snapshot) return;
+  clearUnreachable();
+  take(snapshot);
 }
 
 /** Which half a narrow screen shows. @param {"room" | "messages"} view */

@@ -1,141 +1,84 @@
-// Markdown as DOM nodes. Nothing here parses HTML, so markup in a message stays text.
-// Every pattern stops at its next delimiter, so that no text takes long.
+// The service's Markdown tree as DOM nodes. Nothing here parses HTML, so markup in a message stays text.
 
-import { h } from "./dom.js";
+import { copyButton, h } from "./dom.js";
 import { printable } from "./text.js";
 
-const MAX_DEPTH = 8;
+/** @typedef {{kind: string, text?: string, children?: Tree}[]} Tree */
 
-const FENCE = /^ {0,3}(`{3,}(?=[^`]*$)|~{3,})(.*)/s;
-const HEADING = /^ {0,3}(#{1,6}) +(.*)/s;
-const RULE = /^ {0,3}(?:-{3,}|\*{3,}|_{3,}) *$/;
-const QUOTE = /^ {0,3}> ?/;
-const ITEM = /^( *)(?:[-*+]|(\d{1,9})[.)]) +/;
-const DIVIDER = /^ *:?-+:? *$/;
+/** @type {Record<string, keyof HTMLElementTagNameMap>} */
+const TAGS = {
+  paragraph: "p",
+  quote: "blockquote",
+  item: "li",
+  rule: "hr",
+  emphasis: "em",
+  strong: "strong",
+  struck: "s",
+};
 
-const INLINE = new RegExp(
-  [
-    /\\(?<escaped>[\\`*_~[\]|<>#])/,
-    /``(?<wide>(?:[^`\n]|`(?!`))+)``|`(?<code>[^`\n]+)`/,
-    /!?\[(?<label>[^[\]\n]*)\]\((?<target>(?:[^\s()[]|\([^\s()]*\))+)\)/,
-    /\b(?<url>https?:\/\/[^\s<>"`]*[^\s<>"`.,;:!?')\]*])/,
-    /\*\*\*(?<both>[^*\s][^*\n]*)\*\*\*/,
-    /\*\*(?<strong>(?!\s)(?:[^*\n]|\*(?!\*))+)\*\*/,
-    /(?<![\w*])\*(?<star>[^*\s][^*\n]*)(?<!\s)\*(?!\w)/,
-    /(?<!\w)_(?<under>[^_\s][^_\n]*)(?<!\s)_(?!\w)/,
-    /~~(?<struck>[^~\n]+)~~/,
-  ]
-    .map((pattern) => pattern.source)
-    .join("|"),
-  "g",
-);
+/** @param {Tree} tree */
+export const markdown = (tree) => filled(h("div", { class: "markdown" }), tree);
 
-/** @param {string} text */
-export const markdown = (text) => blocks(h("div", { class: "markdown" }), printable(text).split("\n"), 0);
-
-/** @param {HTMLElement} parent @param {string[]} lines @param {number} depth */
-function blocks(parent, lines, depth) {
-  if (depth > MAX_DEPTH) return inline(parent, lines.join("\n"));
-  let at = 0;
-  /** @param {(line: string) => unknown} belongs */
-  const takeWhile = (belongs) => {
-    const start = at;
-    while (at < lines.length && belongs(lines[at])) at++;
-    return lines.slice(start, at);
-  };
-  const startsTable = () =>
-    lines[at].includes("|") && lines[at + 1]?.includes("|") && cells(lines[at + 1]).every((it) => DIVIDER.test(it));
-  /** @param {string} line */
-  const startsBlock = (line) => [FENCE, HEADING, RULE, QUOTE, ITEM].some((it) => it.test(line)) || startsTable();
-
-  /** @param {RegExpExecArray} first */
-  function list(first) {
-    const element = first[2] ? h("ol", { start: first[2] }) : h("ul");
-    for (let item; (item = ITEM.exec(lines[at] ?? "")) && !item[2] === !first[2];) {
-      const [marker, indent] = [item[0].length, item[1].length];
-      const head = lines[at++].slice(marker);
-      const rest = takeWhile((line) => !line.trim() || line.search(/\S/) > indent + 1);
-      const inner = rest.map((line) => line.slice(Math.min(marker, line.search(/\S|$/))));
-      element.append(blocks(h("li"), [head, ...inner], depth + 1));
-    }
-    return element;
-  }
-
-  function block() {
-    const line = lines[at];
-    const [fence, heading, item] = [FENCE.exec(line), HEADING.exec(line), ITEM.exec(line)];
-    if (fence) {
-      at++;
-      const code = takeWhile((it) => !(it.trimStart().startsWith(fence[1]) && /^[`~]+$/.test(it.trim())));
-      at++;
-      return h("pre", { tabindex: 0 }, fence[2] && h("small", {}, fence[2]), h("code", {}, code.join("\n")));
-    }
-    if (heading || RULE.test(line)) {
-      at++;
-      return heading ? inline(h(heading[1].length < 3 ? "h3" : "h4"), heading[2]) : h("hr");
-    }
-    if (QUOTE.test(line)) {
-      const quoted = takeWhile((it) => QUOTE.test(it)).map((it) => it.replace(QUOTE, ""));
-      return blocks(h("blockquote"), quoted, depth + 1);
-    }
-    if (item) return list(item);
-    if (startsTable()) return table(takeWhile((it) => it.includes("|")));
-    return inline(h("p"), takeWhile((it) => it.trim() && !startsBlock(it)).join("\n"));
-  }
-
-  while ((takeWhile((line) => !line.trim()), at < lines.length)) parent.append(block());
+/** @param {HTMLElement} parent @param {Tree} tree */
+function filled(parent, tree) {
+  for (const node of tree) parent.append(draw(node));
   return parent;
 }
 
-/** @param {string} line */
-const cells = (line) =>
-  line
-    .trim()
-    .replace(/^\||(?<!\\)\|$/g, "")
-    .split(/(?<!\\)\|/);
-
-/** @param {string[]} lines */
-function table([head, , ...rest]) {
-  /** @param {string} line @param {"th" | "td"} tag */
-  function row(line, tag) {
-    const element = h("tr");
-    for (const cell of cells(line)) element.append(inline(h(tag), cell.trim()));
-    return element;
+/** @param {Tree[number]} node @returns {Node | string} */
+function draw({ kind, text = "", children = [] }) {
+  switch (kind) {
+    case "text":
+      return printable(text);
+    case "code":
+      return h("code", {}, printable(text));
+    case "heading":
+      return filled(h(Number(text) < 3 ? "h3" : "h4"), children);
+    case "list":
+      return filled(text ? h("ol", { start: text }) : h("ul"), children);
+    case "task":
+      return h("input", { type: "checkbox", disabled: true, checked: text === "x" });
+    case "code_block":
+      return codeBlock(text, children.map((it) => it.text).join(""));
+    case "table":
+      return table(children);
+    case "link":
+      return link(text, children);
+    case "file":
+      return file(text, children);
+    default:
+      return filled(h(TAGS[kind] ?? "span"), children);
   }
-  const body = h("tbody");
-  for (const line of rest) body.append(row(line, "td"));
-  return h("table", {}, h("thead", {}, row(head, "th")), body);
 }
 
-/** @param {HTMLElement} parent @param {string} text */
-function inline(parent, text) {
-  let at = 0;
-  for (const match of text.matchAll(INLINE)) {
-    parent.append(text.slice(at, match.index), span(match));
-    at = match.index + match[0].length;
-  }
-  parent.append(text.slice(at));
-  return parent;
+/** @param {string} language @param {string} code */
+function codeBlock(language, code) {
+  const head = h("small", {}, printable(language), copyButton(code, "Copy the code"));
+  return h("pre", { tabindex: 0 }, head, h("code", {}, printable(code.replace(/\n$/, ""))));
 }
 
-/** @param {RegExpExecArray} match @returns {Node | string} */
-function span(match) {
-  const { escaped, wide, code, label, target, url, both, strong, star, under, struck } = match.groups ?? {};
-  if (escaped) return escaped;
-  if (wide ?? code) return h("code", {}, wide ?? code);
-  // An image is a link too: showing it would tell its host that it was read.
-  if (target) return link(target, (anchor) => inline(anchor, label || target)) ?? match[0];
-  if (url) return link(url, (anchor) => anchor.append(url)) ?? url;
-  if (both) return h("em", {}, inline(h("strong"), both));
-  if (strong) return inline(h("strong"), strong);
-  return struck ? inline(h("s"), struck) : inline(h("em"), star ?? under);
+/** @param {Tree} rows */
+function table(rows) {
+  const element = h("table");
+  rows.forEach(({ children = [] }, index) => {
+    const row = element.appendChild(h("tr"));
+    for (const cell of children)
+      row.append(filled(h(index ? "td" : "th", { "data-align": cell.text }), cell.children ?? []));
+  });
+  return element;
 }
 
-/** A link, if its target is on the web or a mail address. @param {string} target @param {(anchor: HTMLElement) => void} label */
+/** Only the web and mail are links, whatever the tree says. @param {string} target @param {Tree} label */
 function link(target, label) {
   const url = URL.canParse(target) ? new URL(target) : undefined;
-  if (!url || !["http:", "https:", "mailto:"].includes(url.protocol)) return undefined;
+  if (!url || !["http:", "https:", "mailto:"].includes(url.protocol)) return file(target, label);
   const anchor = h("a", { href: url.href, title: url.href, target: "_blank", rel: "noopener noreferrer" });
-  label(anchor);
-  return anchor;
+  return filled(anchor, label.length > 0 ? label : [{ kind: "text", text: target }]);
+}
+
+/** A page cannot open a file, so its path is shown. @param {string} path @param {Tree} label */
+function file(path, label) {
+  const element = filled(h("span", { class: "file" }), label);
+  if (element.textContent !== path) element.append(" ", h("code", {}, printable(path)));
+  return element;
 }

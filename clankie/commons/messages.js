@@ -11,22 +11,21 @@ import { age, printable, tilde } from "./text.js";
 /** @type {Map<string, ReturnType<typeof createRow>>} */
 const rows = new Map();
 
-/** The start of a thread's last entry, without the marks that would have been formatting. @param {Member} member */
-function latestWords({ latest }) {
-  const words = (latest?.text ?? "").replace(/\*\*|`+|^#+ /gm, "");
-  return latest?.role === "operator" ? `You: ${words}` : words;
-}
+/** @param {Member} member */
+const latestWords = ({ latest }) => `${latest?.role === "operator" ? "You: " : ""}${latest?.plain ?? ""}`;
 
 /** @param {string} name */
 function createRow(name) {
   const [portrait, where, when, words] = ["portrait", "where", "when", "words"].map((it) => h("span", { class: it }));
-  const title = h("span", { class: "title" }, h("span", { class: "name" }, printable(name)), where, when);
+  const unread = h("span", { class: "unread", title: "Unread" });
+  const title = h("span", { class: "title" }, h("span", { class: "name" }, printable(name)), unread, where, when);
   const row = h("button", { type: "button", class: "row", "data-name": name }, portrait, title, words);
   row.addEventListener("click", () => choose(name));
 
   const draw = ifChanged((/** @type {Member} */ member, /** @type {string} */ ago) => {
     portray(portrait, member, false);
     set(row, { "data-tone": tone(member) });
+    setText(unread, member.unread > 0 ? String(member.unread) : "");
     setText(where, tilde(member.workingDirectory));
     setText(when, member.needsOwner ? "needs you" : member.seat ? ago || "now" : member.status);
     setText(words, printable(member.needsOwner ? need(member) : latestWords(member)));

@@ -3,7 +3,8 @@
 import { Failure, call, seatRoute } from "./api.js";
 import { openForm } from "./dialogs.js";
 import { districtPicker, districts } from "./districts.js";
-import { announce, h } from "./dom.js";
+import { announce, h, ifChanged, setText } from "./dom.js";
+import { reveal } from "./figure.js";
 import { fleet } from "./fleet.js";
 import { robot } from "./robot.js";
 import { tilde } from "./text.js";
@@ -14,25 +15,35 @@ export function move(name, directory) {
   if (!member) return;
   const route = seatRoute(name, "/move");
   const others = districts().filter((it) => it !== member.workingDirectory);
-  const district = districtPicker(`From ${tilde(member.workingDirectory)} to`, others, directory ?? others[0] ?? "");
+  const district = districtPicker("", others, directory ?? others[0] ?? "");
   const recap = h("input", { type: "checkbox", name: "recap" });
-  const busy = member.status === "working" || member.status === "blocked";
+  const interruption = h("strong", { hidden: true }, "The turn that it is in will be interrupted. ");
   const warning = h(
     "p",
     { class: "warning" },
     `A move restarts ${member.harness}, which will `,
     h("strong", {}, "forget its conversation"),
-    `. ${busy ? "The turn that it is in will be interrupted. " : ""}Its thread and its queue go with it.`,
+    ". ",
+    interruption,
+    "Its thread and queue are kept.",
   );
   const { go, refusal } = openForm({
     title: `Move ${name}?`,
     picture: h("span", { class: "stand" }, robot(name, "hauling")),
     body: [...district.fields, warning, h("label", { class: "check" }, recap, "Brief it from its thread")],
     action: "Move",
+    follow,
     async submit(key) {
-      const workingDirectory = district.value();
-      await call("POST", route, { workingDirectory, confirmed: true, recap: recap.checked, key });
-      announce(`Moved ${name} to ${tilde(workingDirectory)}`);
+      const request = {
+        workingDirectory: district.value(),
+        elsewhere: true,
+        confirmed: true,
+        recap: recap.checked,
+        key,
+      };
+      const { seat } = await call("POST", route, request);
+      announce(`Moved ${name} to ${tilde(seat.workingDirectory)}`);
+      reveal(name, seat.workingDirectory);
     },
   });
 
@@ -42,14 +53,23 @@ export function move(name, directory) {
     refusal.clear();
     go.disabled = false;
     if (!workingDirectory) return;
-    const failure = await call("POST", route, { workingDirectory }).catch((it) => it);
+    const failure = await call("POST", route, { workingDirectory, elsewhere: true }).catch((it) => it);
     const refused = failure instanceof Failure && failure.reason !== "confirmation_required";
     if (refused && district.select.value === workingDirectory) {
       refusal.show(failure);
       go.disabled = failure.reason !== "service_unreachable";
     }
   }
+  const checkFrom = ifChanged(/** @type {(...where: unknown[]) => void} */ (check));
+
+  function follow() {
+    const { status, standing, workingDirectory = "" } = fleet.members.get(name) ?? {};
+    interruption.hidden = status !== "working" && status !== "blocked";
+    setText(district.caption, `From ${tilde(workingDirectory)} to`);
+    checkFrom(workingDirectory, standing);
+  }
+
   district.select.addEventListener("change", check);
   if (directory === "") district.input.focus();
-  check();
+  follow();
 }

@@ -8,16 +8,31 @@ import { button, byId, h, set, setText } from "./dom.js";
 import { statusText, tone } from "./figure.js";
 import { choose, fleet } from "./fleet.js";
 import { move } from "./move.js";
+import { resume } from "./resume.js";
 import { portray } from "./robot.js";
 import { printable, tilde } from "./text.js";
 import { createThread } from "./thread.js";
 
 const CHOSEN = "clankie.1.chosen";
+const WIDE = "clankie.1.wide";
 
 /** @type {ReturnType<typeof createPanel> | undefined} */
 let panel;
 /** Where the focus goes back to. @type {Element | null} */
 let opener = null;
+
+/** @param {boolean} wide */
+function widen(wide) {
+  localStorage.setItem(WIDE, wide ? "on" : "off");
+  set(document.body, { "data-wide": wide });
+  if (panel) setText(byId("widen"), wide ? "Narrow" : "Widen");
+}
+
+/** An open thread is one step in the browser's history, so that Back leaves it. @param {boolean} open */
+function record(open) {
+  if (open && !history.state?.thread) history.pushState({ thread: true }, "");
+  if (!open && history.state?.thread) history.replaceState(null, "");
+}
 
 /** @param {string} name */
 function closeSeat(name) {
@@ -39,9 +54,10 @@ function createPanel(name) {
   const post = (route) => () => refusal.attempt(() => call("POST", seatRoute(name, route)));
   const actions = {
     interrupt: button("Interrupt", post("/interrupt")),
-    resume: button("Resume", post("/resume")),
+    resume: button("Resume", () => refusal.attempt(() => resume(name))),
     move: button("Move…", () => move(name)),
     close: button("Close…", () => closeSeat(name)),
+    widen: button("Widen", () => widen(!("wide" in document.body.dataset)), { id: "widen" }),
   };
   const [portrait, status] = [h("span", { class: "portrait" }), h("span", { class: "doing" })];
   const [where, stance] = [h("p", { class: "where" }), h("p", { class: "stance" })];
@@ -90,6 +106,8 @@ export function drawPanel() {
     sessionStorage.setItem(CHOSEN, member?.name ?? "");
     set(document.body, { "data-thread": Boolean(panel) });
     if (panel) byId("side").append(panel.element);
+    widen(localStorage.getItem(WIDE) === "on");
+    record(Boolean(panel));
     (panel ?? (opener instanceof HTMLElement ? opener : undefined))?.focus();
   }
   if (member) panel?.update(member);
@@ -97,6 +115,7 @@ export function drawPanel() {
 
 export function watchPanel() {
   fleet.chosen = sessionStorage.getItem(CHOSEN) || undefined;
+  addEventListener("popstate", () => history.state?.thread || choose(undefined));
   addEventListener("keydown", ({ key, isComposing }) => {
     if (key === "Escape" && !isComposing && !document.querySelector("dialog[open]")) choose(undefined);
   });

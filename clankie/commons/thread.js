@@ -1,49 +1,18 @@
 // A persona's thread: its entries, and the state of each message.
 
 import { Failure, call, seatRoute } from "./api.js";
-import { button, h, set, setText } from "./dom.js";
-import { markdown } from "./markdown.js";
-import { clock, printable } from "./text.js";
+import { button, h, set } from "./dom.js";
+import { createEntry } from "./entry.js";
+import { clock } from "./text.js";
 
 /**
- * @typedef {{id: number, role: string, text: string, at: string, from?: string, messageId?: string, state?: string, detail?: string}} Entry
+ * @typedef {import("./entry.js").Entry} Entry
  * @typedef {{entries: Entry[], more: boolean}} Page
  * @typedef {ReturnType<typeof import("./dialogs.js").createRefusal>} Refusal
  */
 
-const UNSETTLED = ["queued", "sent", "delivered", "uncertain"];
 /** So many of the last entries are read again at each change, since a settled one's detail may change. */
 const RECHECKED = 10;
-
-/** @type {Record<string, string>} */
-const DETAILS = { draft: "until its input box is free", dialog: "until its dialog is answered" };
-
-/** @param {string} name @param {Entry} first @param {Refusal} refusal */
-function createEntry(name, first, refusal) {
-  const { id, role, text, at, from, messageId } = first;
-  const speaker = printable(from ?? { operator: "You", agent: name }[role] ?? "Clankie");
-  const [state, detail] = [h("span", { class: "state" }), h("span", { class: "detail" })];
-  const cancel = button("Cancel", () => refusal.attempt(() => call("DELETE", `/v1/fleet/messages/${messageId}`)), {
-    class: "quiet",
-  });
-  const isNote = role === "system" && !messageId;
-  const element = h(
-    "li",
-    { class: `entry ${isNote ? "note" : role}` },
-    isNote ? h("span", {}, printable(text)) : markdown(text),
-    h("footer", {}, !isNote && h("b", {}, speaker), h("time", { datetime: at }, clock(at)), state, detail, cancel),
-  );
-
-  /** @param {Entry} entry */
-  function update(entry) {
-    set(element, { "data-state": entry.state });
-    setText(state, entry.state ?? "");
-    setText(detail, printable(DETAILS[entry.detail ?? ""] ?? entry.detail ?? ""));
-    cancel.hidden = entry.state !== "queued";
-  }
-  update(first);
-  return { id, element, update, mayChange: () => UNSETTLED.includes(element.dataset.state ?? "") };
-}
 
 /** @param {string} name @param {Refusal} refusal */
 export function createThread(name, refusal) {
@@ -58,6 +27,9 @@ export function createThread(name, refusal) {
     list,
   );
   let [wanted, read, reading] = [0, 0, false];
+  const line = h("li", { class: "new-since" });
+  /** The newest entry, while there is news that has not been in sight. */
+  let unseen = 0;
 
   // The end stays in view as entries come and the composer grows, unless the owner has scrolled away.
   let [atEnd, lastTop] = [true, 0];
@@ -76,18 +48,56 @@ export function createThread(name, refusal) {
   }
 
   /** @param {string} query @returns {Promise<Page>} */
-  const page = (query) => call("GET", seatRoute(name, `/thread?${query}`));
+  const page = (query) => call("GET", seatRoute(name, `/thread?markdown=true&${query}`));
+
+  /** Puts an answer straight after its own message, where that is shown. @param {(typeof shown)[number]} view */
+  function place(view) {
+    const { replyTo } = view;
+    const others = replyTo ? shown.filter((it) => it.id < view.id) : [];
+    const message = others.find((it) => it.messageId === replyTo);
+    if (message) view.quote.hidden = true;
+    if (message) (others.findLast((it) => it.replyTo === replyTo) ?? message).element.after(view.element);
+    else list.append(view.element);
+  }
 
   /** @param {Entry[]} entries */
   function merge(entries) {
+    const [known, opening] = [shown.at(-1)?.id ?? 0, shown.length === 0];
     for (const entry of entries) {
-      if (entry.id <= (shown.at(-1)?.id ?? 0)) shown.findLast((it) => it.id === entry.id)?.update(entry);
-      else {
-        const view = createEntry(name, entry, refusal);
-        shown.push(view);
-        list.append(view.element);
-      }
+      if (entry.id <= known) shown.findLast((it) => it.id === entry.id)?.update(entry);
+      else place(shown[shown.push(createEntry(name, entry, refusal)) - 1]);
     }
+    const news = shown.find((it) => it.id > known && it.unread);
+    if (!news) return;
+    if (opening || (document.hidden && unseen === 0)) {
+      line.textContent = `New since ${clock(news.at)}`;
+      news.element.before(line);
+    }
+    unseen = shown[shown.length - 1].id;
+    markRead();
+    if (atEnd) toStartOf(news.element.previousElementSibling === line ? line : news.element);
+  }
+
+  /** Shows the end, unless that would hide the start of this. @param {HTMLElement} first */
+  function toStartOf(first) {
+    toEnd();
+    const hidden = element.getBoundingClientRect().top + 8 - first.getBoundingClientRect().top;
+    if (hidden <= 0) return;
+    element.scrollTop -= hidden;
+    atEnd = false;
+  }
+
+  /** News in a tab that is out of sight stays news. */
+  function markRead() {
+    if (document.hidden || unseen === 0) return;
+    call("POST", seatRoute(name, "/read"), { upTo: unseen }).catch(() => {});
+    unseen = 0;
+  }
+  document.addEventListener("visibilitychange", markRead);
+
+  function close() {
+    sizes.disconnect();
+    document.removeEventListener("visibilitychange", markRead);
   }
 
   async function readEarlier() {
@@ -98,7 +108,9 @@ export function createThread(name, refusal) {
     const fromEnd = element.scrollHeight - element.scrollTop;
     shown.unshift(...views);
     set(list, { "aria-live": "off" });
-    list.prepend(...views.map((it) => it.element));
+    const marked = line.nextElementSibling;
+    shown.forEach(place);
+    marked?.before(line);
     earlier.hidden = !more;
     element.scrollTop = element.scrollHeight - fromEnd;
   }
@@ -137,5 +149,5 @@ export function createThread(name, refusal) {
       reading = false;
     }
   }
-  return { element, update, toEnd, close: () => sizes.disconnect() };
+  return { element, update, toEnd, close };
 }

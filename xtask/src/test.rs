@@ -8,7 +8,7 @@ use scripted::install;
 
 /// Modules of the process tests that gain nothing from a second run: they start no service, or
 /// test what does not depend on herdr.
-const ONLY_ONCE: [&str; 10] = [
+const ONLY_ONCE: [&str; 11] = [
     "fork",
     "window",
     "bundle",
@@ -16,6 +16,7 @@ const ONLY_ONCE: [&str; 10] = [
     "upgrade",
     "guards",
     "commons",
+    "console_asking",
     "delivery::harmless",
     "delivery::native",
     "delivery::results",

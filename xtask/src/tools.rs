@@ -6,12 +6,13 @@ use anyhow::{Result, bail, ensure};
 use scripted::install::find;
 
 /// Each program, and its package in Debian.
-const NEEDED: [(&str, &str); 11] = [
+const NEEDED: [(&str, &str); 12] = [
     ("tmux", "tmux"),
     ("zsh", "zsh"),
     ("fish", "fish"),
     ("chromium", "chromium"),
     ("chromedriver", "chromium-driver"),
+    ("firefox-esr", "firefox-esr"),
     ("git", "git"),
     ("ssh-keygen", "openssh-client"),
     ("curl", "curl"),

@@ -48,8 +48,8 @@ impl Client {
         self.post_keyed(&seat_route(seat, "/move"), request).await
     }
 
-    pub async fn resume(&self, seat: &str) -> Result<Seated> {
-        self.post_keyed(&seat_route(seat, "/resume"), &()).await
+    pub async fn resume(&self, seat: &str, request: &ResumeRequest) -> Result<Seated> {
+        self.post_keyed(&seat_route(seat, "/resume"), request).await
     }
 
     pub async fn resume_all(&self) -> Result<Resumed> {
@@ -71,7 +71,7 @@ impl Client {
     }
 
     pub async fn thread(&self, seat: &str, query: &ThreadQuery) -> Result<Thread> {
-        let mut rest = format!("/thread?wait={}", query.wait);
+        let mut rest = format!("/thread?wait={}&markdown={}", query.wait, query.markdown);
         let limit = query.limit.map(i64::from);
         for (name, value) in [
             ("before", query.before),
@@ -81,6 +81,17 @@ impl Client {
             rest.extend(value.map(|value| format!("&{name}={value}")));
         }
         self.get(&seat_route(seat, &rest)).await
+    }
+
+    /// Marks these entries as read, if any is news.
+    pub async fn mark_read(&self, seat: &str, entries: &[Entry]) -> Result<()> {
+        let Some(last) = entries.iter().rfind(|it| it.unread) else {
+            return Ok(());
+        };
+        let request = ReadRequest { up_to: last.id };
+        self.post::<Done>(&seat_route(seat, "/read"), &request)
+            .await
+            .map(drop)
     }
 
     pub async fn peek(&self, seat: &str, lines: Option<u32>) -> Result<Peek> {
@@ -97,8 +108,8 @@ impl Client {
         self.post(&seat_route(seat, "/interrupt"), &()).await
     }
 
-    pub async fn answer(&self, seat: &str, request: &AnswerRequest) -> Result<Done> {
-        self.post(&seat_route(seat, "/answer"), request).await
+    pub async fn answer(&self, seat: &str, answer: &Answer) -> Result<Answered> {
+        self.post(&seat_route(seat, "/dialog"), answer).await
     }
 
     pub async fn stance(&self, seat: &str, request: &StanceRequest) -> Result<Stated> {
@@ -111,6 +122,10 @@ impl Client {
 
     pub async fn hook(&self, seat: &str, hook: &Hook) -> Result<Done> {
         self.post(&seat_route(seat, "/hook"), hook).await
+    }
+
+    pub async fn ask_owner(&self, seat: &str, hook: &HookRequest) -> Result<HookReply> {
+        self.poll(&seat_route(seat, "/request"), hook).await
     }
 
     pub async fn link(&self, seat: &str, report: &LinkReport) -> Result<LinkOrders> {

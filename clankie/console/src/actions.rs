@@ -2,12 +2,15 @@
 
 use clankie_client::{Client, fresh_key};
 use clankie_core::failure::{Failure, Reason, Result};
-use clankie_core::model::{AnswerRequest, Name, Resumed, Seated, SendRequest, check_text};
+use clankie_core::model::{
+    Name, ResumeRequest, Resumed, Seated, SendRequest, Standing, check_text,
+};
 
 use super::app::{App, Focus, Notice, Outgoing};
 use super::editor::Editor;
-use super::form::{Field, Form};
+use super::form::{Field, Form, Purpose};
 use super::menu::{Action, Menu};
+use super::roster;
 
 const OFFLINE: &str = "Nothing was sent: the service is down. `clankie up` starts it";
 
@@ -70,6 +73,18 @@ impl App {
         self.notice = Some(failure.into());
     }
 
+    /// Copies the entry at the foot of the view, as it was written.
+    pub fn copy(&mut self) {
+        self.notice = Some(match self.thread.in_view() {
+            Some(entry) => {
+                super::terminal::copy(&entry.text);
+                let start = super::wrap::clip(&entry.text, 40);
+                Notice::good(format!("Copied, if your terminal allows that: {start}"))
+            }
+            None => Notice::good("There is nothing to copy"),
+        });
+    }
+
     pub fn act(&mut self, name: Name, action: Action) {
         if self.offline.is_some() {
             return self.notice = Some(Notice::bad(OFFLINE));
@@ -80,7 +95,15 @@ impl App {
             Action::Close(_) | Action::Dismiss => format!("Closing {name}…"),
             Action::Cancel(_) => "Cancelling…".to_owned(),
             Action::Move(_) => format!("Moving {name}…"),
-            Action::Resume | Action::ResumeAll => "Resuming…".to_owned(),
+            Action::Hire(_) => {
+                self.shelved = None;
+                format!("Hiring {name}…")
+            }
+            Action::Resume(_) | Action::ResumeAll => "Resuming…".to_owned(),
+            Action::ResumeElsewhere => {
+                let districts = roster::districts(&self.fleet);
+                return self.focus = Focus::Form(Form::directory(Purpose::Resume(name), districts));
+            }
         }));
         self.request(perform(self.client.clone(), name, action), |app, done| {
             app.notice = Some(done.map_or_else(Notice::from, Notice::good));
@@ -101,26 +124,49 @@ impl App {
             return;
         }
         let client = self.client.clone();
-        let Some(name) = form.moving.clone() else {
-            let request = form.hire_request();
-            let key = request.key.clone();
-            form.waiting.clone_from(&key);
-            let work = async move { client.hire(&request).await };
-            self.request(work, move |app, hired| app.hired(&key, hired));
-            return;
+        let name = match form.purpose.clone() {
+            Purpose::Move(name) => name,
+            Purpose::Resume(name) => {
+                let working_directory = Some(form.move_request().working_directory);
+                self.focus = Focus::List;
+                return self.act(name, Action::Resume(ResumeRequest { working_directory }));
+            }
+            Purpose::Hire => {
+                let request = form.hire_request();
+                let mut personas = self.fleet.personas.iter();
+                if let Some(lost) = personas
+                    .find(|it| it.standing == Standing::Lost && it.name.as_str() == request.name)
+                {
+                    let menu = Menu::replace(&lost.name, request);
+                    self.back();
+                    return self.focus = Focus::Menu(menu);
+                }
+                let key = request.key.clone();
+                form.waiting.clone_from(&key);
+                let work = async move { client.hire(&request).await };
+                self.request(work, move |app, hired| app.hired(&key, hired));
+                return;
+            }
         };
         let (request, seat) = (form.move_request(), name.clone());
         form.waiting.clone_from(&request.key);
         let work = async move { (client.relocate(seat.as_str(), &request).await, request) };
         self.request(work, move |app, (checked, request)| {
-            match (app.form_awaiting(&request.key), checked) {
-                (Some(_), Err(failure)) if failure.reason == Reason::ConfirmationRequired => {
-                    app.focus = Focus::Menu(Menu::relocate(&name, &request, &failure.detail));
+            let fleet = app.fleet.clone();
+            match (
+                app.form_awaiting(&request.key),
+                checked,
+                roster::find(&fleet, &name),
+            ) {
+                (Some(_), Err(failure), Some(row))
+                    if failure.reason == Reason::ConfirmationRequired =>
+                {
+                    app.focus = Focus::Menu(Menu::relocate(row, &request));
                 }
-                (Some(form), checked) => {
+                (Some(form), checked, _) => {
                     (form.waiting, form.problem) = (None, checked.err().map(Notice::from));
                 }
-                (None, _) => {}
+                (None, ..) => {}
             }
         });
     }
@@ -166,16 +212,10 @@ impl App {
 /// Does it, and says what was done.
 async fn perform(client: Client, name: Name, action: Action) -> Result<String> {
     let done = match action {
-        Action::Answer(seat, fingerprint, choice) => {
-            let answer = AnswerRequest {
-                fingerprint,
-                choice,
-            };
-            client
-                .answer(seat.as_str(), &answer)
-                .await
-                .map(|_| "Answered")
-        }
+        Action::Answer(seat, answer) => client
+            .answer(seat.as_str(), &answer)
+            .await
+            .map(|_| "Answered"),
         Action::Interrupt(seat) => client.interrupt(seat.as_str()).await.map(|_| "Interrupted"),
         Action::Close(seat) => client.close(seat.as_str()).await.map(|_| "Closed"),
         Action::Dismiss => client.close(name.as_str()).await.map(|_| "Closed"),
@@ -187,7 +227,12 @@ async fn perform(client: Client, name: Name, action: Action) -> Result<String> {
             .relocate(name.as_str(), &request)
             .await
             .map(|_| "Moved"),
-        Action::Resume => client.resume(name.as_str()).await.map(|_| "Resumed"),
+        Action::Hire(request) => client.hire(&request).await.map(|_| "Hired"),
+        Action::Resume(request) => client
+            .resume(name.as_str(), &request)
+            .await
+            .map(|_| "Resumed"),
+        Action::ResumeElsewhere => return Ok(String::new()),
         Action::ResumeAll => {
             let Resumed { results, .. } = client.resume_all().await?;
             let resumed = results.iter().filter(|it| it.failure.is_none()).count();

@@ -11,6 +11,7 @@ use tokio::sync::{Mutex, mpsc};
 use tokio::task::AbortHandle;
 
 use super::Link;
+use super::asking::Asking;
 use super::editor::Editor;
 use super::form::{Field, Form};
 use super::menu::Menu;
@@ -39,6 +40,7 @@ pub enum Focus {
     Help { scroll: usize },
     Form(Form),
     Menu(Menu),
+    Asking(Box<Asking>),
 }
 
 pub struct Notice {
@@ -62,12 +64,6 @@ impl From<Failure> for Notice {
     fn from(failure: Failure) -> Self {
         Self::bad(format!("{}. Fix: {}", failure.detail, failure.fix))
     }
-}
-
-pub fn sentence(text: &str) -> String {
-    let mut chars = text.chars();
-    let first = chars.next().into_iter().flat_map(char::to_uppercase);
-    first.chain(chars).collect()
 }
 
 /// A message that the service has not accepted.
@@ -162,9 +158,22 @@ impl App {
         if self.offline.take().is_some() {
             self.thread.revision = None;
             self.notice = Some(Notice::good("Reconnected"));
+            if let Focus::Form(form) = &mut self.focus {
+                form.problem.take_if(|it| it.text.contains("`clankie up`"));
+            }
         }
-        if let Focus::Menu(menu) = &mut self.focus {
-            menu.check(&self.fleet);
+        let fleet = self.fleet.clone();
+        match &mut self.focus {
+            Focus::Asking(asking) => asking.follow(&fleet),
+            Focus::Menu(menu) => {
+                let name = menu.name.clone();
+                if !menu.follow(roster::find(&fleet, &name)) {
+                    self.focus = Focus::List;
+                    self.notice =
+                        Some(Notice::good(format!("{name} has been moved there already")));
+                }
+            }
+            _ => {}
         }
         if self.chosen.is_none() {
             self.chosen = roster::rows(&self.fleet)
@@ -187,8 +196,7 @@ impl App {
     }
 
     pub fn row<'a>(&self, fleet: &'a Snapshot) -> Option<Row<'a>> {
-        let mut rows = roster::rows(fleet).into_iter();
-        rows.find(|row| Some(row.name()) == self.chosen.as_ref())
+        roster::find(fleet, self.chosen.as_ref()?)
     }
 
     pub fn draft(&mut self) -> Option<&mut Editor> {
@@ -235,6 +243,13 @@ impl App {
             self.live = watched.map(|seat| self.watch(seat));
         }
         let Some(row) = row else { return };
+        if let Some(seen) = self.thread.seen.take() {
+            let (client, name) = (self.client.clone(), row.name().clone());
+            self.request(
+                async move { client.mark_read(name.as_str(), &[seen]).await },
+                |_, _| {},
+            );
+        }
         let Some(page) = self.thread.due(row.persona.revision) else {
             return;
         };

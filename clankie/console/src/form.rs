@@ -1,4 +1,4 @@
-//! The forms for a hire and a move.
+//! The forms for a hire, a move, and a resume elsewhere.
 
 use std::path::{Path, PathBuf};
 
@@ -34,9 +34,15 @@ impl Field {
     }
 }
 
+#[derive(Clone, PartialEq)]
+pub enum Purpose {
+    Hire,
+    Move(Name),
+    Resume(Name),
+}
+
 pub struct Form {
-    /// Whom it moves. None for a hire.
-    pub moving: Option<Name>,
+    pub purpose: Purpose,
     pub fields: Vec<(Field, Editor)>,
     pub at: usize,
     /// What the arrow keys choose between: districts for a move, and harnesses for a hire.
@@ -49,9 +55,9 @@ pub struct Form {
 }
 
 impl Form {
-    fn new(moving: Option<Name>, fields: &[(Field, &str)], options: Vec<String>) -> Self {
+    fn new(purpose: Purpose, fields: &[(Field, &str)], options: Vec<String>) -> Self {
         Self {
-            moving,
+            purpose,
             fields: (fields.iter().map(|(it, text)| (*it, Editor::with(text)))).collect(),
             at: 0,
             options,
@@ -70,11 +76,15 @@ impl Form {
             (Field::Model, ""),
             (Field::Worktree, ""),
         ];
-        Self::new(None, &fields, harnesses.to_vec())
+        Self::new(Purpose::Hire, &fields, harnesses.to_vec())
     }
 
-    pub fn relocate(name: &Name, districts: Vec<String>) -> Self {
-        Self::new(Some(name.clone()), &[(Field::Directory, "")], districts)
+    pub fn directory(purpose: Purpose, districts: Vec<String>) -> Self {
+        Self::new(purpose, &[(Field::Directory, "")], districts)
+    }
+
+    pub fn is_hire(&self) -> bool {
+        self.purpose == Purpose::Hire
     }
 
     pub fn field(&self) -> Field {
@@ -98,7 +108,7 @@ impl Form {
     /// Whether Enter submits it from here. Until the brief, it goes on to the next field.
     pub fn is_ready(&self) -> bool {
         let early = [Field::Name, Field::Directory, Field::Harness];
-        self.moving.is_some() || !early.contains(&self.field())
+        !self.is_hire() || !early.contains(&self.field())
     }
 
     pub fn paste(&mut self, text: &str) {
@@ -122,9 +132,7 @@ impl Form {
             _ if is_newline(key) && field == Field::Brief => self.paste("\n"),
             Enter if self.is_ready() => return true,
             Tab if field == Field::Directory && self.complete() => {}
-            Up | Down if self.moving.is_some() => {
-                self.cycle(self.options.clone(), key.code == Down)
-            }
+            Up | Down if !self.is_hire() => self.cycle(self.options.clone(), key.code == Down),
             Enter | Tab | Down => self.at = (self.at + 1) % count,
             BackTab | Up => self.at = (self.at + count - 1) % count,
             Left | Right | Char(' ') if field == Field::Harness => {
@@ -164,7 +172,7 @@ impl Form {
         let shared: String = pairs.map_while(|(a, b)| (a == b).then_some(a)).collect();
         match names.len() {
             // It is whole, so Tab goes on to the next field.
-            1 if shared == start && self.moving.is_none() => return false,
+            1 if shared == start && self.is_hire() => return false,
             1 => self.set(&format!("{parent}{shared}/")),
             _ => {
                 self.set(&format!("{parent}{shared}"));
@@ -193,6 +201,7 @@ impl Form {
     pub fn move_request(&self) -> MoveRequest {
         MoveRequest {
             working_directory: absolute(self.text(Field::Directory)),
+            elsewhere: true,
             key: Some(fresh_key()),
             ..MoveRequest::default()
         }

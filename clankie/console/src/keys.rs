@@ -5,13 +5,15 @@ use crossterm::event::KeyCode::{self, *};
 use crossterm::event::{Event, KeyEvent, KeyEventKind, KeyModifiers};
 
 use super::app::{App, Focus, Leave, Notice};
+use super::asking::{Asking, Step};
 use super::editor::{Editor, is_newline};
-use super::form::{Field, Form};
-use super::menu::{Menu, Offer};
+use super::form::{Field, Form, Purpose};
+use super::menu::{Action, Menu, Offer};
 use super::roster::{self, Row};
 
 /// How far left and right move a screen that is wider than its view.
 const PAN: usize = 16;
+const STRAY: &str = "Choose with ↑ or ↓, then enter; esc goes back";
 
 impl App {
     pub fn input(&mut self, event: Event) -> Option<Leave> {
@@ -27,6 +29,9 @@ impl App {
     fn paste(&mut self, text: &str) {
         match &mut self.focus {
             Focus::Form(form) => form.paste(text),
+            Focus::Asking(asking) if asking.writing.is_some() => {
+                asking.writing.iter_mut().for_each(|it| it.insert(text))
+            }
             Focus::Filter => {
                 self.filter.insert(&clankie_core::text::one_line(text));
                 self.choose_a_match();
@@ -48,8 +53,13 @@ impl App {
             _ if control('z') => return Some(Leave::Suspend),
             _ if control('l') => return Some(Leave::Redraw),
             Focus::List if control('c') => return Some(Leave::Exit(0)),
+            Focus::Asking(asking) if key.code == Esc && asking.writing.is_some() => {
+                asking.writing = None
+            }
             _ if control('c') || key.code == Esc => self.back(),
-            Focus::List | Focus::Composer | Focus::Menu(_) if control('o') => return self.viewer(),
+            Focus::List | Focus::Composer | Focus::Menu(_) | Focus::Asking(_) if control('o') => {
+                return self.viewer();
+            }
             Focus::List | Focus::Composer if key.code == Tab => self.shows_screen ^= true,
             Focus::List | Focus::Composer if matches!(key.code, PageUp | PageDown) => {
                 let scroll = match &mut self.live {
@@ -89,38 +99,52 @@ impl App {
                     self.submit();
                 }
             }
-            Focus::Menu(menu) => match (key.code, menu.chosen) {
-                (Up | Down, _) => menu.step(key.code == Down),
-                (PageUp, _) => menu.scroll = menu.scroll.saturating_sub(5),
-                (PageDown, _) => menu.scroll += 5,
-                (Enter, _) if menu.stale => {
-                    self.back();
-                    self.notice = Some(Notice::bad("Nothing was chosen: that dialog has gone"));
-                }
+            Focus::Menu(menu) => match (key.code, menu.pointer.chosen) {
                 (Enter, Some(chosen)) => {
                     let (name, action) = (menu.name.clone(), menu.items[chosen].action.clone());
                     self.back();
                     self.act(name, action);
                 }
-                // Text was meant for somewhere else, and so is an Enter that follows it.
                 _ => {
-                    menu.chosen = None;
-                    self.notice =
-                        Some(Notice::bad("Choose with ↑ or ↓, then enter; esc goes back"));
+                    if !menu.pointer.press(key.code, menu.items.len()) {
+                        self.notice = Some(Notice::bad(STRAY));
+                    }
+                }
+            },
+            Focus::Asking(asking) if asking.stale && key.code == Enter => {
+                self.back();
+                self.notice = Some(Notice::bad("Nothing was chosen: that dialog has gone"));
+            }
+            Focus::Asking(asking) => match asking.press(key) {
+                Step::Stay => {}
+                Step::Stray => self.notice = Some(Notice::bad(STRAY)),
+                Step::Answer(answer) => {
+                    let (name, seat) = (asking.name.clone(), asking.seat.clone());
+                    self.back();
+                    self.act(name, Action::Answer(seat, answer));
                 }
             },
         }
         None
     }
 
-    fn back(&mut self) {
+    pub fn back(&mut self) {
         match std::mem::replace(&mut self.focus, Focus::List) {
             Focus::List | Focus::Filter => (self.filter, self.zoomed) = (Editor::default(), false),
             Focus::Form(form)
-                if form.moving.is_none()
+                if form.is_hire()
                     && (form.waiting.is_some() || !form.text(Field::Brief).is_empty()) =>
             {
                 self.shelved = Some(form)
+            }
+            // What the owner had written for a dialog becomes a draft.
+            Focus::Asking(asking) => {
+                if let Some(editor) = asking.writing {
+                    self.drafts
+                        .entry(asking.name)
+                        .or_default()
+                        .insert(editor.text());
+                }
             }
             _ => {}
         }
@@ -157,7 +181,11 @@ impl App {
             }
             (_, None) => {}
             (Enter, _) => self.focus = Focus::Composer,
-            (Char('a'), Some(row)) => self.offer(Menu::answer(row)),
+            (Char('a'), Some(row)) => match Asking::open(row) {
+                Ok(asking) => self.focus = Focus::Asking(Box::new(asking)),
+                Err(why) => self.notice = Some(Notice::good(why)),
+            },
+            (Char('y'), Some(_)) => self.copy(),
             (Char('i'), Some(row)) => self.offer(Menu::interrupt(row)),
             (Char('c'), Some(row)) => self.offer(Menu::cancel(row, &self.thread)),
             (Char('x'), Some(row)) => self.offer(Menu::close(row)),
@@ -165,7 +193,10 @@ impl App {
             (Char('m'), Some(row)) => {
                 let mut districts = roster::districts(&fleet);
                 districts.retain(|district| *district != row.district());
-                self.focus = Focus::Form(Form::relocate(row.name(), districts));
+                self.focus = Focus::Form(Form::directory(
+                    Purpose::Move(row.name().clone()),
+                    districts,
+                ));
             }
             _ => self.notice = Some(Notice::good("enter writes a message, and ? lists the keys")),
         }
@@ -185,7 +216,7 @@ impl App {
         if row.seat.is_none() {
             self.notice = Some(Notice::good(format!("{} has no pane to open", row.name())));
         }
-        if matches!(self.focus, Focus::Menu(_)) {
+        if matches!(self.focus, Focus::Menu(_) | Focus::Asking(_)) {
             self.back();
         }
         Some(Leave::Viewer(row.seat?.pane_id.clone()))

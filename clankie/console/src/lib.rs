@@ -5,6 +5,7 @@
 
 mod actions;
 mod app;
+mod asking;
 mod editor;
 mod form;
 mod keys;
@@ -117,6 +118,8 @@ impl Console {
             self.claim();
             self.app.fetch();
             let stale_in = screen.draw(|frame| view::draw(frame, &mut self.app))?;
+            // What the frame showed has now been read.
+            self.app.fetch();
             tokio::select! {
                 biased;
                 code = self.endings.next() => return Ok(Leave::Exit(code)),

@@ -2,30 +2,34 @@
 //! item carries its whole target, so neither stray typing nor a later snapshot can redirect it.
 
 use clankie_core::model::{
-    Dialog, MessageId, MessageState, MoveRequest, Name, SeatId, Snapshot, Standing,
+    Answer, HireRequest, MessageId, MessageState, MoveRequest, Name, ResumeRequest, SeatId,
+    Snapshot, Standing, Status,
 };
 use clankie_core::text::one_line;
+use crossterm::event::KeyCode;
 
-use super::question;
 use super::roster::Row;
 use super::thread::Thread;
 
 #[derive(Clone)]
 pub enum Action {
-    Answer(SeatId, String, Option<usize>),
+    Answer(SeatId, Answer),
     Interrupt(SeatId),
     Close(SeatId),
     /// For a persona with no seat.
     Dismiss,
     Cancel(MessageId),
     Move(MoveRequest),
-    Resume,
+    Resume(ResumeRequest),
+    /// Opens the form that asks where.
+    ResumeElsewhere,
+    /// In place of a persona that lost its seat.
+    Hire(HireRequest),
     ResumeAll,
 }
 
 pub struct Item {
     pub label: String,
-    pub note: String,
     pub action: Action,
 }
 
@@ -34,11 +38,33 @@ pub struct Menu {
     pub title: String,
     pub body: String,
     pub items: Vec<Item>,
+    pub pointer: Pointer,
+}
+
+/// Where the owner is in a menu or a dialog.
+#[derive(Default)]
+pub struct Pointer {
     pub chosen: Option<usize>,
-    /// The first row of `body` that is shown.
+    /// The first row of the text above the choices that is shown.
     pub scroll: usize,
-    /// The dialog that it shows has left the seat's screen.
-    pub stale: bool,
+}
+
+impl Pointer {
+    /// Takes a key among `count` choices, and says whether it was one that moves.
+    pub fn press(&mut self, key: KeyCode, count: usize) -> bool {
+        match key {
+            KeyCode::Down => self.chosen = Some(self.chosen.map_or(0, |at| (at + 1) % count)),
+            KeyCode::Up => self.chosen = Some((self.chosen.unwrap_or(0) + count - 1) % count),
+            KeyCode::PageUp => self.scroll = self.scroll.saturating_sub(5),
+            KeyCode::PageDown => self.scroll += 5,
+            // Text was meant for somewhere else, and so is an Enter that follows it.
+            _ => self.chosen = None,
+        }
+        matches!(
+            key,
+            KeyCode::Down | KeyCode::Up | KeyCode::PageUp | KeyCode::PageDown
+        )
+    }
 }
 
 /// A menu, or why there is nothing to ask.
@@ -47,12 +73,11 @@ pub type Offer = Result<Menu, String>;
 fn item(label: impl Into<String>, action: Action) -> Item {
     Item {
         label: label.into(),
-        note: String::new(),
         action,
     }
 }
 
-fn seatless(row: Row) -> String {
+pub fn seatless(row: Row) -> String {
     format!("{} has no seat", row.name())
 }
 
@@ -63,59 +88,8 @@ impl Menu {
             title,
             body: body.into(),
             items,
-            chosen: None,
-            scroll: 0,
-            stale: false,
+            pointer: Pointer::default(),
         }
-    }
-
-    pub fn step(&mut self, down: bool) {
-        let count = self.items.len();
-        self.chosen = Some(match (self.chosen, down) {
-            (None, true) => 0,
-            (None, false) => count - 1,
-            (Some(at), true) => (at + 1) % count,
-            (Some(at), false) => (at + count - 1) % count,
-        });
-    }
-
-    pub fn is_dialog(&self) -> bool {
-        matches!(self.items[0].action, Action::Answer(..))
-    }
-
-    /// Notes that its dialog has gone. The same words coming back are another dialog.
-    pub fn check(&mut self, fleet: &Snapshot) {
-        if let Action::Answer(seat, fingerprint, _) = &self.items[0].action {
-            let seat = fleet.seats.iter().find(|it| it.seat_id == *seat);
-            let dialog = seat.and_then(|seat| seat.dialog.as_ref());
-            self.stale |= dialog.is_none_or(|dialog| dialog.fingerprint != *fingerprint);
-        }
-    }
-
-    pub fn answer(row: Row) -> Offer {
-        let (name, seat) = (row.name(), row.seat.ok_or_else(|| seatless(row))?);
-        let dialog: &Dialog = seat
-            .dialog
-            .as_ref()
-            .ok_or_else(|| match row.needs_owner() {
-                true => {
-                    format!("{name} shows no dialog that can be read here: ctrl+o opens its pane")
-                }
-                false => format!("{name} is not asking anything"),
-            })?;
-        let answer =
-            |choice| Action::Answer(seat.seat_id.clone(), dialog.fingerprint.clone(), choice);
-        let question = question::read(dialog);
-        let choices = dialog.choices.iter().zip(question.notes).enumerate();
-        let mut items: Vec<_> = choices
-            .map(|(index, (choice, note))| Item {
-                note,
-                ..item(&choice.label, answer(Some(index)))
-            })
-            .collect();
-        items.push(item("Dismiss it, as Esc there would", answer(None)));
-        let title = format!("{name} asks, in {}", row.district());
-        Ok(Self::new(name, title, question.asked, items))
     }
 
     pub fn interrupt(row: Row) -> Offer {
@@ -165,7 +139,11 @@ impl Menu {
         let (name, mut items) = (row.name(), Vec::new());
         if matches!(row.persona.standing, Standing::Lost | Standing::Closed) {
             let label = format!("Resume {name} in {}", row.district());
-            items.push(item(label, Action::Resume));
+            items.push(item(label, Action::Resume(ResumeRequest::default())));
+            items.push(item(
+                "Resume it in another directory…",
+                Action::ResumeElsewhere,
+            ));
         }
         let lost = || (fleet.personas.iter()).filter(|it| it.standing == Standing::Lost);
         if lost().any(|it| it.name != *name) {
@@ -179,8 +157,41 @@ impl Menu {
         Ok(Self::new(name, "Resume?".to_owned(), body, items))
     }
 
-    /// `warning` is the service's own account of a move that it has checked.
-    pub fn relocate(name: &Name, request: &MoveRequest, warning: &str) -> Self {
+    /// Before a hire that would take the name of one who lost a seat.
+    pub fn replace(name: &Name, request: HireRequest) -> Self {
+        let items = vec![
+            item(
+                format!("Resume {name} instead"),
+                Action::Resume(ResumeRequest::default()),
+            ),
+            item(
+                "Hire afresh, and lose that conversation",
+                Action::Hire(request),
+            ),
+        ];
+        let body = "A new hire under this name replaces its conversation. Resume brings it back.";
+        Self::new(name, format!("{name} lost its seat"), body, items)
+    }
+
+    /// Keeps a move's warning true, and says whether the move can still go ahead.
+    pub fn follow(&mut self, row: Option<Row>) -> bool {
+        let Action::Move(request) = &self.items[0].action else {
+            return true;
+        };
+        let Some(row) = row.filter(|it| it.persona.working_directory != request.working_directory)
+        else {
+            return false;
+        };
+        let now = Self::relocate(row, request);
+        if now.body != self.body {
+            *self = now;
+        }
+        true
+    }
+
+    /// For a move that the service has checked.
+    pub fn relocate(row: Row, request: &MoveRequest) -> Self {
+        let name = row.name();
         let confirm = |recap| {
             Action::Move(MoveRequest {
                 confirmed: true,
@@ -192,7 +203,20 @@ impl Menu {
             item("Move it", confirm(false)),
             item("Move it, and brief it from the thread", confirm(true)),
         ];
-        let body = format!("{}.", super::app::sentence(warning));
+        let busy = row
+            .seat
+            .is_some_and(|it| matches!(it.status, Status::Working | Status::Blocked));
+        let body = format!(
+            "From {} to {}.\nA move restarts {}, which will forget its conversation. {}Its thread and queue are kept.",
+            row.district(),
+            clankie_local::paths::tilde(&request.working_directory),
+            row.persona.harness,
+            if busy {
+                "The turn that it is in will be interrupted. "
+            } else {
+                ""
+            },
+        );
         Self::new(name, format!("Move {name}?"), body, items)
     }
 }

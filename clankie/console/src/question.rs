@@ -25,6 +25,14 @@ fn is_rule(line: &str) -> bool {
 }
 
 pub fn read(dialog: &Dialog) -> Question {
+    // Only a screen has the choices in its text.
+    if dialog.tool.is_some() {
+        let (asked, notes) = (
+            dialog.text.clone(),
+            vec![String::new(); dialog.choices.len()],
+        );
+        return Question { asked, notes };
+    }
     let lines: Vec<_> = dialog.text.lines().filter(|it| !is_rule(it)).collect();
     let mut notes = vec![String::new(); dialog.choices.len()];
     // From the bottom, since a command above may hold the very words of a choice.
@@ -57,15 +65,11 @@ mod tests {
     use clankie_core::model::Choice;
 
     fn dialog(text: &str, labels: &[&str]) -> Dialog {
-        let choice = |label: &&str| Choice {
-            label: label.to_string(),
-            highlighted: false,
-        };
+        let choice = |label: &&str| Choice::new(label, None);
         Dialog {
-            question: String::new(),
             text: text.to_owned(),
             choices: labels.iter().map(choice).collect(),
-            fingerprint: String::new(),
+            ..Dialog::default()
         }
     }
 

@@ -82,6 +82,10 @@ pub fn rows(fleet: &Snapshot) -> Vec<Row<'_>> {
     rows
 }
 
+pub fn find<'a>(fleet: &'a Snapshot, name: &Name) -> Option<Row<'a>> {
+    rows(fleet).into_iter().find(|row| row.name() == name)
+}
+
 /// The districts in use, as the owner would type them.
 pub fn districts(fleet: &Snapshot) -> Vec<String> {
     let places = fleet.personas.iter().map(|it| tilde(&it.working_directory));

@@ -102,6 +102,13 @@ impl Drop for Screen {
     }
 }
 
+pub fn copy(text: &str) {
+    let _ = execute!(
+        stdout(),
+        crossterm::clipboard::CopyToClipboard::to_clipboard_from(text)
+    );
+}
+
 fn restore() {
     if terminal::is_raw_mode_enabled().unwrap_or(true) {
         let _ = execute!(

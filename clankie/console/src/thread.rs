@@ -23,6 +23,14 @@ pub struct Thread {
     pub columns: Option<usize>,
     /// The rows changed at their end, so a view that is scrolled back must stay where it is.
     pub grew: bool,
+    /// The id of each entry, with its first row.
+    pub starts: Vec<(i64, usize)>,
+    /// The first entry that was news. It keeps its line while the thread is open.
+    pub news: Option<i64>,
+    /// The first unread entry that the view has not been brought to.
+    pub arrived: Option<i64>,
+    /// The newest entry that has been shown, until the service is told.
+    pub seen: Option<Entry>,
 }
 
 #[derive(Clone, Copy)]
@@ -50,7 +58,20 @@ impl Thread {
         Some(Page::Before(self.entries.first().filter(|_| wanted)?.id))
     }
 
+    /// The entry at the foot of the view.
+    pub fn in_view(&self) -> Option<&Entry> {
+        let end = self.rows.len().saturating_sub(self.scroll);
+        let (id, _) = self.starts.iter().rfind(|(_, start)| *start < end)?;
+        self.entries.iter().find(|it| it.id == *id)
+    }
+
     pub fn take(&mut self, page: Page, found: model::Thread) {
+        let known = self.entries.last().map_or(0, |it| it.id);
+        let fresh = found.entries.iter().find(|it| it.unread && it.id > known);
+        self.arrived = self.arrived.or(fresh.map(|it| it.id));
+        if !self.loaded {
+            self.news = self.arrived;
+        }
         match page {
             Page::Latest => (self.entries, self.earlier) = (found.entries, found.more),
             Page::Before(_) => {
@@ -80,6 +101,7 @@ pub async fn fetch(client: &Client, name: &Name, page: Page) -> Result<model::Th
             after,
             limit,
             wait: false,
+            markdown: true,
         };
         client.thread(name.as_str(), &query).await
     };

@@ -81,6 +81,15 @@ pub fn clip_start(text: &str, columns: usize) -> String {
     std::iter::once("…").chain(end.into_iter().rev()).collect()
 }
 
+/// Both ends of `text`, since names often share their start.
+pub fn clip_middle(text: &str, columns: usize) -> String {
+    if width(text) <= columns {
+        return shown(text);
+    }
+    let start = fitting(shown(text).graphemes(true), columns / 3).concat();
+    format!("{start}{}", clip_start(text, columns - start.width()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -93,6 +102,7 @@ mod tests {
         );
         assert_eq!(clip("漢字漢字", 6), "漢字…");
         assert_eq!(clip_start("~/src/api", 5), "…/api");
+        assert_eq!(clip_middle("fix-login-page", 9), "fix…-page");
     }
 
     proptest::proptest! {

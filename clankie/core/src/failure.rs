@@ -30,6 +30,8 @@ pub enum Reason {
     NotCancellable,
     NotInterrupted,
     StaleDialog,
+    PartialDialog,
+    NoDialog,
     ConfirmationRequired,
     EmptyMessage,
     TooLarge,

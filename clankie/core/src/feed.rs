@@ -116,6 +116,8 @@ pub struct OpenTurn {
     pub asked: bool,
     /// How it has ended, if its last record is an answer or an error and nothing more comes.
     pub so_far: Option<Ending>,
+    /// What the agent has said since its last tool ran.
+    pub said: Option<String>,
     /// A question that it has put to the owner, and that leaves the input box up.
     pub question: Option<Dialog>,
 }

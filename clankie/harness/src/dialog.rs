@@ -1,9 +1,9 @@
 //! Reading a dialog from a screen that shows no input box.
 
+use clankie_core::model::{Choice, Dialog, DialogKind, Meaning};
 use sha2::{Digest, Sha256};
 
 use super::grid::Row;
-use super::{Choice, Dialog};
 
 /// How one harness draws its dialogs.
 pub struct Style {
@@ -15,9 +15,13 @@ pub struct Style {
     pub top: fn(&[Row]) -> usize,
     /// Whether the question comes after what it is about, or before.
     pub asks_last: bool,
+    /// Fills in a dialog's kind, its summary, and whether it is partial. It gets the rows above
+    /// the choices, from the top of the screen, and where in them the dialog starts.
+    pub judge: fn(&mut Dialog, &[Row], usize),
+    pub meaning: fn(&str) -> Option<Meaning>,
 }
 
-pub fn read(rows: &[Row], style: &Style) -> Option<Dialog> {
+pub fn read(rows: &[Row], style: &Style) -> Option<Box<Dialog>> {
     let rows = &rows[..=rows.iter().rposition(|row| !row.is_blank())?];
     let hinted = rows.iter().rev().take(2).any(|row| names_keys(&row.text));
     let (start, choices) = match list(rows, style, hinted) {
@@ -37,12 +41,22 @@ pub fn read(rows: &[Row], style: &Style) -> Option<Dialog> {
         line.split_whitespace().for_each(|word| hash.update(word));
     }
     let bytes = hash.finalize();
-    Some(Dialog {
-        question: question(head, style.asks_last)?,
+    let question = question(head, style.asks_last)?;
+    let mut dialog = Dialog {
+        summary: question.clone(),
+        question,
         text: lines.join("\n").trim_matches('\n').to_owned(),
         choices,
         fingerprint: bytes[..8].iter().map(|it| format!("{it:02x}")).collect(),
-    })
+        ..Default::default()
+    };
+    (style.judge)(&mut dialog, &rows[..start], top);
+    for choice in &mut dialog.choices {
+        // A question's options are the agent's words.
+        let is_option = |it: &Meaning| dialog.kind == DialogKind::Question && *it != Meaning::Write;
+        choice.meaning = (style.meaning)(&choice.label).filter(|it| !is_option(it));
+    }
+    Some(Box::new(dialog))
 }
 
 fn names_keys(line: &str) -> bool {
@@ -112,6 +126,7 @@ fn list(rows: &[Row], style: &Style, hinted: bool) -> Option<(usize, Vec<Choice>
             choices.push(Choice {
                 label: label.to_owned(),
                 highlighted: index == pointed,
+                meaning: None,
             });
             continue;
         }

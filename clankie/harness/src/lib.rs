@@ -11,6 +11,7 @@ mod grid;
 mod lanes;
 mod launch;
 mod process;
+mod request;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -21,10 +22,11 @@ use std::time::Duration;
 
 use clankie_core::failure::Result;
 use clankie_core::finding::Findings;
-use clankie_core::model::{Choice, Conversation, Dialog, Hook, LaneKind, TurnEnd};
+use clankie_core::model::{Conversation, Decision, Hook, LaneKind, Request, TurnEnd};
 use clankie_core::seat::Activity;
 use clankie_local::herdr::Process;
 use clankie_local::paths::Paths;
+use serde_json::Value;
 
 pub use arguments::{drop_prompt, take};
 pub use feed::{Batch, Feed, Start};
@@ -145,6 +147,18 @@ pub trait Harness: Sync {
 
     /// The ending that one of its hooks tells of.
     fn hooked_ending(&self, _hook: &Hook) -> Option<TurnEnd> {
+        None
+    }
+
+    // Dialogs, where a hook tells of them.
+
+    /// The request in what it wrote to the hook.
+    fn hooked_request(&self, _fired: &Value) -> Option<Request> {
+        None
+    }
+
+    /// What that hook prints to answer it.
+    fn hook_output(&self, _fired: &Value, _decision: &Decision) -> Option<Value> {
         None
     }
 }

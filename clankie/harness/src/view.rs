@@ -26,7 +26,7 @@ pub enum Input {
     Empty,
     /// That box with something in it, or in a mode of its own such as shell mode.
     Draft(Draft),
-    Dialog(Dialog),
+    Dialog(Box<Dialog>),
     /// Start-up, a half-drawn frame, or another view's box.
     Unrecognised,
 }

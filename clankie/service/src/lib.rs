@@ -6,6 +6,7 @@
 mod bundled;
 mod http;
 mod mailbox;
+mod markdown;
 mod roster;
 mod seat;
 mod service;

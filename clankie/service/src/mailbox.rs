@@ -2,8 +2,8 @@
 
 use clankie_core::failure::Result;
 use clankie_core::model::{
-    AnswerRequest, ChannelReply, ChannelRequest, Hook, KeysRequest, LinkOrders, LinkReport,
-    MessageId, Name, TurnFate,
+    Answer, AnswerRequest, Answered, ChannelReply, ChannelRequest, Hook, HookReply, HookRequest,
+    KeysRequest, LinkOrders, LinkReport, MessageId, Name, TurnFate,
 };
 use tokio::sync::{mpsc, oneshot};
 
@@ -20,7 +20,10 @@ pub enum Command {
     Channel(ChannelPoll),
     Link(LinkPoll),
     Keys(KeysRequest, Reply<()>),
-    Answer(AnswerRequest, Reply<()>),
+    Request(RequestPoll),
+    /// Picks one of a dialog's choices, whatever it is.
+    Choose(AnswerRequest, Reply<Answered>),
+    Answer(Answer, Reply<Answered>),
     /// With the worker that asks, if the owner does not.
     Interrupt(Option<Name>, Reply<TurnFate>),
     /// The last so many lines.
@@ -38,6 +41,12 @@ pub enum Command {
 pub struct ChannelPoll {
     pub request: ChannelRequest,
     pub reply: Reply<ChannelReply>,
+}
+
+/// A hook that waits for the owner's decision.
+pub struct RequestPoll {
+    pub hook: HookRequest,
+    pub reply: Reply<HookReply>,
 }
 
 /// A native lane's report, which waits for orders.

@@ -3,7 +3,7 @@ use clankie_core::model::{Done, KeysRequest, TurnFate};
 
 use super::{Context, Exit};
 
-/// Press keys in a seat, to answer a dialog for example
+/// Press keys in a seat
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  clankie peek ada && clankie keys ada down enter")]
 pub struct Args {

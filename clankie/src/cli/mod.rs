@@ -1,5 +1,6 @@
 //! The `clankie` command. Each subcommand has a file of its own.
 
+mod answer;
 mod cancel;
 mod close;
 mod commons;
@@ -15,6 +16,7 @@ mod relocate;
 mod resume;
 mod roster;
 mod seat;
+mod seat_ask;
 mod seat_bridge;
 mod seat_channel;
 mod seat_hook;
@@ -75,6 +77,7 @@ enum Command {
     Commons(commons::Args),
     Thread(thread::Args),
     Peek(peek::Args),
+    Answer(answer::Args),
     Keys(keys::Args),
     Interrupt(keys::Interrupt),
     Move(relocate::Args),
@@ -103,6 +106,9 @@ enum Command {
     Serve,
     /// Pass a harness's hook, read from stdin, to the service; never fails
     SeatHook,
+    /// Pass a harness's dialog to the service, and the owner's decision back
+    #[command(hide = true)]
+    SeatAsk(seat_ask::Args),
     /// Serve the worker plugin's channel to Claude Code, over stdio
     #[command(hide = true)]
     SeatChannel,
@@ -166,7 +172,9 @@ fn start(command: Option<Command>, build: Build, out: Output) -> Result<Exit> {
     // These are the harness's own helpers, and not the agent's commands.
     let helps = matches!(
         command,
-        Some(Command::SeatHook | Command::SeatChannel | Command::SeatBridge(_))
+        Some(
+            Command::SeatHook | Command::SeatAsk(_) | Command::SeatChannel | Command::SeatBridge(_)
+        )
     );
     let worker = (!helps).then(Worker::above).flatten();
     worker.iter().try_for_each(Worker::take_variables)?;
@@ -221,6 +229,8 @@ async fn run(command: Option<Command>, context: &Context) -> Result<Exit> {
         Command::Commons(args) => args.run(context).await,
         Command::Thread(args) => args.run(context).await,
         Command::Peek(args) => args.run(context).await,
+        Command::Answer(args) => args.run(context).await,
+        Command::SeatAsk(args) => Ok(args.run(context).await),
         Command::Keys(args) => args.run(context).await,
         Command::Interrupt(args) => args.run(context).await,
         Command::Move(args) => args.run(context).await,

@@ -27,6 +27,7 @@ impl Args {
             working_directory: input::directory(&self.dir)?,
             confirmed: self.yes,
             recap: self.recap,
+            elsewhere: false,
             key: Some(fresh_key()),
         };
         loop {

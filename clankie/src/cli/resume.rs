@@ -1,15 +1,20 @@
-use clankie_core::failure::{Failure, Result};
-use clankie_core::model::{Resumed, Status};
+use std::path::PathBuf;
 
-use super::{Context, Exit, hire};
+use clankie_core::failure::{Failure, Result};
+use clankie_core::model::{ResumeRequest, Resumed, Status};
+
+use super::{Context, Exit, hire, input};
 
 /// Seat an agent again, in its directory and its last conversation
 #[derive(clap::Args)]
-#[group(required = true, multiple = false)]
 pub struct Args {
+    #[arg(required_unless_present = "all")]
     name: Option<String>,
+    /// Go on in this directory instead
+    #[arg(long, conflicts_with = "all")]
+    dir: Option<PathBuf>,
     /// Resume everyone who lost a seat
-    #[arg(long)]
+    #[arg(long, conflicts_with = "name")]
     all: bool,
 }
 
@@ -17,7 +22,11 @@ impl Args {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let (client, out) = (context.service().await?, context.out);
         if let Some(name) = self.name {
-            let seated = out.spinning("Resuming", client.resume(&name)).await?;
+            let working_directory = self.dir.as_deref().map(input::directory).transpose()?;
+            let request = ResumeRequest { working_directory };
+            let seated = out
+                .spinning("Resuming", client.resume(&name, &request))
+                .await?;
             return hire::report(context, "Resumed", seated, None).await;
         }
         let resumed: Resumed = out.spinning("Resuming", client.resume_all()).await?;

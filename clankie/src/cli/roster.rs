@@ -8,12 +8,13 @@ use unicode_width::UnicodeWidthStr;
 use super::output::{Output, Tone};
 use super::{Context, Exit};
 
-const COLUMNS: [&str; 7] = [
+const COLUMNS: [&str; 8] = [
     "NAME",
     "STATUS",
     "HARNESS",
     "DIRECTORY",
     "QUEUED",
+    "UNREAD",
     "HIRED BY",
     "SAYS",
 ];
@@ -60,6 +61,7 @@ fn show(out: Output, snapshot: &Snapshot) {
             persona.harness.clone(),
             place,
             count(persona.queued),
+            count(persona.unread),
             String::new(),
             says,
         ];
@@ -75,11 +77,10 @@ fn show(out: Output, snapshot: &Snapshot) {
     }
 }
 
-fn count(queued: usize) -> String {
-    if queued == 0 {
-        String::new()
-    } else {
-        queued.to_string()
+fn count(number: usize) -> String {
+    match number {
+        0 => String::new(),
+        _ => number.to_string(),
     }
 }
 
@@ -94,14 +95,15 @@ fn row(seat: &Seat, snapshot: &Snapshot) -> Row {
         .seats
         .iter()
         .find(|it| Some(&it.seat_id) == seat.parent_seat_id.as_ref());
+    let persona = snapshot.personas.iter().find(|it| it.name == seat.name);
     let says = match (&seat.stance, &seat.dialog) {
+        (_, Some(dialog)) => dialog.headline().to_owned(),
         (Some(stance), _) => stance
             .note
             .iter()
             .fold(stance.pose.to_string(), |pose, note| {
                 format!("{pose}: {note}")
             }),
-        (None, Some(dialog)) => dialog.question.clone(),
         (None, None) => (seat.attention.as_ref()).map_or(String::new(), |it| it.detail.clone()),
     };
     [
@@ -110,6 +112,7 @@ fn row(seat: &Seat, snapshot: &Snapshot) -> Row {
         (Tone::Plain, seat.harness.clone()),
         (Tone::Plain, tilde(&seat.working_directory)),
         (Tone::Plain, count(seat.queued)),
+        (Tone::Cyan, count(persona.map_or(0, |it| it.unread))),
         (
             Tone::Plain,
             parent

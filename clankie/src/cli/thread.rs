@@ -1,7 +1,8 @@
 use std::time::Duration;
 
 use clankie_core::failure::{Reason, Result};
-use clankie_core::model::{Entry, MessageState, Name, Role, ThreadQuery};
+use clankie_core::model::{Entry, MessageState, Name, Role, ThreadQuery, in_reading_order};
+use clankie_core::text::one_line;
 use jiff::tz::TimeZone;
 
 use super::output::{Output, Tone};
@@ -20,6 +21,9 @@ pub struct Args {
     /// Only entries older than the one with this id
     #[arg(long, value_name = "ID", conflicts_with = "follow")]
     before: Option<i64>,
+    /// Do not mark its news as read
+    #[arg(long)]
+    keep_unread: bool,
 }
 
 impl Args {
@@ -38,13 +42,26 @@ impl Args {
                 first.id
             ));
         }
-        let mut last = 0;
+        let (mut last, mut previous) = (0, None);
         loop {
             out.result(&page, || {
-                page.entries
+                let entries = in_reading_order(&page.entries);
+                let news = entries
                     .iter()
-                    .for_each(|entry| show(out, &name, entry))
+                    .find(|it| it.unread && last == 0)
+                    .map(|it| it.id);
+                for entry in entries {
+                    if Some(entry.id) == news {
+                        out.parts(&[(Tone::Yellow, format!("── new since {}──\n", time(entry)))]);
+                    }
+                    show(out, &name, entry, previous.as_ref());
+                    previous = Some(entry.clone());
+                }
             });
+            if !self.keep_unread {
+                // The thread has been printed, whatever becomes of the mark.
+                let _ = client.mark_read(name.as_str(), &page.entries).await;
+            }
             if !self.follow {
                 return Ok(0);
             }
@@ -66,14 +83,20 @@ impl Args {
     }
 }
 
-fn show(out: Output, name: &Name, entry: &Entry) {
-    let time = entry
-        .at
-        .to_zoned(TimeZone::system())
-        .strftime("%b %d %H:%M ")
-        .to_string();
+fn time(entry: &Entry) -> String {
+    let at = entry.at.to_zoned(TimeZone::system());
+    at.strftime("%b %d %H:%M ").to_string()
+}
+
+fn show(out: Output, name: &Name, entry: &Entry, previous: Option<&Entry>) {
+    let time = time(entry);
+    let to = match (&entry.reply_to, entry.quote_after(previous)) {
+        (Some(id), Some(quote)) => format!("  to {id}: {}", one_line(quote)),
+        (Some(id), None) => format!("  to {id}"),
+        (None, _) => String::new(),
+    };
     let (tone, speaker) = match (entry.role, &entry.message_id) {
-        (Role::System, None) => return out.parts(&[(Tone::Dim, time + &entry.text + "\n")]),
+        (Role::System, None) => return out.parts(&[(Tone::Dim, time + &entry.text + &to + "\n")]),
         (Role::System, _) => (Tone::Dim, "clankie"),
         (Role::Agent, _) => (Tone::Green, name.as_str()),
         (Role::Operator, _) => (Tone::Cyan, "you"),
@@ -85,7 +108,7 @@ fn show(out: Output, name: &Name, entry: &Entry) {
     let state = match (&entry.message_id, entry.state) {
         (Some(id), Some(MessageState::Answered)) => format!("  {id}"),
         (Some(id), Some(state)) => format!("  {id} {state}"),
-        _ => String::new(),
+        _ => to,
     };
     out.parts(&[
         (Tone::Dim, time.as_str()),

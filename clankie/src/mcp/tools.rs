@@ -183,6 +183,7 @@ impl Server {
     ) -> CallToolResult {
         self.run(given.map(|it| {
             Invocation::of("thread")
+                .switch("keep-unread", Some(true))
                 .option("limit", it.limit)
                 .option("before", it.before)
                 .operands([it.name])

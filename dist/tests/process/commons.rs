@@ -5,6 +5,24 @@ use std::os::unix::fs::PermissionsExt;
 
 use scripted::{Browser, Owner, Run, eventually, process};
 
+/// Makes a test of `$check` for each browser.
+macro_rules! in_both_browsers {
+    ($check:ident) => {
+        mod $check {
+            #[test]
+            fn chromium() {
+                super::$check(scripted::Engine::Chromium);
+            }
+
+            #[test]
+            fn firefox() {
+                super::$check(scripted::Engine::Firefox);
+            }
+        }
+    };
+}
+pub(crate) use in_both_browsers;
+
 pub fn figure(name: &str) -> String {
     format!(".figure[data-name={name}]")
 }
@@ -111,7 +129,7 @@ fn the_page_outlives_the_service_and_misses_nothing() {
     page.wait_for(&figure("bo"));
     page.wait_for_text(".entry.agent", "meanwhile");
     page.wait_for(".entry[data-state=answered]");
-    assert_eq!(page.count("#notice:empty"), 1);
+    assert_eq!(page.count("#notice:empty, #thread .refusal:empty"), 2);
     page.reload();
     page.until("document.querySelector('.composer textarea')?.value === 'half a thought'");
     page.press("Send");

@@ -1,8 +1,8 @@
 //! The room in a real browser: figures, edges, hiring, and each way to move a seat.
 
-use scripted::{Browser, Owner, Pointer, key};
+use scripted::{Browser, Engine, Owner, Pointer, key};
 
-use crate::commons::{as_seat, assert_clean, figure};
+use crate::commons::{as_seat, assert_clean, figure, in_both_browsers};
 
 fn district(folder: &str) -> String {
     format!(".district[data-path$='/{folder}']")
@@ -29,11 +29,11 @@ fn assert_moved(owner: &Owner, page: &Browser, name: &str, folder: &str) {
     );
 }
 
-#[test]
-fn a_drag_moves_a_seat_once_it_is_confirmed_and_a_refusal_says_why() {
+in_both_browsers!(a_drag_moves_a_seat_once_it_is_confirmed_and_a_refusal_says_why);
+fn a_drag_moves_a_seat_once_it_is_confirmed_and_a_refusal_says_why(engine: Engine) {
     let owner = ada_in_api_and_bo_in_web();
     let seat = |name| owner.seat(name).unwrap()["seatId"].clone();
-    let (first, page) = (seat("ada"), owner.commons());
+    let (first, page) = (seat("ada"), owner.commons_in(engine));
     let look = "return document.querySelector('.figure[data-name=ada] .robot').outerHTML";
     let before = page.run(look);
 
@@ -137,4 +137,99 @@ fn a_district_is_added_hired_into_and_shows_what_its_crew_does() {
     page.press("Resume");
     page.wait_for(&figure_in("api", "bo"));
     assert_clean(&page);
+}
+
+#[test]
+fn the_move_form_follows_its_seat_and_a_lost_one_keeps_its_conversation() {
+    let owner = Owner::real();
+    let [api, web, docs] = ["api", "web", "docs"].map(|it| owner.folder(it));
+    owner.json(&["hire", "ada", "--dir", &api]);
+    let page = owner.commons();
+    page.click(&figure("ada"));
+    page.press("Move…");
+    page.wait_for_text("dialog", "Its thread and queue are kept");
+    page.fill("[name=path]", &format!("{api}/ "));
+    page.press("Move");
+    page.wait_for_text("dialog .refusal", "already");
+    owner.send("ada", "@@gate:never");
+    page.wait_for_text("dialog strong", "will be interrupted");
+    page.photograph("move");
+    page.press("Cancel");
+
+    owner.json(&["move", "ada", &web, "--yes"]);
+    page.wait_for(&figure_in("web", "ada"));
+    page.drag(Pointer::Mouse, &figure("ada"), &district("api"));
+    page.wait_for_text("dialog", "From ~/src/web");
+    owner.json(&["move", "ada", &api, "--yes"]);
+    page.wait_for_text("dialog", "From ~/src/api");
+    page.wait_for("dialog .primary:disabled");
+    page.press("Cancel");
+
+    owner.ask("ada", "remember the heron");
+    owner
+        .fleet(&[
+            "pane",
+            "close",
+            owner.seat("ada").unwrap()["paneId"].as_str().unwrap(),
+        ])
+        .success();
+    page.wait_for(".figure[data-status=lost]");
+    std::fs::remove_dir_all(&api).unwrap();
+    page.click("#hire");
+    page.fill("[name=brief]", "a long brief");
+    page.keys(key::ESCAPE);
+    page.click("#hire");
+    page.until("document.querySelector('[name=brief]').value === 'a long brief'");
+    page.fill("[name=name]", "ada");
+    page.wait_for_text("dialog .warning", "lost its seat");
+    page.press("Hire");
+    page.photograph("lost-name");
+    page.press("Resume");
+    page.wait_for_text("dialog", "~/src/api is gone");
+    page.click("[name=district] [value='']");
+    page.fill("[name=path]", &format!("{docs} {}", key::ENTER));
+    assert_moved(&owner, &page, "ada", "docs");
+    owner.ask("ada", "again");
+    assert!(
+        owner
+            .model()
+            .last_request()
+            .to_string()
+            .contains("the heron")
+    );
+    assert_clean(&page);
+}
+
+#[test]
+fn in_a_crowd_names_are_whole_and_a_newcomer_is_scrolled_to() {
+    let owner = Owner::scripted();
+    for number in 0..28 {
+        owner.json(&[
+            "hire",
+            &format!("w{number}"),
+            "--dir",
+            &owner.folder(&format!("a{}", number / 2)),
+        ]);
+    }
+    owner.json(&["hire", "fix-login-test", "--dir", &owner.folder("z")]);
+    let page = owner.commons();
+    page.resize(900, 500);
+    let in_sight = |name| {
+        format!(
+            "(it => it?.top > 0 && it.bottom <= innerHeight)(document.querySelector('{}')?.getBoundingClientRect())",
+            figure(name)
+        )
+    };
+    assert_eq!(
+        page.run(&format!("return {}", in_sight("fix-login-test"))),
+        false
+    );
+    page.click("#hire");
+    page.fill("[name=name]", "fix-login-page");
+    page.click("[name=district] [value$='/z']");
+    page.press("Hire");
+    page.until(&in_sight("fix-login-page"));
+    page.photograph("crowd");
+    let clipped = "return [...document.querySelectorAll('.figure .name')].some(it => it.scrollWidth > it.clientWidth)";
+    assert_eq!(page.run(clipped), false);
 }

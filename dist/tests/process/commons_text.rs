@@ -1,17 +1,17 @@
 //! What people and agents write stays text in the page, and Markdown becomes only what it should.
 
-use scripted::{Owner, Pointer};
+use scripted::{Engine, Owner, Pointer};
 use serde_json::json;
 
-use crate::commons::{as_seat, assert_clean, figure};
+use crate::commons::{as_seat, assert_clean, figure, in_both_browsers};
 
 /// Markup, script, a script link, a terminal escape, and a reversal of the text.
 const HOSTILE: &str =
     "\"><img src=x onerror=ran=1><script>ran=1 [x](javascript:ran=1) \x1b[31m\u{202e}";
 const SHOWN: &str = "\"><img src=x onerror=ran=1><script>ran=1 [x](javascript:ran=1) ␛[31m\u{fffd}";
 
-#[test]
-fn names_paths_notes_messages_answers_and_dialogs_stay_text() {
+in_both_browsers!(names_paths_notes_messages_answers_and_dialogs_stay_text);
+fn names_paths_notes_messages_answers_and_dialogs_stay_text(engine: Engine) {
     let owner = Owner::scripted();
     owner.json(&["hire", "ada", "--dir", &owner.folder(HOSTILE)]);
     owner.hire("bo");
@@ -21,7 +21,7 @@ fn names_paths_notes_messages_answers_and_dialogs_stay_text() {
     let answer = json!(HOSTILE).to_string().replace('\u{202e}', "\\u202e");
     owner.ask("ada", &format!("{HOSTILE} @@say:{answer}"));
 
-    let page = owner.commons();
+    let page = owner.commons_in(engine);
     let assert_shown = |places: &[&str], text| {
         for place in places {
             page.wait_for_text(place, text);
@@ -74,63 +74,28 @@ fn names_paths_notes_messages_answers_and_dialogs_stay_text() {
 }
 
 #[test]
-fn markdown_becomes_only_the_nodes_that_it_should() {
+fn a_tree_becomes_only_the_nodes_that_it_should() {
     let owner = Owner::scripted();
     let page = owner.commons();
-    let render = |text: &str, then: &str| {
-        page.run(&format!(
-            "return import('/commons/markdown.js').then(it => it.markdown({text}).{then})"
-        ))
-    };
-    let link = |url: &str, label: &str| {
-        format!(
-            r#"<a href="{url}" title="{url}" target="_blank" rel="noopener noreferrer">{label}</a>"#
-        )
-    };
-    let url = "https://clankie.invalid/a_(b)";
-    for (text, html) in [
-        ("# A\r\nb\r\nc\r\n\r\n---", "<h3>A</h3><p>b\nc</p><hr>"),
+    let label = json!([{"kind": "text", "text": "<b>"}]);
+    let url = "https://clankie.invalid/a";
+    let link = format!(
+        r#"<a href="{url}" title="{url}" target="_blank" rel="noopener noreferrer">&lt;b&gt;</a>"#
+    );
+    for (kind, text, html) in [
+        ("link", url, link.as_str()),
         (
-            "**a `<b>`** *c* ~~d~~",
-            "<p><strong>a <code>&lt;b&gt;</code></strong> <em>c</em> <s>d</s></p>",
+            "link",
+            "javascript:x",
+            r#"<span class="file">&lt;b&gt; <code>javascript:x</code></span>"#,
         ),
-        (
-            "a_b_c, 2 * 3 * 4, src/*.rs, \\*x\\*",
-            "<p>a_b_c, 2 * 3 * 4, src/*.rs, *x*</p>",
-        ),
-        (
-            "```sh\n# *a*\n\n<b>",
-            "<pre tabindex=\"0\"><small>sh</small><code># *a*\n\n&lt;b&gt;</code></pre>",
-        ),
-        (
-            "3. a\n   - b\n4. c",
-            "<ol start=\"3\"><li><p>a</p><ul><li><p>b</p></li></ul></li><li><p>c</p></li></ol>",
-        ),
-        ("> a\n\nb", "<blockquote><p>a</p></blockquote><p>b</p>"),
-        (
-            "|a|b|\n|-|:-:|\n|1|2\\|3|",
-            "<table><thead><tr><th>a</th><th>b</th></tr></thead><tbody><tr><td>1</td><td>2|3</td></tr></tbody></table>",
-        ),
-        (
-            &format!("![a]({url})"),
-            &format!("<p>{}</p>", link(url, "a")),
-        ),
-        (
-            "[a](JavaScript:ran(1)) [b](data:text/html,x) [c](/v1/down)",
-            "<p>[a](JavaScript:ran(1)) [b](data:text/html,x) [c](/v1/down)</p>",
-        ),
+        ("script", "", "<span>&lt;b&gt;</span>"),
+        ("list", "3", r#"<ol start="3">&lt;b&gt;</ol>"#),
     ] {
-        assert_eq!(
-            render(&json!(text).to_string(), "innerHTML"),
-            html,
-            "{text}"
+        let tree = json!([{"kind": kind, "text": text, "children": label}]);
+        let script = format!(
+            "return import('/commons/markdown.js').then(it => it.markdown({tree}).innerHTML)"
         );
-    }
-    // The largest message, of each thing that could nest or backtrack, ends and keeps its end.
-    for unit in [
-        ">", "- ", "*", "**a", "[", "[a](", "`", "_a ", "|", "\n", "http://", " ",
-    ] {
-        let text = format!("{}.repeat(262144 / {}) + ' end'", json!(unit), unit.len());
-        assert_eq!(render(&text, "textContent.slice(-3)"), "end", "{unit}");
+        assert_eq!(page.run(&script), html);
     }
 }

@@ -86,7 +86,7 @@ fn a_dialog_is_answered_but_never_from_a_stale_view() {
     // The answer is held on its way, while the first dialog gives way to the second.
     page.run(
         "const send = fetch, held = new Promise(release => window.release = release);
-         window.fetch = async (route, options) => (route.endsWith('/answer') && await held, send(route, options))",
+         window.fetch = async (route, options) => (route.endsWith('/dialog') && await held, send(route, options))",
     );
     page.press("Yes");
     owner.json(&["keys", "ada", "enter"]);

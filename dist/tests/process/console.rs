@@ -154,7 +154,7 @@ fn those_who_need_the_owner_come_first_in_a_list_longer_than_the_screen() {
     owner.send("zoe", "@@bash");
     let screen = console.wait_for("1 needs you");
     assert!(screen.contains("▌○ w1 "), "{screen}");
-    let screen = console.wait_for("Do you want to proceed?");
+    let screen = console.wait_for("Bash: touch made.txt");
     assert!(line_of(&screen, "▲ zoe") < line_of(&screen, "○ w1 "));
     console.keys(&["n"]);
     console.wait_for("To zoe");

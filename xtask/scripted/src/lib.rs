@@ -18,7 +18,7 @@ mod stage;
 mod terminal;
 mod web;
 
-pub use browser::{Browser, Pointer, key};
+pub use browser::{Browser, Engine, Pointer, key};
 pub use fleet::expects_features;
 pub use model::Model;
 pub use owner::{Builder, Owner};

@@ -10,6 +10,7 @@
 //! | `@@stream:NAME` | A line of text, then nothing more until the gate opens |
 //! | `@@slow:SECONDS` | Text, four words a second |
 //! | `@@bash`, `@@bash:FILE` | `touch made.txt`, or `FILE`, which needs permission |
+//! | `@@guarded:"COMMAND"` | Any shell command that needs permission |
 //! | `@@ask` | A question with two choices. Codex's does not stop its turn |
 //! | `@@run:"COMMAND"` | A shell command that needs no permission |
 //! | `@@sleep:SECONDS`, `@@hold:NAME` | Such a command, which sleeps or waits for the gate |
@@ -88,6 +89,7 @@ impl Script {
                 "slow" => Step::Stream(time),
                 "bash" if argument.is_empty() => call(Call::Guarded("touch made.txt".into())),
                 "bash" => call(Call::Guarded(format!("touch {}", quote(&argument)))),
+                "guarded" => call(Call::Guarded(argument)),
                 "ask" => call(Call::Question),
                 "run" => call(Call::Allowed(argument)),
                 "sleep" => call(Call::Allowed(format!("sleep {seconds}"))),

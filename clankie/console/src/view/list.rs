@@ -125,7 +125,7 @@ fn label(group: Group, room: usize) -> Span<'static> {
 fn seat(row: Row, chosen: bool, drafted: bool, names: usize, columns: usize) -> Vec<Line<'static>> {
     let (sign, style) = mark(row);
     let bar = || if chosen { "▌".fg(ACCENT) } else { " ".into() };
-    let name = clip(row.name().as_str(), names);
+    let name = wrap::clip_middle(row.name().as_str(), names);
     let gap = " ".repeat(names - wrap::width(&name).min(names) + 1);
     let name = match (chosen, row.seat) {
         (true, _) => name.fg(ACCENT).bold(),
@@ -137,6 +137,9 @@ fn seat(row: Row, chosen: bool, drafted: bool, names: usize, columns: usize) -> 
     let mut first = Line::from(vec![bar(), sign, name, gap.into(), status]);
     if row.persona.queued > 0 {
         first.push_span(format!(" +{}", row.persona.queued).fg(ACCENT));
+    }
+    if row.persona.unread > 0 {
+        first.push_span(format!(" •{}", row.persona.unread).yellow());
     }
     if drafted {
         first.push_span(" ✎".fg(ACCENT));
@@ -166,7 +169,7 @@ fn seat(row: Row, chosen: bool, drafted: bool, names: usize, columns: usize) -> 
     }
     if let Some(seat) = row.seat {
         match &seat.dialog {
-            Some(dialog) => below.push((one_line(&dialog.question), Style::new())),
+            Some(dialog) => below.push((one_line(dialog.headline()), Style::new())),
             None => below.extend(
                 seat.attention
                     .iter()

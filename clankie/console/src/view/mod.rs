@@ -1,7 +1,9 @@
 //! Drawing. It uses the terminal's own palette, and says nothing by colour alone.
 
+mod choices;
 mod detail;
 mod list;
+mod markdown;
 mod overlay;
 mod thread;
 
@@ -173,6 +175,10 @@ fn footer(app: &App, chosen: Option<Row>, columns: usize) -> Vec<Line<'static>> 
         return notice(news, columns);
     }
     let other = if app.shows_screen { "thread" } else { "screen" };
+    let choosing = |pointer: &crate::menu::Pointer| match pointer.chosen {
+        None => vec![("↑↓", "choose"), ("esc", "back")],
+        Some(_) => vec![("enter", "do it"), ("↑↓", "choose"), ("esc", "back")],
+    };
     let keys = match &app.focus {
         Focus::Composer => vec![
             ("enter", "send"),
@@ -183,10 +189,13 @@ fn footer(app: &App, chosen: Option<Row>, columns: usize) -> Vec<Line<'static>> 
         ],
         Focus::Filter => vec![("enter", "keep"), ("esc", "clear"), ("↑↓", "choose")],
         Focus::Help { .. } => vec![("esc", "back")],
-        Focus::Menu(menu) if menu.stale => vec![("esc", "back")],
-        Focus::Menu(menu) if menu.chosen.is_none() => vec![("↑↓", "choose"), ("esc", "back")],
-        Focus::Menu(_) => vec![("enter", "do it"), ("↑↓", "choose"), ("esc", "back")],
-        Focus::Form(form) if form.moving.is_some() => vec![
+        Focus::Asking(asking) if asking.stale => vec![("esc", "back")],
+        Focus::Asking(asking) if asking.writing.is_some() => {
+            vec![("enter", "answer"), ("ctrl+j", "new line"), ("esc", "back")]
+        }
+        Focus::Asking(asking) => choosing(&asking.pointer),
+        Focus::Menu(menu) => choosing(&menu.pointer),
+        Focus::Form(form) if !form.is_hire() => vec![
             ("enter", "go on"),
             ("↑↓", "districts"),
             ("tab", "complete"),

@@ -6,10 +6,9 @@ use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Clear, Paragraph};
 
-use super::{ACCENT, DIM, notice, panel, paragraph};
+use super::{ACCENT, DIM, choices, notice, panel, paragraph};
 use crate::app::{App, Focus};
-use crate::form::{Field, Form};
-use crate::menu::Menu;
+use crate::form::{Field, Form, Purpose};
 use crate::wrap::{self, clip, clip_start};
 
 const KEYS: &[(&str, &str)] = &[
@@ -27,6 +26,7 @@ const KEYS: &[(&str, &str)] = &[
     ("a", "see its dialog, and answer it"),
     ("tab", "its thread, or its live screen; ← → pan that"),
     ("pgup pgdn", "scroll"),
+    ("y", "copy the entry at the foot of the thread"),
     ("z", "hide the list"),
     ("ctrl+o", "open it in the viewer; ctrl+b q comes back"),
     ("h", "hire"),
@@ -37,7 +37,7 @@ const KEYS: &[(&str, &str)] = &[
     ("r", "resume it, or all who lost a seat"),
     ("q", "quit; the agents keep working"),
 ];
-const LEGEND: &str = "+2 queued messages   by ada: who hired it   ✎ you have a draft";
+const LEGEND: &str = "+2 queued messages   •3 unread   by ada: who hired it   ✎ you have a draft";
 /// The width of a form's labels.
 const LABEL: usize = 11;
 
@@ -50,14 +50,20 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
     let (title, lines) = match &mut app.focus {
         Focus::Help { scroll } => ("Keys".to_owned(), help(scroll, columns, height)),
         Focus::Form(form) => {
-            let title = (form.moving.as_ref()).map_or("Hire".to_owned(), |it| format!("Move {it}"));
+            let title = match &form.purpose {
+                Purpose::Hire => "Hire".to_owned(),
+                Purpose::Move(name) => format!("Move {name}"),
+                Purpose::Resume(name) => format!("Resume {name}"),
+            };
             (title, fields(form, columns, height, &mut cursor))
         }
-        Focus::Menu(menu) => {
-            if menu.is_dialog() {
-                style = style.red();
-            }
-            (menu.title.clone(), items(menu, columns, height))
+        Focus::Menu(menu) => (menu.title.clone(), choices::menu(menu, columns, height)),
+        Focus::Asking(asking) => {
+            style = style.red();
+            (
+                asking.title.clone(),
+                choices::dialog(asking, columns, height, &mut cursor),
+            )
         }
         Focus::List | Focus::Composer | Focus::Filter => return,
     };
@@ -75,7 +81,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
 }
 
 /// Cuts `lines` to `height`, from `scroll` on, and says what is left out.
-fn scrolled(
+pub fn scrolled(
     mut lines: Vec<Line<'static>>,
     scroll: &mut usize,
     height: usize,
@@ -108,55 +114,6 @@ fn help(scroll: &mut usize, columns: usize, height: usize) -> Vec<Line<'static>>
     lines.push(Line::default());
     lines.extend(paragraph(LEGEND, columns, DIM));
     scrolled(lines, scroll, height)
-}
-
-fn items(menu: &mut Menu, columns: usize, height: usize) -> Vec<Line<'static>> {
-    let (mut choices, mut end) = (Vec::new(), 0);
-    for (index, item) in menu.items.iter().enumerate() {
-        let chosen = menu.chosen == Some(index);
-        let style = if chosen {
-            Style::new().fg(ACCENT).bold()
-        } else {
-            Style::new()
-        };
-        for (n, row) in wrap::rows(&item.label, columns - 2).into_iter().enumerate() {
-            let sign = match (n, chosen) {
-                (0, true) => "● ",
-                (0, false) => "○ ",
-                _ => "  ",
-            };
-            choices.push(Line::styled(format!("{sign}{row}"), style));
-        }
-        let note = wrap::rows(&item.note, columns - 2)
-            .into_iter()
-            .filter(|it| !it.is_empty());
-        choices.extend(note.map(|row| Line::styled(format!("  {row}"), DIM)));
-        if chosen {
-            end = choices.len();
-        }
-    }
-    if menu.stale {
-        let gone = format!(
-            "This dialog has left {}'s screen, so it cannot be answered.",
-            menu.name
-        );
-        (choices, end) = (paragraph(&gone, columns, Style::new().red().bold()), 0);
-    }
-    let body = paragraph(&menu.body, columns, Style::new());
-    let room = height.saturating_sub(1 + body.len().min(height / 2)).max(1);
-    let choices: Vec<_> = choices
-        .into_iter()
-        .skip(end.saturating_sub(room))
-        .take(room)
-        .collect();
-    let mut lines = scrolled(
-        body,
-        &mut menu.scroll,
-        height.saturating_sub(choices.len() + 1),
-    );
-    lines.push(Line::default());
-    lines.extend(choices);
-    lines
 }
 
 fn fields(
@@ -207,7 +164,7 @@ fn fields(
         }
     }
     let mut below = match &form.problem {
-        _ if form.waiting.is_some() && form.moving.is_none() => {
+        _ if form.waiting.is_some() && form.is_hire() => {
             vec!["Starting it… esc goes back meanwhile".yellow().into()]
         }
         _ if !form.folders.is_empty() => paragraph(&form.folders.join("/  "), columns, DIM),
@@ -219,7 +176,7 @@ fn fields(
         lines.push(Line::default());
         lines.extend(below);
     }
-    if form.moving.is_some() && !form.options.is_empty() {
+    if !form.is_hire() && !form.options.is_empty() {
         lines.push(Line::default());
         let typed = form.text(Field::Directory);
         let at = form.options.iter().position(|it| it == typed);

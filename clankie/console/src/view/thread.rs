@@ -1,11 +1,11 @@
 //! A thread as rows.
 
-use clankie_core::model::{Entry, MessageState, Name, Role};
+use clankie_core::model::{Entry, MessageState, Name, Role, in_reading_order};
 use jiff::tz::TimeZone;
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 
-use super::{ACCENT, DIM, paragraph};
+use super::{ACCENT, DIM, markdown, paragraph};
 use crate::thread::Thread;
 use crate::wrap;
 
@@ -17,18 +17,26 @@ pub fn visible(
     height: usize,
 ) -> Vec<Line<'static>> {
     if thread.columns.replace(columns) != Some(columns) {
-        let (before, zone) = (thread.rows.len(), TimeZone::system());
-        let entries = thread
-            .entries
-            .iter()
-            .map(|it| entry(it, name, columns, &zone));
-        thread.rows = entries.collect::<Vec<_>>().join(&Line::default());
+        let before = thread.rows.len();
+        lay_out(thread, name, columns);
         if std::mem::take(&mut thread.grew) && thread.scroll > 0 {
             thread.scroll = (thread.scroll + thread.rows.len()).saturating_sub(before);
         }
     }
     if thread.rows.is_empty() && thread.loaded {
         return paragraph("No messages yet.", columns, DIM);
+    }
+    if let Some(id) = thread.arrived.take() {
+        thread.seen = thread.entries.iter().rfind(|it| it.unread).cloned();
+        // A long answer opens at its start, unless the owner is reading further back.
+        let start = thread
+            .starts
+            .iter()
+            .find(|it| it.0 == id)
+            .filter(|_| thread.scroll == 0);
+        if let Some((_, start)) = start {
+            thread.scroll = thread.rows.len().saturating_sub(start + height);
+        }
     }
     thread.scroll = thread.scroll.min(thread.rows.len().saturating_sub(height));
     let end = thread.rows.len() - thread.scroll;
@@ -37,10 +45,33 @@ pub fn visible(
     thread.rows[end.saturating_sub(height)..end].to_vec()
 }
 
-fn entry(entry: &Entry, name: &Name, columns: usize, zone: &TimeZone) -> Vec<Line<'static>> {
-    let at = entry.at.to_zoned(zone.clone());
-    let today = at.date() == jiff::Timestamp::now().to_zoned(zone.clone()).date();
-    let time = at.strftime(if today { "%H:%M" } else { "%b %d %H:%M" });
+fn lay_out(thread: &mut Thread, name: &Name, columns: usize) {
+    let (mut rows, mut starts, mut previous) = (Vec::new(), Vec::new(), None);
+    let zone = TimeZone::system();
+    for each in in_reading_order(&thread.entries) {
+        rows.extend(previous.map(|_| Line::default()));
+        starts.push((each.id, rows.len()));
+        let at = each.at.to_zoned(zone.clone());
+        let today = at.date() == jiff::Timestamp::now().to_zoned(zone.clone()).date();
+        let time = at
+            .strftime(if today { "%H:%M" } else { "%b %d %H:%M" })
+            .to_string();
+        if thread.news == Some(each.id) {
+            rows.push(format!("── new since {time} ──").yellow().into());
+        }
+        if let Some(quote) = each.quote_after(previous) {
+            rows.push(Line::styled(
+                wrap::clip(&format!("↳ to: {quote}"), columns),
+                DIM,
+            ));
+        }
+        rows.extend(entry(each, name, columns, &time));
+        previous = Some(each);
+    }
+    (thread.rows, thread.starts) = (rows, starts);
+}
+
+fn entry(entry: &Entry, name: &Name, columns: usize, time: &str) -> Vec<Line<'static>> {
     let (speaker, colour) = match (entry.role, &entry.message_id) {
         (Role::System, None) => {
             return paragraph(&format!("{time} {}", entry.text), columns, DIM.italic());
@@ -60,7 +91,10 @@ fn entry(entry: &Entry, name: &Name, columns: usize, zone: &TimeZone) -> Vec<Lin
     head.extend(entry.state.map(state));
     let mut lines = vec![head];
     let room = columns.saturating_sub(2).max(1);
-    let mut body = prose(entry.text.trim_end(), room);
+    let mut body = match &entry.markdown {
+        Some(tree) => markdown::rows(tree, room),
+        None => paragraph(entry.text.trim_end(), room, Style::new()),
+    };
     if let Some(detail) = &entry.detail {
         let detail = match detail.as_str() {
             "dialog" => "waits for the dialog to be answered",
@@ -88,40 +122,4 @@ fn state(state: MessageState) -> Span<'static> {
         Interrupted | Cancelled => ("×", Style::new().magenta()),
     };
     Span::styled(format!("  {sign} {state}"), style)
-}
-
-/// Every character of `text`, with Markdown's headings and code picked out.
-fn prose(text: &str, columns: usize) -> Vec<Line<'static>> {
-    let (mut lines, mut fenced) = (Vec::new(), false);
-    for source in text.lines() {
-        let fence = source.trim_start().starts_with("```");
-        fenced ^= fence;
-        let heading = source.starts_with('#') && source.trim_start_matches('#').starts_with(' ');
-        let whole = match () {
-            () if fence => Some(DIM),
-            () if fenced => Some(Style::new().blue()),
-            () => heading.then(|| Style::new().bold()),
-        };
-        let mut code = false;
-        for row in wrap::rows(source, columns) {
-            if let Some(style) = whole {
-                lines.push(Span::styled(row, style).into());
-                continue;
-            }
-            let mut line = Line::default();
-            for (index, part) in row.split('`').enumerate() {
-                if index > 0 {
-                    code ^= true;
-                    line.push_span("`".dim());
-                }
-                line.push_span(if code {
-                    part.to_owned().blue()
-                } else {
-                    part.to_owned().into()
-                });
-            }
-            lines.push(line);
-        }
-    }
-    lines
 }

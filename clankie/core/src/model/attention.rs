@@ -51,7 +51,7 @@ impl Live {
     pub fn attention(&self, since: Timestamp) -> Option<Attention> {
         let kind = self.hold?;
         let detail = match (kind, &self.dialog) {
-            (Hold::Dialog, Some(dialog)) => &dialog.question,
+            (Hold::Dialog, Some(dialog)) => dialog.headline(),
             (Hold::Dialog, None) => "It waits at a screen that Clankie cannot read",
             (Hold::Draft | Hold::Screen, _) => "Its input box holds the queue",
             (Hold::Enter, _) => "Its key bindings keep Enter from submitting a message",
@@ -69,7 +69,7 @@ impl Live {
     pub fn obstacle(&self, name: &Name) -> Failure {
         let (what, action) = match (self.hold, &self.dialog) {
             (_, Some(dialog)) => (
-                format!("is waiting for you: \"{}\"", dialog.question),
+                format!("is waiting for you: \"{}\"", dialog.headline()),
                 "answer it",
             ),
             (Some(Hold::Draft), _) => ("has a draft in its input box".into(), "send or clear it"),
@@ -88,10 +88,11 @@ impl Live {
             ),
             _ => ("is waiting for you".into(), "answer it"),
         };
-        Failure::new(
-            Reason::SeatBlocked,
-            format!("{name} {what}"),
-            format!("{action} in `clankie-herdr {name}`"),
-        )
+        let pane = format!("{action} in `clankie-herdr {name}`");
+        let fix = match &self.dialog {
+            Some(dialog) if !dialog.partial => format!("{pane} or with `clankie answer {name}`"),
+            _ => pane,
+        };
+        Failure::new(Reason::SeatBlocked, format!("{name} {what}"), fix)
     }
 }

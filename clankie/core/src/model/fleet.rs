@@ -97,11 +97,14 @@ pub struct Persona {
     pub working_directory: PathBuf,
     pub standing: Standing,
     pub queued: usize,
+    /// How many answers and failures the owner has not read.
+    #[serde(default)]
+    pub unread: usize,
     /// Changes whenever its thread or the state of one of its messages does.
     pub revision: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seat_id: Option<SeatId>,
-    /// The end of its thread.
+    /// The end of its thread, cancelled messages aside.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub latest: Option<Latest>,
 }
@@ -111,6 +114,9 @@ pub struct Latest {
     pub role: Role,
     /// Cut to 200 characters.
     pub text: String,
+    /// The same on one line, without an agent's Markdown.
+    #[serde(default)]
+    pub plain: String,
     #[schema(value_type = String, format = DateTime)]
     pub at: Timestamp,
 }

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{MessageId, TurnId};
+use super::{Decision, MessageId, Request, TurnId};
 use crate::feed::Ending;
 
 /// A harness keeps the part that it started with, so a service reads every earlier version.
@@ -40,6 +40,10 @@ pub struct LinkReport {
     pub ended: Option<TurnEnd>,
     /// The latest [`LinkOrders::interrupt`] that it has had.
     pub interrupt: Option<String>,
+    /// What the harness asks of the owner, where it tells this part.
+    pub requests: Vec<Request>,
+    /// The latest [`LinkDecision::request`] that the harness has taken.
+    pub decided: Option<String>,
     /// Why this lane cannot be used any more.
     pub unavailable: Option<String>,
 }
@@ -104,6 +108,8 @@ pub struct LinkOrders {
     /// Stop the running turn. The text tells this order from earlier ones.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub interrupt: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decide: Option<LinkDecision>,
     /// It is no seat's, and should report no more.
     pub unwanted: bool,
 }
@@ -114,4 +120,12 @@ pub struct Submission {
     pub order: String,
     pub message: MessageId,
     pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct LinkDecision {
+    /// The request's id.
+    pub request: String,
+    #[serde(flatten)]
+    pub decision: Decision,
 }

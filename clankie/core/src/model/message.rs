@@ -1,6 +1,5 @@
-//! Messages and threads.
+//! Messages.
 
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -12,8 +11,8 @@ pub const MAX_MESSAGE_BYTES: usize = 256 * 1024;
 /// Gives a plain enum the word that it has in JSON, the store and the terminal.
 macro_rules! words {
     ($(#[$doc:meta])* $name:ident { $($(#[$each:meta])* $variant:ident = $word:literal,)* }) => {
-        $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+        $(#[$doc])*
         pub enum $name {
             $($(#[$each])* #[serde(rename = $word)] $variant,)*
         }
@@ -115,53 +114,6 @@ pub fn excerpt(text: &str) -> String {
     match text.char_indices().nth(200) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
-    }
-}
-
-words! {
-    Role {
-        Operator = "operator",
-        Agent = "agent",
-        Peer = "peer",
-        System = "system",
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Entry {
-    /// Grows along the thread.
-    pub id: i64,
-    pub role: Role,
-    pub text: String,
-    #[schema(value_type = String, format = DateTime)]
-    pub at: Timestamp,
-    /// Who spoke, for a peer.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub from: Option<Name>,
-    /// With `state` and `detail`, for an entry that is a message.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub message_id: Option<MessageId>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub state: Option<MessageState>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub detail: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Thread {
-    pub persona_id: Name,
-    /// Oldest first.
-    pub entries: Vec<Entry>,
-    /// Whether the page was cut short: ask again `before` its first id, or `after` its last.
-    pub more: bool,
-}
-
-impl Role {
-    /// Of a message from that seat, or from the owner.
-    pub fn of(sender: Option<&Name>) -> Self {
-        sender.map_or(Self::Operator, |_| Self::Peer)
     }
 }
 

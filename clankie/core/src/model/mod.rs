@@ -1,28 +1,34 @@
 //! The fleet's nouns and rules, as every surface sees them. Nothing here does I/O.
 
+mod answer;
 mod attention;
 mod control;
 mod dialog;
 mod fleet;
 mod ids;
 mod link;
+mod markdown;
 mod message;
 mod recipe;
 mod requests;
 mod settings;
 mod stance;
+mod thread;
 
+pub use answer::*;
 pub use attention::*;
 pub use control::*;
 pub use dialog::*;
 pub use fleet::*;
 pub use ids::*;
 pub use link::*;
+pub use markdown::*;
 pub use message::*;
 pub use recipe::*;
 pub use requests::*;
 pub use settings::*;
 pub use stance::*;
+pub use thread::*;
 
 pub const MAX_SEATS: usize = 500;
 /// For each persona.

@@ -8,7 +8,8 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::message::words;
 use super::{
-    Binding, Control, Dialog, HerdrSettings, LaneKind, Message, Name, PaneId, Seat, Stance, Status,
+    Binding, Control, Decision, Dialog, HerdrSettings, LaneKind, Message, Name, PaneId, Request,
+    Seat, Stance, Status,
 };
 use crate::failure::{Failure, Reason};
 
@@ -51,8 +52,20 @@ pub struct MoveRequest {
     /// Brief the new seat from the thread.
     #[serde(default)]
     pub recap: bool,
+    /// Refuse the directory that it is in, where a move would only wipe its conversation.
+    #[serde(default)]
+    pub elsewhere: bool,
     /// Repeating a request with the same key does not move twice.
     pub key: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ResumeRequest {
+    /// Where to go on; by default where it was.
+    #[schema(value_type = Option<String>)]
+    #[serde(alias = "dir", alias = "directory")]
+    pub working_directory: Option<PathBuf>,
 }
 
 /// The result of a hire (`spawned`), a move (`moved`) or a resume (`resumed`).
@@ -134,6 +147,9 @@ pub struct ThreadQuery {
     /// Do not answer until there is an entry.
     #[serde(default)]
     pub wait: bool,
+    /// Give each agent's text as a tree too.
+    #[serde(default)]
+    pub markdown: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
@@ -304,6 +320,23 @@ pub enum ChannelReply {
     },
     /// This server will never get an event.
     Unwanted,
+}
+
+/// A harness's hook, asking for the owner's decision.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct HookRequest {
+    #[schema(value_type = String)]
+    pub socket_path: PathBuf,
+    /// The harness that ran the hook.
+    pub pid: u32,
+    pub request: Request,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct HookReply {
+    /// None leaves the dialog to the pane.
+    pub decision: Option<Decision>,
 }
 
 /// Refuses a worker, so that one agent does not approve another's dialog by accident.

@@ -68,7 +68,7 @@ pub enum Screen {
     /// Its input box, and no sign of a turn.
     Resting,
     Working,
-    Dialog(Dialog),
+    Dialog(Box<Dialog>),
     /// With herdr's opinion of it.
     Unrecognised(Status),
 }

@@ -6,7 +6,7 @@ use super::{
     Activity, Call, Change, ESCAPED, Effect, Look, Machine, Pace, Place, Readiness, Screen, Streak,
 };
 use crate::feed::Ending;
-use crate::model::{Hold, LaneKind, Live, MessageState, Status};
+use crate::model::{Dialog, Hold, LaneKind, Live, MessageState, Status};
 
 /// A message is uncertain when its harness has been idle for this long with no record of it.
 const PROOF_TIMEOUT: SignedDuration = SignedDuration::from_secs(10);
@@ -120,10 +120,14 @@ impl Machine {
     }
 
     fn live(&self, now: Timestamp, look: &Look) -> Live {
-        let dialog = match &look.screen {
-            Screen::Dialog(dialog) => Some(dialog.clone()),
-            _ => self.turns.open(look).and_then(|turn| turn.question.clone()),
+        let turn = self.turns.open(look);
+        let mut dialog = match &look.screen {
+            Screen::Dialog(dialog) => Some(Dialog::clone(dialog)),
+            _ => turn.and_then(|turn| turn.question.clone()),
         };
+        if let Some(dialog) = dialog.as_mut().filter(|it| it.kind.is_agents()) {
+            dialog.explanation = turn.and_then(|turn| turn.said.clone());
+        }
         let status = if dialog.is_some() || self.watch.asking.lasted(now, DIALOG_VISIBLE_TIMEOUT) {
             Status::Blocked
         } else {

@@ -6,6 +6,7 @@
 //! 2. Proof is newer than the attempt.
 //! 3. A message with any chance of having been entered is never sent again.
 
+mod asking;
 mod flight;
 mod hearing;
 mod io;
@@ -19,6 +20,7 @@ use std::collections::VecDeque;
 
 use jiff::Timestamp;
 
+pub use asking::{Asked, Asking, Signs, Way};
 pub use flight::{Attempt, Flight, Place};
 pub use io::*;
 pub use streak::Streak;

@@ -2,9 +2,11 @@
 
 mod channel;
 mod checks;
+mod dialogs;
 mod launch;
 mod plugin;
 mod record;
+mod request;
 mod screen;
 mod session;
 mod settings;
@@ -18,9 +20,10 @@ use std::time::Duration;
 use clankie_core::failure::Result;
 use clankie_core::feed::Ending;
 use clankie_core::finding::Findings;
-use clankie_core::model::{Hook, LaneKind, TurnEnd, TurnId};
+use clankie_core::model::{Decision, Hook, LaneKind, Request, TurnEnd, TurnId};
 use clankie_local::paths::Paths;
 use semver::Version;
+use serde_json::Value;
 
 pub(crate) use transcript::Transcript;
 
@@ -152,6 +155,14 @@ impl Harness for Claude {
     fn records_every_turn(&self) -> bool {
         // Esc before any output leaves no record.
         false
+    }
+
+    fn hooked_request(&self, fired: &Value) -> Option<Request> {
+        request::read(fired)
+    }
+
+    fn hook_output(&self, fired: &Value, decision: &Decision) -> Option<Value> {
+        request::output(fired, decision)
     }
 
     fn hooked_ending(&self, hook: &Hook) -> Option<TurnEnd> {

@@ -1,20 +1,11 @@
 //! Reading Claude's screen.
 
-use crate::dialog::{self, Style};
+use super::dialogs::DIALOGS;
+use crate::dialog;
 use crate::grid::{self, Frame, Row, mentions};
 use crate::{Input, Screen, View};
 
 const PROMPT: [char; 2] = ['❯', '\u{a0}'];
-
-const DIALOGS: Style = Style {
-    pointer: '❯',
-    entries: &['●', '⏺', '✻'],
-    top: |rows| {
-        let is_edge = |row: &Row| matches!(row.margin(), Some('─' | '▔'));
-        rows.iter().rposition(is_edge).map_or(0, |edge| edge + 1)
-    },
-    asks_last: true,
-};
 
 pub fn look(screen: &Screen) -> View {
     let rows = grid::rows(screen.ansi);

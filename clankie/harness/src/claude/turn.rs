@@ -15,7 +15,9 @@ pub struct Turn {
     asked: bool,
     /// The id of the last message that had text, and the answer that it ends.
     answer: Option<(String, String)>,
-    /// That message was cut off, so the next text goes on with it.
+    /// The id of the last message, with text or without.
+    latest: String,
+    /// The answer's message was cut off, so the next text goes on with it.
     cut: bool,
     /// None until the model has spoken.
     stop: Option<Stop>,
@@ -31,6 +33,7 @@ impl Turn {
             prompted: false,
             asked: false,
             answer: None,
+            latest: String::new(),
             cut: false,
             stop: None,
             error: None,
@@ -47,7 +50,7 @@ impl Turn {
     }
 
     pub fn note_said(&mut self, message: String, text: &str, stop: Stop) {
-        (self.stop, self.error) = (Some(stop), None);
+        (self.stop, self.error, self.latest) = (Some(stop), None, message.clone());
         if text.trim().is_empty() {
             self.cut &= stop != Stop::No;
             return;
@@ -75,6 +78,7 @@ impl Turn {
             since: self.since,
             asked: self.asked,
             so_far: self.so_far(),
+            said: (self.answer.clone()).and_then(|(id, text)| (id == self.latest).then_some(text)),
             question: None,
         })
     }

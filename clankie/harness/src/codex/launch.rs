@@ -44,6 +44,10 @@ pub fn arguments(launch: &Launch) -> Vec<String> {
     if !arguments.iter().any(|it| it == "--no-daemon") {
         ours.push("--no-daemon".into());
     }
+    // It would ask which directory is meant, where the conversation began in another.
+    if launch.resume.is_some() && take(&mut launch.arguments.to_vec(), &["--cd", "-C"]).is_empty() {
+        ours.extend(["--cd".into(), launch.place.directory.display().to_string()]);
+    }
     // Its offer of an update would stop every hire after each of its releases.
     if !arguments.iter().any(|it| it.contains(UPDATE_CHECK)) {
         ours.extend(["-c".into(), format!("{UPDATE_CHECK}=false")]);

@@ -1,6 +1,7 @@
 //! Codex.
 
 mod bridge;
+mod dialogs;
 mod instructions;
 mod launch;
 mod rollout;

@@ -1,7 +1,7 @@
 //! Following Codex's turns. Every record that matters names its turn.
 
 use clankie_core::feed::{Ending, Event, OpenTurn, Origin, Prompt};
-use clankie_core::model::{Dialog, MessageId, TurnId};
+use clankie_core::model::{self, Dialog, MessageId, QuestionOption, TurnId};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -20,6 +20,8 @@ struct Turn {
     since: Option<Timestamp>,
     /// In plan mode this takes the place of a last message, or comes beside it.
     plan: Option<String>,
+    /// What it has said since its last tool ran.
+    said: Option<String>,
     /// What it has asked while it works on.
     question: Option<Dialog>,
     /// Whether a prompt of this turn was reported. A compaction or a shell command has none.
@@ -66,13 +68,21 @@ impl Item<'_> {
         texts.join("\n")
     }
 
-    /// Its choices are in the text only, since keys do not reach them from the input box.
     fn question(&self) -> Option<Dialog> {
+        let option = |label: &String| QuestionOption {
+            label: label.clone(),
+            ..Default::default()
+        };
+        let questions = self.questions.iter().flatten().map(|it| model::Question {
+            question: it.title.clone(),
+            options: it.options.iter().flatten().map(option).collect(),
+            ..Default::default()
+        });
         Some(Dialog {
-            question: self.questions.as_ref()?.first()?.title.clone(),
-            text: self.said(),
+            // Keys do not reach them from the input box.
             choices: Vec::new(),
             fingerprint: self.id.clone(),
+            ..crate::request::questions(questions.collect())?
         })
     }
 }
@@ -80,6 +90,7 @@ impl Item<'_> {
 #[derive(Deserialize)]
 struct Question {
     title: String,
+    options: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -118,6 +129,13 @@ impl Reader for Rollout {
             }
             ("item_completed", Some(item)) => {
                 if let Some(open) = self.open.as_mut().filter(|open| open.id == turn) {
+                    match item.r#type {
+                        "AgentMessage" if item.question().is_none() => {
+                            open.said = Some(item.said())
+                        }
+                        "AgentMessage" | "Reasoning" => {}
+                        _ => open.said = None,
+                    }
                     open.question = item.question().or(open.question.take());
                     open.plan = item
                         .text
@@ -153,6 +171,7 @@ impl Reader for Rollout {
             since: turn.since,
             asked: turn.prompted,
             so_far: None,
+            said: turn.said.clone(),
             question: turn.question.clone(),
         })
     }
@@ -174,6 +193,7 @@ impl Rollout {
             id: id.clone(),
             since,
             plan: None,
+            said: None,
             question: None,
             prompted: false,
         })
@@ -189,7 +209,7 @@ impl Rollout {
         let ended = self.unclaimed.take_if(|(id, _)| *id == turn);
         let joined = ended.is_none() && {
             let open = self.enter(&turn, at, events);
-            open.question = None;
+            (open.question, open.said) = (None, None);
             std::mem::replace(&mut open.prompted, true)
         };
         let message = (item.client_id.as_ref())

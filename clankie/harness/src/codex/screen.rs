@@ -1,29 +1,12 @@
 //! Reading Codex's screen.
 
-use crate::dialog::{self, Style};
+use super::dialogs::DIALOGS;
+use crate::dialog;
 use crate::grid::{self, Cell, Frame, Row, mentions};
 use crate::{Input, Screen, View};
 
 const PROMPT: [char; 2] = ['›', ' '];
 const HINT: &str = "Ask Codex";
-
-/// A dialog has no frame. It follows the last entry of the conversation and that entry's details.
-const DIALOGS: Style = Style {
-    pointer: '›',
-    entries: &['•', '◦', '■'],
-    top: |rows| {
-        let entry = rows.iter().rposition(|row| row.margin().is_some());
-        let after = entry.map_or(0, |entry| entry + 1);
-        let opens =
-            |it: &[Row]| it[0].is_blank() && it[1].is_blank() && !it[2].text.starts_with("   ");
-        let gap = entry.and_then(|_| rows[after..].windows(3).position(opens));
-        let asks = rows[after..]
-            .iter()
-            .position(|row| row.text.starts_with("  Would you like to"));
-        after + asks.or(gap).unwrap_or(0)
-    },
-    asks_last: false,
-};
 
 /// What the footer says while the box is drawn but is not the main conversation's, or has no keys.
 const OTHER_VIEWS: &[&str] = &["Side from ", "reverse-i-search:", "Browsing · "];

@@ -72,7 +72,7 @@ fn only_a_box_that_was_overwritten_is_repainted() {
 
 fn dialog(harness: &dyn Harness, name: &str) -> Dialog {
     match input(harness, &format!("dialog--{name}")) {
-        Input::Dialog(dialog) => dialog,
+        Input::Dialog(dialog) => *dialog,
         other => panic!("{name}: {other:?}"),
     }
 }

@@ -25,10 +25,11 @@ macro_rules! embed {
 }
 
 const FILES: &[(&str, &str)] = embed! {
-    "api.js" "asking.js" "attention.js" "base.css" "composer.js" "dialogs.js" "districts.js"
-    "dom.js" "drag.js" "edges.js" "figure.css" "figure.js" "fleet.js" "hire.js" "icon.svg"
-    "index.html" "keys.js" "look.js" "main.js" "markdown.js" "messages.js" "move.js" "panel.css"
-    "panel.js" "robot.js" "room.css" "room.js" "scenery.js" "stream.js" "text.js" "thread.js"
+    "api.js" "asking.css" "asking.js" "attention.js" "base.css" "composer.js" "dialogs.js"
+    "diff.js" "districts.js" "dom.js" "drag.js" "edges.js" "entry.js" "figure.css" "figure.js"
+    "fleet.js" "hire.js" "icon.svg" "index.html" "keys.js" "look.js" "main.js" "markdown.js"
+    "messages.js" "move.js" "panel.css" "panel.js" "questions.js" "resume.js" "robot.js" "room.css"
+    "room.js" "scenery.js" "stream.js" "text.js" "thread.css" "thread.js"
 };
 
 #[derive(Deserialize, ToSchema)]

@@ -35,14 +35,32 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
     type Rejection = Refusal;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, Refusal> {
-        let bytes = Bytes::from_request(request, state)
-            .await
-            .map_err(|refusal| match refusal.status() {
-                StatusCode::PAYLOAD_TOO_LARGE => too_large().into(),
-                _ => invalid(refusal),
-            })?;
+        let bytes = bytes(request, state).await?;
         serde_json::from_slice(&bytes).map(Self).map_err(invalid)
     }
+}
+
+/// A JSON body that may be left out.
+pub struct Optional<T>(pub T);
+
+impl<S: Send + Sync, T: DeserializeOwned + Default> FromRequest<S> for Optional<T> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Refusal> {
+        let given = match bytes(request, state).await?.trim_ascii() {
+            [] => None,
+            bytes => serde_json::from_slice(bytes).map_err(invalid)?,
+        };
+        Ok(Self(given.unwrap_or_default()))
+    }
+}
+
+async fn bytes(request: Request, state: &(impl Send + Sync)) -> Result<Bytes, Refusal> {
+    let read = Bytes::from_request(request, state).await;
+    read.map_err(|refusal| match refusal.status() {
+        StatusCode::PAYLOAD_TOO_LARGE => too_large().into(),
+        _ => invalid(refusal),
+    })
 }
 
 pub struct Query<T>(pub T);

@@ -5,6 +5,7 @@ mod events;
 mod extract;
 mod fleet;
 mod guard;
+mod panes;
 mod seats;
 
 use std::sync::Arc;
@@ -74,13 +75,16 @@ fn routes() -> OpenApiRouter<Arc<Service>> {
         .routes(routes!(seats::resume))
         .routes(routes!(seats::stance))
         .routes(routes!(seats::watch))
-        .routes(routes!(seats::hook))
-        .routes(routes!(seats::channel))
-        .routes(routes!(seats::link))
+        .routes(routes!(panes::hook))
+        .routes(routes!(panes::channel))
+        .routes(routes!(panes::link))
+        .routes(routes!(panes::request))
         .routes(routes!(seats::thread))
+        .routes(routes!(seats::read))
         .routes(routes!(seats::screen))
         .routes(routes!(seats::keys))
         .routes(routes!(seats::interrupt))
+        .routes(routes!(seats::choose))
         .routes(routes!(seats::answer))
 }
 
@@ -127,7 +131,9 @@ impl IntoResponse for Refusal {
             OwnerOnly | ForeignOrigin => StatusCode::FORBIDDEN,
             UnknownRoute | UnknownSeat | UnknownMessage => StatusCode::NOT_FOUND,
             NameTaken | NotReady | SeatBlocked | SeatLost | NotCancellable | StaleDialog
-            | NotInterrupted | ConfirmationRequired | LimitReached => StatusCode::CONFLICT,
+            | PartialDialog | NoDialog | NotInterrupted | ConfirmationRequired | LimitReached => {
+                StatusCode::CONFLICT
+            }
             TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             RateLimited => StatusCode::TOO_MANY_REQUESTS,
             // Not 408, which browsers repeat by themselves.

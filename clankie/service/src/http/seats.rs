@@ -3,12 +3,12 @@
 use axum::Json;
 use axum::extract::State;
 use clankie_core::model::{
-    AnswerRequest, ChannelReply, ChannelRequest, Done, HireRequest, Hook, Interrupted, KeysRequest,
-    LinkOrders, LinkReport, MoveRequest, PaneId, Peek, PeekQuery, Receipt, Seated, SendRequest,
-    StanceRequest, Stated, Thread, ThreadQuery, Watching, not_a_seat, owner_only,
+    Answer, AnswerRequest, Answered, Done, HireRequest, Interrupted, KeysRequest, MoveRequest,
+    Peek, PeekQuery, ReadRequest, Receipt, ResumeRequest, Seated, SendRequest, StanceRequest,
+    Stated, Thread, ThreadQuery, Watching, not_a_seat, owner_only,
 };
 
-use super::extract::{Body, Peer, Query, Segment, Sender, Target};
+use super::extract::{Body, Optional, Query, Sender, Target};
 use super::{Reply, Shared, to_the_end};
 
 /// Hires an agent, and returns when it shows its prompt or a dialog.
@@ -62,9 +62,13 @@ pub async fn relocate(
 
 /// Seats a persona again, in its last conversation.
 #[utoipa::path(post, path = "/v1/fleet/seats/{seat}/resume", params(("seat" = String, Path)),
-    responses((status = OK, body = Seated)))]
-pub async fn resume(State(service): Shared, Target(name): Target) -> Reply<Seated> {
-    to_the_end(async move { service.resume(&name).await }).await
+    request_body = Option<ResumeRequest>, responses((status = OK, body = Seated)))]
+pub async fn resume(
+    State(service): Shared,
+    Target(name): Target,
+    Optional(request): Optional<ResumeRequest>,
+) -> Reply<Seated> {
+    to_the_end(async move { service.resume(&name, request.working_directory).await }).await
 }
 
 /// States a seat's stance.
@@ -92,46 +96,6 @@ pub async fn watch(
     Ok(Json(Watching { watcher, name }))
 }
 
-/// Takes a harness's hook. One from outside the fleet is `ignored`.
-#[utoipa::path(post, path = "/v1/fleet/seats/{seat}/hook", params(("seat" = String, Path)),
-    request_body = Hook, responses((status = OK, body = Done)))]
-pub async fn hook(
-    State(service): Shared,
-    Segment(seat): Segment,
-    Body(hook): Body<Hook>,
-) -> Reply<Done> {
-    Ok(Json(Done::new(if service.hook(&seat, hook) {
-        "heard"
-    } else {
-        "ignored"
-    })))
-}
-
-/// For the worker plugin's channel server: waits for the next event for the seat in its pane.
-#[utoipa::path(post, path = "/v1/fleet/seats/{seat}/channel", params(("seat" = String, Path)),
-    request_body = ChannelRequest, responses((status = OK, body = ChannelReply)))]
-pub async fn channel(
-    State(service): Shared,
-    Segment(pane): Segment,
-    Body(request): Body<ChannelRequest>,
-) -> Reply<ChannelReply> {
-    Ok(Json(service.channel(PaneId(pane), request).await?))
-}
-
-/// For a native lane's part in the pane: takes its report, and waits for its orders. On the Unix
-/// socket only, where the service can tell who is asking.
-#[utoipa::path(post, path = "/v1/fleet/seats/{seat}/link", params(("seat" = String, Path)),
-    request_body = LinkReport, responses((status = OK, body = LinkOrders)))]
-pub async fn link(
-    State(service): Shared,
-    Segment(pane): Segment,
-    Peer(peer): Peer,
-    Body(report): Body<LinkReport>,
-) -> Reply<LinkOrders> {
-    let peer = peer.ok_or_else(not_a_seat)?;
-    Ok(Json(service.link(PaneId(pane), peer, report).await?))
-}
-
 /// A page of a persona's thread.
 #[utoipa::path(get, path = "/v1/fleet/seats/{seat}/thread", params(("seat" = String, Path), ThreadQuery),
     responses((status = OK, body = Thread)))]
@@ -141,6 +105,24 @@ pub async fn thread(
     Query(query): Query<ThreadQuery>,
 ) -> Reply<Thread> {
     Ok(Json(service.roster.thread(&name, &query).await?))
+}
+
+/// Marks a thread's news as read, on every surface. A worker's reading counts for nothing.
+#[utoipa::path(post, path = "/v1/fleet/seats/{seat}/read", params(("seat" = String, Path)),
+    request_body = ReadRequest, responses((status = OK, body = Done)))]
+pub async fn read(
+    State(service): Shared,
+    Target(name): Target,
+    Sender(by): Sender,
+    Body(ReadRequest { up_to }): Body<ReadRequest>,
+) -> Reply<Done> {
+    if by.is_some() {
+        return Ok(Json(Done::new("ignored")));
+    }
+    service
+        .roster
+        .update(&name, |store, _| store.mark_read(&name, up_to))?;
+    Ok(Json(Done::new("read")))
 }
 
 /// A seat's screen, as plain text.
@@ -185,10 +167,10 @@ pub async fn interrupt(
     Ok(Json(Interrupted { turn }))
 }
 
-/// Answers the dialog that the owner saw, unless the screen has moved on. For the owner only.
-#[utoipa::path(post, path = "/v1/fleet/seats/{seat}/answer", params(("seat" = String, Path)),
+/// Picks a choice of the dialog that the owner saw, as its keys would. For the owner only.
+#[utoipa::path(post, path = "/v1/fleet/seats/{seat}/answer", operation_id = "answer", params(("seat" = String, Path)),
     request_body = AnswerRequest, responses((status = OK, body = Done)))]
-pub async fn answer(
+pub async fn choose(
     State(service): Shared,
     Target(name): Target,
     Sender(by): Sender,
@@ -197,9 +179,22 @@ pub async fn answer(
     owner_only(by.as_ref(), "answering a dialog")?;
     to_the_end(async move {
         service
-            .answer(&name, request)
+            .choose(&name, request)
             .await
             .map(|()| Done::new("sent"))
     })
     .await
+}
+
+/// Answers a dialog with choices, text or both, and never approves a partial one. For the owner only.
+#[utoipa::path(post, path = "/v1/fleet/seats/{seat}/dialog", operation_id = "answer_dialog", params(("seat" = String, Path)),
+    request_body = Answer, responses((status = OK, body = Answered)))]
+pub async fn answer(
+    State(service): Shared,
+    Target(name): Target,
+    Sender(by): Sender,
+    Body(answer): Body<Answer>,
+) -> Reply<Answered> {
+    owner_only(by.as_ref(), "answering a dialog")?;
+    to_the_end(async move { service.answer(&name, answer).await }).await
 }

@@ -32,6 +32,7 @@ pub struct Member {
 pub struct Digest {
     pub queued: usize,
     pub in_flight: usize,
+    pub unread: usize,
     pub last_message: Option<Message>,
     pub latest: Option<Latest>,
 }
@@ -47,6 +48,7 @@ impl Digest {
             queued: store.count_in(name, MessageState::Queued)?,
             in_flight: store.count_in(name, MessageState::Sent)?
                 + store.count_in(name, MessageState::Delivered)?,
+            unread: store.count_unread(name)?,
             last_message: store.last_message(name)?.map(shorten),
             latest: store.latest(name)?,
         })

@@ -83,6 +83,7 @@ impl Roster {
                 standing => standing,
             },
             queued: member.digest.queued,
+            unread: member.digest.unread,
             revision: *member.revision.borrow(),
             seat_id: seat_id(&members, name),
             latest: member.digest.latest.clone(),
@@ -194,10 +195,14 @@ impl Roster {
     }
 
     pub async fn thread(&self, name: &Name, query: &ThreadQuery) -> Result<Thread> {
-        self.until(std::slice::from_ref(name), || {
+        let page = self.until(std::slice::from_ref(name), || {
             let thread = self.store().thread(name, query)?;
             Ok((!query.wait || !thread.entries.is_empty()).then_some(thread))
+        });
+        let page = page.await?;
+        Ok(match query.markdown {
+            true => crate::off_thread(move || crate::markdown::add_to(page)).await,
+            false => page,
         })
-        .await
     }
 }

@@ -151,7 +151,7 @@ impl Actor {
             harness.drop_directory(&mut record.recipe.arguments);
             let note = format!("Now works in {}", tilde(directory));
             let source = format!("directory:{}", clankie_local::clock::now());
-            store.add_entry(&self.ledger.name, Role::System, &note, Some(&source), false)
+            store.add_entry(&self.ledger.name, Role::System, &note, Some(&source))
         })
     }
 }

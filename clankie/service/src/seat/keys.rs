@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use clankie_core::failure::{Failure, Reason, Result};
-use clankie_core::model::Dialog;
+use clankie_core::model::{Dialog, stale_dialog};
 use clankie_harness::Input;
 use clankie_local::clock::now;
 
@@ -54,21 +54,9 @@ impl Pane {
         self.look().await
     }
 
-    /// Picks a choice of the dialog that the owner saw, or dismisses it.
-    pub async fn answer(&mut self, fingerprint: &str, choice: Option<usize>) -> Result<()> {
-        let Some(choice) = choice else {
-            return self.press(&["esc"], Some(fingerprint)).await;
-        };
+    /// Picks a choice of the dialog that the owner saw.
+    pub async fn choose(&mut self, fingerprint: &str, choice: usize) -> Result<()> {
         let mut presence = self.look().await?;
-        let choices = self.same_dialog(&presence, fingerprint)?.choices.len();
-        if choice >= choices {
-            let detail = format!("the dialog has {choices} choices");
-            return Err(Failure::new(
-                Reason::InvalidRequest,
-                detail,
-                "count them from 0",
-            ));
-        }
         // One step at a time, so that Enter is pressed only on a highlight that was seen.
         let mut last = None;
         loop {
@@ -104,19 +92,15 @@ impl Pane {
     }
 
     fn same_dialog<'a>(&self, presence: &'a Presence, fingerprint: &str) -> Result<&'a Dialog> {
-        if let Presence::Here(sight) = presence
-            && let Input::Dialog(dialog) = &sight.view.input
-            && dialog.fingerprint == fingerprint
-        {
-            return Ok(dialog);
-        }
-        Err(Failure::new(
-            Reason::StaleDialog,
-            format!(
-                "{}'s screen has moved on since you saw that dialog",
-                self.ledger.name
-            ),
-            "nothing was chosen; look again, then answer",
-        ))
+        let shown = match presence {
+            Presence::Here(sight) => sight.dialog().filter(|it| it.fingerprint == fingerprint),
+            _ => None,
+        };
+        shown.ok_or_else(|| stale_dialog(&self.ledger.name))
     }
+}
+
+pub fn no_such_choice(dialog: &Dialog) -> Failure {
+    let detail = format!("the dialog has {} choices", dialog.choices.len());
+    Failure::new(Reason::InvalidRequest, detail, "count them from 0")
 }

@@ -168,7 +168,13 @@ impl Ledger {
                 Some(why),
             ) => {
                 store.advance(message, *state, Some(why))?;
-                store.add_entry(name, Role::System, &format!("No answer: {why}"), None, true)
+                store.add_ending(
+                    name,
+                    Role::System,
+                    &format!("No answer: {why}"),
+                    None,
+                    Some(message),
+                )
             }
             Change::Advance(message, state, detail) => {
                 store.advance(message, *state, detail.as_deref()).map(drop)
@@ -182,18 +188,18 @@ impl Ledger {
             Change::Doubt(message) => {
                 store.advance(message, MessageState::Sent, None)?;
                 if store.advance(message, MessageState::Uncertain, Some(UNPROVED))? {
-                    store.add_entry(
+                    store.add_ending(
                         name,
                         Role::System,
                         &format!("{message} is uncertain: {UNPROVED}."),
                         None,
-                        true,
+                        Some(message),
                     )?;
                 }
                 Ok(())
             }
             Change::Said { prompt, text } => {
-                store.add_entry(name, Role::Operator, text, Some(&source(prompt)), false)
+                store.add_entry(name, Role::Operator, text, Some(&source(prompt)))
             }
             Change::Ended {
                 turn,
@@ -203,25 +209,31 @@ impl Ledger {
                 messages
                     .iter()
                     .try_for_each(|message| settle(store, message, ending))?;
-                self.tell_ending(store, turn, ending)
+                self.tell_ending(store, turn, ending, messages.first())
             }
         }
     }
 
     /// Says in the thread, once, how a turn ended. An answer that turns up late is still told.
-    fn tell_ending(&self, store: &Store, TurnId(turn): &TurnId, ending: &Ending) -> Result<()> {
+    fn tell_ending(
+        &self,
+        store: &Store,
+        TurnId(turn): &TurnId,
+        ending: &Ending,
+        message: Option<&MessageId>,
+    ) -> Result<()> {
         let (name, answered) = (&self.name, format!("answer:{turn}"));
         match ending {
             Ending::Answered { text, .. } => {
-                store.add_entry(name, Role::Agent, text, Some(&answered), true)
+                store.add_ending(name, Role::Agent, text, Some(&answered), message)
             }
             _ if store.has_read(name, &answered)? => Ok(()),
-            Ending::Failed { detail } | Ending::Interrupted { detail } => store.add_entry(
+            Ending::Failed { detail } | Ending::Interrupted { detail } => store.add_ending(
                 name,
                 Role::System,
                 &format!("No answer: {detail}"),
                 Some(&format!("end:{turn}")),
-                true,
+                message,
             ),
         }
     }

@@ -5,6 +5,7 @@
 //! the store, so a missed event, a panic or a restart costs time and nothing else.
 
 mod departure;
+mod dialogs;
 pub mod diversion;
 mod files;
 mod following;
@@ -30,6 +31,7 @@ use futures_util::FutureExt;
 use tokio::sync::Semaphore;
 use tokio::sync::mpsc::UnboundedReceiver;
 
+use dialogs::Dialogs;
 use files::Files;
 use following::Following;
 use interruption::Interruption;
@@ -105,6 +107,7 @@ struct Actor {
     pane: Pane,
     lanes: Lanes,
     following: Following,
+    dialogs: Dialogs,
     interruption: Option<Interruption>,
     /// The harness has not been in the pane's foreground, or has not come up.
     unreachable: Streak,
@@ -134,6 +137,7 @@ impl Actor {
             machine: None,
             lanes: Lanes::new(&seats.typists),
             following: Following::new(&seats.files, mailbox),
+            dialogs: Dialogs::default(),
             interruption: None,
             unreachable: Streak::default(),
             over: false,
@@ -191,16 +195,10 @@ impl Actor {
             Command::Hook(hook) => self.hear(hook),
             Command::Channel(poll) => self.lanes.channel.admit(poll),
             Command::Link(poll) => self.lanes.native.admit(poll),
-            Command::Keys(request, reply) => drop(
-                reply.send(
-                    self.pane
-                        .press(&request.keys, request.fingerprint.as_deref())
-                        .await,
-                ),
-            ),
-            Command::Answer(request, reply) => {
-                drop(reply.send(self.pane.answer(&request.fingerprint, request.choice).await))
-            }
+            Command::Request(poll) => self.dialogs.admit(poll),
+            Command::Keys(request, reply) => drop(reply.send(self.press(request).await)),
+            Command::Choose(request, reply) => self.choose(request, reply).await,
+            Command::Answer(answer, reply) => self.answer(answer, reply).await,
             Command::Interrupt(by, reply) => self
                 .interruption
                 .get_or_insert_with(Interruption::new)

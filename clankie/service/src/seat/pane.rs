@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use clankie_core::failure::Result;
-use clankie_core::model::{Conversation, Hook, PaneId, SeatId};
+use clankie_core::model::{Conversation, Dialog, Hook, PaneId, SeatId};
 use clankie_core::seat::Activity;
 use clankie_harness::{Harness, Input, Screen, Session, View};
 use clankie_local::clock::now;
@@ -66,8 +66,15 @@ impl Sight {
         matches!(self.view.input, Input::Empty | Input::Draft(_))
     }
 
+    pub fn dialog(&self) -> Option<&Dialog> {
+        match &self.view.input {
+            Input::Dialog(dialog) => Some(dialog),
+            _ => None,
+        }
+    }
+
     pub fn has_dialog(&self) -> bool {
-        matches!(self.view.input, Input::Dialog(_))
+        self.dialog().is_some()
     }
 
     /// Whether the box holds `wire` and nothing else.
@@ -107,6 +114,11 @@ impl Pane {
                 directory: None,
             });
         }
+    }
+
+    /// Whether its harness is known to run Clankie's hooks.
+    pub fn has_hooks(&self) -> bool {
+        self.hooked.is_some()
     }
 
     pub async fn text(&self, lines: Option<u32>) -> Result<String> {

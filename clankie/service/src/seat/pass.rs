@@ -60,6 +60,7 @@ impl Actor {
         if let Ok(Presence::Here(sight)) = presence {
             return self.attend(&sight).await;
         }
+        self.dialogs.lose_sight();
         self.read_feed(None).await?;
         self.interrupt_unseen(matches!(presence, Ok(Presence::Foreign(_))))
             .await;
@@ -171,7 +172,7 @@ impl Actor {
             (native.running(), native.activity(), native.has_greeted());
         let machine = self.machine()?;
         // A conversation may hold a turn that an earlier process was killed in.
-        let turn = turn.filter(|turn| {
+        let mut turn = turn.filter(|turn| {
             let older = (turn.since.zip(sight.started))
                 .is_some_and(|(since, started)| since + START_MARGIN < started);
             !older || machine.awaits(&turn.id)
@@ -180,12 +181,23 @@ impl Actor {
             Some(_) if sight.harness.records_every_turn() => Activity::Busy,
             _ => Activity::Idle,
         });
+        let activity = linked.or(sight.activity()).or(recorded);
+        let dialog = self.look_at_dialogs(sight, activity);
+        if !self.dialogs.is_busy() {
+            self.lanes.native.forget_decision();
+        }
+        if let Some(turn) = &mut turn {
+            turn.question.take_if(|it| self.dialogs.has_answered(it));
+        }
+        let machine = self.machine()?;
         Ok(Look {
-            activity: linked.or(sight.activity()).or(recorded),
+            activity,
             running,
             turn,
             screen: match &sight.view.input {
-                Keys::Dialog(dialog) => Screen::Dialog(dialog.clone()),
+                _ if let Some(dialog) = dialog => Screen::Dialog(Box::new(dialog)),
+                // Its request is on its way, or it has been answered.
+                Keys::Dialog(_) => Screen::Working,
                 _ if sight.view.working => Screen::Working,
                 Keys::Empty | Keys::Draft(_) => Screen::Resting,
                 Keys::Unrecognised => Screen::Unrecognised(plain_status(sight.status)),
@@ -271,7 +283,10 @@ impl Actor {
         let watched = self.following.is_watched();
         Ok(match pace {
             Some(Pace::Undecided) => Next::Undecided,
-            _ if self.interruption.is_some() => Next::Soon(SLOWEST_POLL / 20),
+            _ if self.interruption.is_some() || self.dialogs.is_busy() => {
+                Next::Soon(SLOWEST_POLL / 20)
+            }
+            _ if sight.has_dialog() && status != Status::Blocked => Next::Soon(SLOWEST_POLL / 20),
             Some(Pace::Seldom) if announced && (watched || status == Status::Blocked) => {
                 Next::After(SLOWEST_POLL)
             }

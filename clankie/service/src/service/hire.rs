@@ -174,14 +174,14 @@ impl Service {
     }
 }
 
-/// One spelling for each directory. One that does not exist is left for the check to name.
+/// One spelling for each directory. Spaces around it count only if it has them. One that does not
+/// exist is left for the check to name.
 pub async fn district(path: &Path) -> PathBuf {
-    let path = expand_home(path);
+    let trimmed = path.to_str().map_or(path, |it| it.trim().as_ref());
+    let spellings = [path, trimmed].map(expand_home);
     let resolve = move || {
-        path.is_absolute()
-            .then(|| path.canonicalize().ok())
-            .flatten()
-            .unwrap_or(path)
+        let mut absolute = spellings.iter().filter(|it| it.is_absolute());
+        (absolute.find_map(|it| it.canonicalize().ok())).unwrap_or_else(|| spellings[1].clone())
     };
     crate::off_thread(resolve).await
 }

@@ -1,14 +1,20 @@
 //! Seeing a seat's screen, and pressing its keys for the owner.
 
+use std::time::Duration;
+
 use clankie_core::failure::Result;
-use clankie_core::model::{AnswerRequest, KeysRequest, LaneKind, Name, Peek, Status, TurnFate};
+use clankie_core::model::{
+    Answer, AnswerRequest, Answered, KeysRequest, LaneKind, Name, Peek, Status, TurnFate,
+};
 
 use super::Service;
 use crate::mailbox::Command;
 
+const RECONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+
 impl Service {
     pub async fn peek(&self, name: &Name, lines: Option<u32>) -> Result<Peek> {
-        self.ask(name, Command::Look).await?;
+        self.look_for_dialog(name).await?;
         let seat = self.roster.seat(name)?;
         let text = match lines {
             Some(lines) => {
@@ -45,10 +51,32 @@ impl Service {
         self.ask(name, |reply| Command::Interrupt(by, reply)).await
     }
 
-    pub async fn answer(&self, name: &Name, request: AnswerRequest) -> Result<()> {
-        self.ask(name, |reply| Command::Answer(request, reply))
+    pub async fn choose(&self, name: &Name, request: AnswerRequest) -> Result<()> {
+        self.look_for_dialog(name).await?;
+        self.ask(name, |reply| Command::Choose(request, reply))
             .await?;
         self.refresh(name).await;
         Ok(())
+    }
+
+    pub async fn answer(&self, name: &Name, answer: Answer) -> Result<Answered> {
+        self.look_for_dialog(name).await?;
+        let answered = self
+            .ask(name, |reply| Command::Answer(answer, reply))
+            .await?;
+        self.refresh(name).await;
+        Ok(answered)
+    }
+
+    /// Takes a fresh look. A new service first gives the panes time to repeat their requests.
+    async fn look_for_dialog(&self, name: &Name) -> Result<()> {
+        let told = self.roster.until(std::slice::from_ref(name), || {
+            let dialog = self.roster.seat(name)?.dialog;
+            Ok(dialog
+                .is_none_or(|it| it.tool.is_some() || !it.kind.is_agents())
+                .then_some(()))
+        });
+        let _ = tokio::time::timeout_at(self.started + RECONNECT_TIMEOUT, told).await;
+        self.ask(name, Command::Look).await
     }
 }

@@ -41,6 +41,7 @@ pub struct Service {
     /// Asks the service to stop.
     pub stop: Notify,
     seats: Seats,
+    started: tokio::time::Instant,
     /// As they were at the start.
     settings: HerdrSettings,
     /// Held while the bundled server is started or given up for stopped.
@@ -60,6 +61,7 @@ impl Service {
         let roster = Arc::new(roster);
         Arc::new(Self {
             seats: Seats::new(&roster, &paths),
+            started: tokio::time::Instant::now(),
             paths,
             build,
             url,

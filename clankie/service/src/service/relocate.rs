@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::{
-    MessageState, MoveRequest, Name, Recipe, Role, Seated, Standing, ThreadQuery,
+    MessageState, MoveRequest, Name, Recipe, Role, Seated, Standing, Status, ThreadQuery,
 };
 use clankie_local::crash;
 use clankie_local::paths::tilde;
@@ -38,11 +38,26 @@ impl Service {
             .drop_directory(&mut recipe.arguments);
         is_seated()?;
         let (from, to) = (tilde(&old.directory), tilde(&recipe.directory));
+        if request.elsewhere && recipe.directory == old.directory {
+            return Err(Failure::new(
+                Reason::InvalidRequest,
+                format!("{name} is already in {to}"),
+                "choose another directory",
+            ));
+        }
         if !request.confirmed {
+            let seat = self.roster.seat(name).ok();
+            let busy =
+                seat.is_some_and(|it| matches!(it.status, Status::Working | Status::Blocked));
+            let turn = if busy {
+                ", and interrupts the turn that it is in"
+            } else {
+                ""
+            };
             return Err(Failure::new(
                 Reason::ConfirmationRequired,
                 format!(
-                    "moving {name} to {to} restarts {}, which will forget its conversation",
+                    "moving {name} to {to} restarts {}, which will forget its conversation{turn}",
                     recipe.harness
                 ),
                 "add --yes to go ahead, and --recap to brief the new seat from the thread",

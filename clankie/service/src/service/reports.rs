@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use clankie_core::failure::Result;
 use clankie_core::model::{
-    Caller, ChannelReply, ChannelRequest, Hook, LinkOrders, LinkReport, Name, PaneId, not_a_seat,
+    Caller, ChannelReply, ChannelRequest, Hook, HookReply, HookRequest, LinkOrders, LinkReport,
+    Name, PaneId, not_a_seat,
 };
 use clankie_local::platform;
 
 use super::Service;
-use crate::mailbox::{ChannelPoll, Command, LinkPoll};
+use crate::mailbox::{ChannelPoll, Command, LinkPoll, RequestPoll};
 use crate::off_thread;
 
 /// How long a captain's harness may have to wait to be given its seat.
@@ -22,6 +23,14 @@ impl Service {
         let by_process = self.roster.seated(|seat| seat.pid == Some(request.pid));
         let name = by_process.or_else(|| self.seat_in(&pane, &request.socket_path));
         let poll = |reply| Command::Channel(ChannelPoll { request, reply });
+        self.ask(&name.ok_or_else(not_a_seat)?, poll).await
+    }
+
+    /// Waits for the owner's decision on what the seat in `pane` asks.
+    pub async fn request(&self, pane: PaneId, hook: HookRequest) -> Result<HookReply> {
+        let by_process = self.roster.seated(|seat| seat.pid == Some(hook.pid));
+        let name = by_process.or_else(|| self.seat_in(&pane, &hook.socket_path));
+        let poll = |reply| Command::Request(RequestPoll { hook, reply });
         self.ask(&name.ok_or_else(not_a_seat)?, poll).await
     }
 

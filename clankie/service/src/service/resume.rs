@@ -1,35 +1,58 @@
 //! Seating personas again, in their own conversations.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use clankie_core::failure::Result;
+use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::{Name, ResumeResult, Resumed, Seated, Standing};
 use clankie_local::paths::tilde;
 use futures_util::future::join_all;
 
 use super::Service;
-use super::hire::reused;
+use super::hire::{district, reused};
 use crate::seat::launch;
 use crate::store::Stage;
 
 impl Service {
-    pub async fn resume(self: &Arc<Self>, name: &Name) -> Result<Seated> {
+    /// Seats a persona again, in `directory` or else where it was.
+    pub async fn resume(
+        self: &Arc<Self>,
+        name: &Name,
+        directory: Option<PathBuf>,
+    ) -> Result<Seated> {
         self.ensure_fleet().await?;
         self.reclaim(name).await?;
         self.refresh(name).await;
+        let mut recipe = reused(self.roster.record(name)?.recipe);
+        let was_in = recipe.directory.clone();
+        if let Some(directory) = &directory {
+            recipe.directory = district(directory).await;
+        }
         match self.roster.member(name, |member| member.standing())? {
             Standing::Away => return Err(self.roster.no_seat(name)),
+            Standing::Seated | Standing::Seating if recipe.directory != was_in => {
+                return Err(Failure::new(
+                    Reason::NameTaken,
+                    format!("{name} already has a seat, in {}", tilde(&was_in)),
+                    format!("`clankie close {name}` first, or `clankie move {name} DIR`"),
+                ));
+            }
             Standing::Seated | Standing::Seating => {}
             Standing::Lost | Standing::Closed => {
-                let recipe = reused(self.roster.record(name)?.recipe);
-                launch::check(&self.paths, &recipe)
-                    .await
-                    .map_err(|mut failure| {
-                        if failure.reason == clankie_core::failure::Reason::UnknownDirectory {
-                            failure.fix = format!("create it again, or `clankie move {name} DIR`");
-                        }
-                        failure
-                    })?;
+                let harness =
+                    launch::check(&self.paths, &recipe)
+                        .await
+                        .map_err(|mut failure| {
+                            if failure.reason == Reason::UnknownDirectory && directory.is_none() {
+                                failure.fix = format!(
+                                    "create it again, or `clankie resume {name} --dir DIR`"
+                                );
+                            }
+                            failure
+                        })?;
+                if recipe.directory != was_in {
+                    harness.drop_directory(&mut recipe.arguments);
+                }
                 // Another request may have resumed it meanwhile.
                 if !matches!(self.roster.record(name)?.stage, Stage::Lost | Stage::Closed) {
                     return self.seated_as("resumed", name, None).await;
@@ -62,7 +85,7 @@ impl Service {
             .map(|(name, _)| name.clone())
             .collect();
         let results = join_all(lost.into_iter().map(|name| async move {
-            match self.resume(&name).await {
+            match self.resume(&name, None).await {
                 Ok(seated) => ResumeResult {
                     name,
                     seat: Some(seated.seat),

@@ -20,7 +20,11 @@ pub use personas::{InFlight, PersonaRecord, SeatRecord, Stage};
 use clankie_core::failure::{Failure, Reason, Result};
 
 /// The store's version is the number of these that it has had. Only add to the list.
-const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql"), include_str!("schema-2.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("schema-1.sql"),
+    include_str!("schema-2.sql"),
+    include_str!("schema-3.sql"),
+];
 
 pub struct Store {
     db: Connection,

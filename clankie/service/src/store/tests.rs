@@ -102,7 +102,7 @@ fn a_thread_pages_both_ways_and_a_record_read_twice_is_there_once() {
     let store = Store::open(&path).unwrap();
     for text in ["1", "2", "3", "3", "4", "5"] {
         store
-            .add_entry(&ada(), Role::Agent, text, Some(text), true)
+            .add_entry(&ada(), Role::Agent, text, Some(text))
             .unwrap();
     }
     let page = |before, after| {
@@ -110,7 +110,7 @@ fn a_thread_pages_both_ways_and_a_record_read_twice_is_there_once() {
             before,
             after,
             limit: Some(2),
-            wait: false,
+            ..Default::default()
         };
         let thread = store.thread(&ada(), &query).unwrap();
         (
@@ -173,4 +173,25 @@ fn a_version_1_store_opens_whole_with_its_message_in_flight() {
         assert_eq!(attempt.lane == LaneKind::Channel, channel.is_some());
         assert_eq!(attempt.cursor.unwrap().offset, 5);
     }
+}
+
+#[test]
+fn an_earlier_stores_answers_gain_their_messages_and_are_not_news() {
+    let (_folder, path) = scratch();
+    let old = Store::open_with(&path, &MIGRATIONS[..1]).unwrap();
+    let rows = "INSERT INTO messages (persona, role, text, state, at, first, turn)
+        VALUES ('ada', 'operator', 'one', 'answered', 0, 0, 'a'), ('ada', 'operator', 'two', 'failed', 0, 0, 'b');
+        INSERT INTO entries (persona, role, text, message, at, ending, source)
+        VALUES ('ada', 'operator', NULL, 1, 0, 0, NULL), ('ada', 'operator', NULL, 2, 0, 0, NULL),
+            ('ada', 'agent', 'yes', NULL, 0, 1, 'answer:a'), ('ada', 'system', 'no', NULL, 0, 1, 'end:b')";
+    old.db.execute_batch(rows).unwrap();
+    drop(old);
+    let store = Store::open(&path).unwrap();
+    let thread = store.thread(&ada(), &ThreadQuery::default()).unwrap();
+    let read = clankie_core::model::in_reading_order(&thread.entries);
+    assert_eq!(
+        Vec::from_iter(read.iter().map(|it| &it.text)),
+        ["one", "yes", "two", "no"]
+    );
+    assert_eq!(store.count_unread(&ada()).unwrap(), 0);
 }

@@ -1,19 +1,25 @@
 //! Each persona's thread.
 
 use clankie_core::failure::Result;
-use clankie_core::model::{Entry, Latest, MessageId, Name, Role, Thread, ThreadQuery, excerpt};
+use clankie_core::model::{
+    Entry, Latest, MessageId, Name, Node, Role, Thread, ThreadQuery, excerpt,
+};
+use clankie_core::text::one_line;
 use clankie_local::clock::now;
 use jiff::Timestamp;
 
 use super::{Store, time, word};
+use crate::markdown;
 
+/// Enough for an excerpt, however much of it is formatting.
+const PLAIN_BYTES: usize = 1000;
 const ENTRIES: &str =
     "FROM entries e LEFT JOIN messages m ON m.id = e.message WHERE e.persona = ?1";
 
 impl Store {
     /// Adds a line of Clankie's own.
     pub fn note(&self, name: &Name, text: &str) -> Result<()> {
-        self.add_entry(name, Role::System, text, None, false)
+        self.add_entry(name, Role::System, text, None)
     }
 
     /// Adds an entry, unless its `source` has been read before.
@@ -23,13 +29,39 @@ impl Store {
         role: Role,
         text: &str,
         source: Option<&str>,
-        ending: bool,
     ) -> Result<()> {
-        let sql = "INSERT OR IGNORE INTO entries (persona, role, text, at, source, ending)
-                   VALUES (?, ?, ?, ?, ?, ?)";
+        let sql = "INSERT OR IGNORE INTO entries (persona, role, text, at, source) VALUES (?, ?, ?, ?, ?)";
         let at = now().as_millisecond();
-        self.run(sql, (name.as_str(), role.word(), text, at, source, ending))
+        self.run(sql, (name.as_str(), role.word(), text, at, source))
             .map(drop)
+    }
+
+    /// As `add_entry`, for how a turn ended, which is news.
+    pub fn add_ending(
+        &self,
+        name: &Name,
+        role: Role,
+        text: &str,
+        source: Option<&str>,
+        reply_to: Option<&MessageId>,
+    ) -> Result<()> {
+        let sql = "INSERT OR IGNORE INTO entries (persona, role, text, at, source, reply_to, ending, unread)
+                   VALUES (?, ?, ?, ?, ?, ?, 1, 1)";
+        let (at, message) = (now().as_millisecond(), reply_to.map(MessageId::row));
+        self.run(sql, (name.as_str(), role.word(), text, at, source, message))
+            .map(drop)
+    }
+
+    pub fn count_unread(&self, name: &Name) -> Result<usize> {
+        self.count(
+            "SELECT count(*) FROM entries WHERE persona = ? AND unread",
+            [name.as_str()],
+        )
+    }
+
+    pub fn mark_read(&self, name: &Name, up_to: i64) -> Result<()> {
+        let sql = "UPDATE entries SET unread = 0 WHERE persona = ? AND unread AND id <= ?";
+        self.run(sql, (name.as_str(), up_to)).map(drop)
     }
 
     pub fn has_read(&self, name: &Name, source: &str) -> Result<bool> {
@@ -76,7 +108,8 @@ impl Store {
         let limit = query.limit.unwrap_or(100).clamp(1, 1000);
         let order = if query.after.is_some() { "ASC" } else { "DESC" };
         let sql = format!(
-            "SELECT e.id, e.role, coalesce(e.text, m.text), e.at, m.sender, m.id, m.state, m.detail
+            "SELECT e.id, e.role, coalesce(e.text, m.text), e.at, m.sender, m.id, m.state, m.detail,
+                    e.reply_to, (SELECT substr(text, 1, 201) FROM messages WHERE id = e.reply_to), e.unread
              {ENTRIES} AND e.id > ?2 AND e.id < ?3 ORDER BY e.id {order} LIMIT ?4"
         );
         let (after, before) = (query.after.unwrap_or(0), query.before.unwrap_or(i64::MAX));
@@ -90,6 +123,10 @@ impl Store {
                 message_id: row.get::<_, Option<i64>>(5)?.map(MessageId::from_row),
                 state: word(row, 6)?,
                 detail: row.get(7)?,
+                reply_to: row.get::<_, Option<i64>>(8)?.map(MessageId::from_row),
+                quote: row.get::<_, Option<String>>(9)?.map(|it| excerpt(&it)),
+                unread: row.get(10)?,
+                markdown: None,
             })
         })?;
         let more = entries.len() > limit as usize;
@@ -104,13 +141,20 @@ impl Store {
 
     pub fn latest(&self, name: &Name) -> Result<Option<Latest>> {
         let sql = format!(
-            "SELECT e.role, coalesce(e.text, m.text), e.at {ENTRIES} ORDER BY e.id DESC LIMIT 1"
+            "SELECT e.role, coalesce(e.text, m.text), e.at {ENTRIES} AND m.state IS NOT 'cancelled'
+             ORDER BY e.id DESC LIMIT 1"
         );
         let mut rows = self.rows(&sql, [name.as_str()], |row| {
-            let text = excerpt(row.get_ref(1)?.as_str()?);
+            let (role, text) = (word(row, 0)?, row.get_ref(1)?.as_str()?);
+            let start = &text[..text.floor_char_boundary(PLAIN_BYTES)];
+            let plain = match role {
+                Role::Agent => markdown::parse(start).iter().map(Node::plain).collect(),
+                _ => start.to_owned(),
+            };
             Ok(Latest {
-                role: word(row, 0)?,
-                text,
+                role,
+                text: excerpt(text),
+                plain: excerpt(&one_line(&plain)),
                 at: time(row, 2)?,
             })
         })?;

@@ -20,7 +20,10 @@ fn a_permission_dialog_holds_everything_until_the_owner_answers(ada: Seat) {
         .json();
     assert_eq!(refused["reason"], "seat_blocked");
     assert!(
-        refused["detail"].as_str().unwrap().contains('?'),
+        refused["detail"]
+            .as_str()
+            .unwrap()
+            .contains("Bash: touch made.txt"),
         "{refused}"
     );
     let queued = ada.queue("queued @@say:queued");

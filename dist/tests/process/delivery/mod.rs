@@ -2,6 +2,7 @@
 //!
 //! A harness is slow to start, so each test takes one seat through several checks.
 
+pub mod answering;
 mod claude;
 mod dialogs;
 mod harmless;
@@ -9,7 +10,7 @@ mod hiring;
 mod native;
 mod races;
 mod results;
-mod seat;
+pub mod seat;
 mod turns;
 mod typing;
 

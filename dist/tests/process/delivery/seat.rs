@@ -204,6 +204,21 @@ impl Seat {
         });
     }
 
+    /// Waits for a dialog whose text has this in it, as the harness itself tells it.
+    #[track_caller]
+    pub fn dialog(&self, text: &str) -> Value {
+        scripted::eventually(&format!("a dialog with {text:?}"), || {
+            let dialog = self.seat("ada")?["dialog"].take();
+            (dialog["tool"].is_string() && dialog["text"].as_str()?.contains(text))
+                .then_some(dialog)
+        })
+    }
+
+    #[track_caller]
+    pub fn answer(&self, words: &[&str]) -> Output {
+        self.json_run(&["answer", "ada"]).args(words).output()
+    }
+
     /// The texts of ada's thread that have this role.
     #[track_caller]
     pub fn thread(&self, role: &str) -> Vec<String> {

@@ -10,6 +10,8 @@ use signal_hook::iterator::Signals;
 pub enum Event {
     Key(Key),
     Channel(String),
+    /// What a hook has decided of the tool call with this id.
+    Decided(String, serde_json::Value),
     Resize,
     Hangup,
 }

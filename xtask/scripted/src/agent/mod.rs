@@ -99,6 +99,9 @@ struct Agent {
     options: Options,
     stage: Stage,
     events: Receiver<Event>,
+    sender: mpsc::Sender<Event>,
+    /// The tool call that waits for the owner, and what a hook has decided of it.
+    request: Option<(String, Option<serde_json::Value>)>,
     screen: Screen,
     editor: Editor,
     session: Session,
@@ -135,6 +138,8 @@ impl Agent {
             options,
             stage,
             events,
+            sender,
+            request: None,
             screen,
             editor: Editor::default(),
             session,
@@ -217,6 +222,11 @@ impl Agent {
         match event {
             Some(Event::Key(key)) => return Ok(Some(key)),
             Some(Event::Channel(text)) => self.due.push_back(Work::Channel(text)),
+            Some(Event::Decided(call, decision)) => {
+                if let Some((_, slot)) = self.request.as_mut().filter(|it| it.0 == call) {
+                    *slot = Some(decision);
+                }
+            }
             Some(Event::Hangup) => bail!(Quit),
             Some(Event::Resize) | None => {}
         }
@@ -284,7 +294,7 @@ impl Agent {
         Ok(())
     }
 
-    /// Shows a dialog until it is answered, and gives the choice, or nothing for Esc.
+    /// Shows a dialog until it is answered, and gives the choice, or nothing for Esc or a hook's decision.
     fn ask(&mut self, mut dialog: Dialog) -> Result<Option<usize>> {
         loop {
             if let Some(answer) = self
@@ -293,15 +303,27 @@ impl Agent {
             {
                 return Ok(answer);
             }
+            if matches!(self.request, Some((_, Some(_)))) {
+                return Ok(None);
+            }
         }
     }
 
     fn hook(&self, event: &str, fields: serde_json::Value) {
-        if !self.options.faults.has("no-hooks") {
-            let body = self.session.hook_body(event, fields);
-            self.plugins
-                .iter()
-                .for_each(|plugin| plugin.run_hooks(event, &body));
+        if self.options.faults.has("no-hooks") {
+            return;
+        }
+        let body = self.session.hook_body(event, fields);
+        let (sender, call) = (
+            self.sender.clone(),
+            self.request.clone().unwrap_or_default().0,
+        );
+        let hear = move |output: serde_json::Value| {
+            let decision = output["hookSpecificOutput"]["decision"].clone();
+            sender.send(Event::Decided(call.clone(), decision)).ok();
+        };
+        for plugin in &self.plugins {
+            plugin.run_hooks(event, &body, hear.clone());
         }
     }
 }

@@ -69,8 +69,15 @@ impl Plugin {
         })
     }
 
-    /// As in Claude Code, a hook that fails stops nothing.
-    pub fn run_hooks(&self, event: &str, body: &Value) {
+    /// As in Claude Code, a hook that fails stops nothing, and one for a permission runs while its
+    /// dialog shows. `hear` gets what that one prints.
+    pub fn run_hooks(
+        &self,
+        event: &str,
+        body: &Value,
+        hear: impl Fn(Value) + Clone + Send + 'static,
+    ) {
+        let decides = event == "PermissionRequest";
         for hook in list(&self.hooks[event])
             .iter()
             .flat_map(|group| list(&group["hooks"]))
@@ -81,18 +88,26 @@ impl Plugin {
                 None => shell(line),
             };
             command.env(ROOT, &self.root).stdin(Stdio::piped());
-            let Ok(mut child) = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn() else {
+            let output = if decides {
+                Stdio::piped()
+            } else {
+                Stdio::null()
+            };
+            let Ok(mut child) = command.stdout(output).stderr(Stdio::null()).spawn() else {
                 continue;
             };
-            let body = body.to_string();
-            let mut finish = move || {
+            let (body, hear) = (body.to_string(), hear.clone());
+            let finish = move || {
                 child
                     .stdin
                     .take()
                     .map(|mut stdin| stdin.write_all(body.as_bytes()));
-                child.wait().ok();
+                let output = child.wait_with_output().map(|it| it.stdout);
+                serde_json::from_slice(&output.unwrap_or_default())
+                    .map(hear)
+                    .ok();
             };
-            if hook["async"] == true {
+            if decides || hook["async"] == true {
                 thread::spawn(finish);
             } else {
                 finish();

@@ -222,16 +222,21 @@ impl Agent {
         let result = match call {
             Call::Guarded(command) if !self.options.skips_permissions => {
                 match self.consult(Dialog::permission(command, &self.options.folder), &tool)? {
-                    Some(..3) => self.execute(command)?,
-                    _ => None,
+                    (Some(..3), _) => self.execute(command)?,
+                    (_, decision) if decision["behavior"] == "allow" => self.execute(command)?,
+                    (_, decision) => decision["message"].as_str().map(Into::into),
                 }
             }
             Call::Guarded(command) | Call::Allowed(command) => self.execute(command)?,
             Call::Question => {
                 let question = &input["questions"][0];
-                let choice = self.consult(Dialog::question(question), &tool)?;
-                choice
-                    .and_then(|index| question["options"][index]["label"].as_str())
+                let (choice, decision) = self.consult(Dialog::question(question), &tool)?;
+                let answers = decision["updatedInput"]["answers"].as_object();
+                let chosen = choice.map(|index| &question["options"][index]["label"]);
+                let answer = chosen.or(answers.and_then(|it| it.values().next()));
+                answer
+                    .unwrap_or(&decision["message"])
+                    .as_str()
                     .map(Into::into)
             }
             Call::Background(gate) | Call::Agent(gate) => {
@@ -267,13 +272,18 @@ impl Agent {
         Ok(result)
     }
 
-    fn consult(&mut self, dialog: Dialog, tool: &Value) -> Result<Option<usize>> {
+    /// The choice that was made in the pane, or else what a hook decided.
+    fn consult(&mut self, dialog: Dialog, tool: &Value) -> Result<(Option<usize>, Value)> {
         self.session.report("waiting")?;
         self.screen.draw(&self.editor, Some(&dialog), true)?;
+        self.request = Some((tool["tool_use_id"].to_string(), None));
         self.hook("PermissionRequest", tool.clone());
         let choice = self.ask(dialog)?;
         self.session.report("busy")?;
-        Ok(choice)
+        Ok((
+            choice,
+            self.request.take().and_then(|it| it.1).unwrap_or_default(),
+        ))
     }
 
     fn execute(&mut self, command: &str) -> Result<Option<String>> {

@@ -44,6 +44,7 @@ fn open(id: &str) -> OpenTurn {
         since: None,
         asked: true,
         so_far: None,
+        said: None,
         question: None,
     }
 }

@@ -4,15 +4,18 @@
 //! one that shows. But the TUI starts, resumes or forks a thread each time that it turns to one.
 
 use clankie_core::model::{
-    Conversation, LinkOrders, LinkOutcome, LinkReceipt, LinkReport, LinkState, Submission, TurnId,
+    Conversation, Decision, LinkDecision, LinkOrders, LinkOutcome, LinkReceipt, LinkReport,
+    LinkState, Submission, TurnId,
 };
 use serde_json::{Value, json};
 
+use super::approvals::{self, Approvals, Reply};
 use crate::codex::{CLIENT_ID_PREFIX, rollout};
 
 /// The ids of Clankie's own requests, whose answers the TUI must not get.
 const START: &str = "clankie-start";
 const INTERRUPT: &str = "clankie-interrupt";
+const STEER: &str = "clankie-steer";
 
 /// Counts the TUI's connections.
 pub type Connection = usize;
@@ -29,6 +32,9 @@ pub struct Mirror {
     interrupt: Option<String>,
     /// The running turn is to be stopped as soon as it has an id.
     stopping: bool,
+    approvals: Approvals,
+    /// The request of the latest decision, and whether the server has taken that.
+    decided: Option<(String, bool)>,
     /// Requests for the server, on the connection that has the shown thread.
     outbox: Vec<Value>,
 }
@@ -57,6 +63,9 @@ impl Mirror {
         report.state = self.state();
         report.turn = self.shown.as_ref().and_then(|it| it.turn.clone());
         report.conversation = self.shown.as_ref().map(|it| it.conversation.clone());
+        report.requests = self.approvals.requests();
+        report.decided =
+            (self.decided.clone()).and_then(|(request, taken)| taken.then_some(request));
         (report.receipt, report.interrupt) = (self.receipt.clone(), self.interrupt.clone());
     }
 
@@ -72,6 +81,14 @@ impl Mirror {
             self.interrupt = orders.interrupt;
             self.stopping = matches!(self.state(), LinkState::Working | LinkState::Asking);
             self.stop_turn();
+        }
+        let is_new = |it: &LinkDecision| {
+            self.decided
+                .as_ref()
+                .is_none_or(|(had, _)| *had != it.request)
+        };
+        if let Some(decision) = orders.decide.filter(is_new) {
+            self.decide(decision);
         }
         let had = |it: &Submission| {
             self.receipt
@@ -93,12 +110,14 @@ impl Mirror {
             }
             Some("turn/start") if self.is_shown(&params["threadId"]) => self.starting.push(request),
             Some("thread/unsubscribe") if self.is_shown(&params["threadId"]) => self.show(None),
+            None => self.approvals.close(&message["id"]),
             _ => {}
         }
     }
 
     /// Returns whether the message is for the TUI.
     pub fn hear_server(&mut self, connection: Connection, message: &Value) -> bool {
+        self.approvals.hear_server(message);
         match (message["method"].as_str(), message["id"].as_str()) {
             (Some(method), _) if self.is_shown(&message["params"]["threadId"]) => {
                 self.notice(method, &message["params"])
@@ -106,10 +125,15 @@ impl Mirror {
             (Some(_), _) => {}
             (None, Some(START)) => self.started(message),
             (None, Some(INTERRUPT)) => {}
+            (None, Some(STEER)) => {
+                if let Some((_, taken)) = &mut self.decided {
+                    *taken |= message["error"].is_null();
+                }
+            }
             (None, _) => self.answered(connection, message),
         }
         self.stop_turn();
-        !matches!(message["id"].as_str(), Some(START | INTERRUPT))
+        !matches!(message["id"].as_str(), Some(START | INTERRUPT | STEER))
     }
 
     pub fn hang_up(&mut self, connection: Connection) {
@@ -180,6 +204,38 @@ impl Mirror {
             order,
             outcome: LinkOutcome::Taken,
         });
+    }
+
+    fn decide(&mut self, LinkDecision { request, decision }: LinkDecision) {
+        let reply = match (&decision, &self.shown) {
+            (Decision::Say { text }, Some(shown)) => Some(Reply {
+                steer: Some(approvals::steer(
+                    &json!(shown.conversation.id),
+                    &json!(shown.turn),
+                    text,
+                )),
+                ..Default::default()
+            }),
+            _ => self.approvals.decide(&request, &decision),
+        };
+        let Some(Reply {
+            steer,
+            response,
+            interrupt,
+        }) = reply
+        else {
+            return;
+        };
+        self.decided = Some((request, !matches!(decision, Decision::Say { .. })));
+        let call = |id, method, params: Option<Value>| {
+            params.map(|it| json!({"id": id, "method": method, "params": it}))
+        };
+        let messages = [
+            call(STEER, "turn/steer", steer),
+            response,
+            call(INTERRUPT, "turn/interrupt", interrupt),
+        ];
+        self.outbox.extend(messages.into_iter().flatten());
     }
 
     fn stop_turn(&mut self) {

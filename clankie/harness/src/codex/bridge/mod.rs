@@ -1,6 +1,7 @@
 //! Codex's end of the native lane: an app-server for the seat, with the TUI attached through a
 //! relay. When either half ends, so does the other.
 
+mod approvals;
 mod mirror;
 mod options;
 mod permissions;

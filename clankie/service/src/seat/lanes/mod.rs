@@ -191,7 +191,7 @@ impl Lanes {
             }
             let source = format!("fallback:{}", seat.id);
             match is_news {
-                true => store.add_entry(&ledger.name, Role::System, &note, Some(&source), false),
+                true => store.add_entry(&ledger.name, Role::System, &note, Some(&source)),
                 false => Ok(()),
             }
         })

@@ -6,7 +6,8 @@ use async_trait::async_trait;
 use clankie_core::failure::Result;
 use clankie_core::feed::{Event, Origin, Prompt};
 use clankie_core::model::{
-    Conversation, Hold, LinkOrders, LinkOutcome, LinkReport, LinkState, Recipe, Submission, TurnEnd,
+    Conversation, Decision, Hold, LinkDecision, LinkOrders, LinkOutcome, LinkReport, LinkState,
+    Recipe, Request, Submission, TurnEnd,
 };
 use clankie_core::seat::{Activity, Flight, Input, Place, Readiness, Recovery, Running, Submitted};
 use clankie_local::clock::{Streak, now};
@@ -35,6 +36,8 @@ pub struct NativeLane {
     told: Option<TurnEnd>,
     /// The order to stop a turn, until it is reported back.
     interrupt: Option<String>,
+    /// The owner's decision, until it is reported back.
+    decision: Option<LinkDecision>,
 }
 
 impl NativeLane {
@@ -68,7 +71,40 @@ impl NativeLane {
                 let _ = reply.send(Ok(LinkOrders::default()));
             }
         }
+        self.pass_on_decision();
         self.pass_on_interrupt();
+    }
+
+    pub fn requests(&self) -> &[Request] {
+        self.current().map_or(&[], |it| &it.requests)
+    }
+
+    pub fn decide(&mut self, request: String, decision: Decision) {
+        self.decision = Some(LinkDecision { request, decision });
+        self.pass_on_decision();
+    }
+
+    pub fn has_decided(&self, request: &str) -> bool {
+        self.current()
+            .is_some_and(|it| it.decided.as_deref() == Some(request))
+    }
+
+    /// An order that has not been taken by now is not wanted any more.
+    pub fn forget_decision(&mut self) {
+        self.decision = None;
+    }
+
+    fn pass_on_decision(&mut self) {
+        if let Some(decision) = self
+            .decision
+            .clone()
+            .filter(|it| !self.has_decided(&it.request))
+        {
+            self.order(LinkOrders {
+                decide: Some(decision),
+                ..Default::default()
+            });
+        }
     }
 
     pub fn has_greeted(&self) -> bool {

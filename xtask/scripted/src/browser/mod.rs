@@ -1,10 +1,14 @@
-//! A page in a real browser: headless Chromium, driven over WebDriver.
+//! A page in a real browser: headless Chromium or Firefox, driven by WebDriver's commands.
 
+mod chromium;
+mod firefox;
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::{Value, json};
 
+use crate::Owner;
 use crate::model::list;
 use crate::run::{PATIENCE, within};
-use crate::{Owner, Running, eventually, install};
 
 /// WebDriver's codes for keys that have no character.
 pub mod key {
@@ -24,16 +28,38 @@ pub enum Pointer {
 
 /// Elements are named by CSS selectors, and each action waits for its element to show.
 pub struct Browser<'a> {
-    owner: &'a Owner,
-    session: String,
-    _driver: Running,
+    driver: Box<dyn Driver + 'a>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Engine {
+    Chromium,
+    Firefox,
+}
+
+trait Driver {
+    /// Runs a command, which is named by its WebDriver method and path.
+    fn call(&self, method: &str, path: &str, body: Value) -> Result<Value, String>;
+    /// Gives the page a screen of this size.
+    fn resize(&self, width: u32, height: u32) -> Result<Value, String>;
+    /// Exceptions and policy violations since the last call.
+    fn errors(&self) -> Result<Vec<String>, String>;
 }
 
 impl Owner {
     /// Opens the commons, as `clankie commons` links to it, in a window of 1280 by 900.
     #[track_caller]
     pub fn commons(&self) -> Browser<'_> {
-        let browser = Browser::start(self);
+        self.commons_in(Engine::Chromium)
+    }
+
+    #[track_caller]
+    pub fn commons_in(&self, engine: Engine) -> Browser<'_> {
+        let driver: Box<dyn Driver> = match engine {
+            Engine::Chromium => Box::new(chromium::Chromium::start(self)),
+            Engine::Firefox => Box::new(firefox::Firefox::start(self)),
+        };
+        let browser = Browser { driver };
         browser.open(&self.commons_link());
         browser.wait_for("body[data-link=live]");
         browser
@@ -46,67 +72,10 @@ impl Owner {
     }
 }
 
-impl<'a> Browser<'a> {
-    #[track_caller]
-    fn start(owner: &'a Owner) -> Browser<'a> {
-        let driver = install::find("chromedriver").expect(
-            "this test needs Chromium and chromedriver on PATH: \
-             `apt-get install chromium chromium-driver`, or `brew install google-chrome chromedriver`",
-        );
-        let driver = owner.run(driver).args(&["--port=0"]).start();
-        let port: u16 = eventually("chromedriver to listen", || {
-            let said = driver.stdout();
-            let (_, rest) = said.split_once("successfully on port ")?;
-            rest.split_once('.')?.0.parse().ok()
-        });
-        let mut arguments = vec![
-            "--headless",
-            "--disable-gpu",
-            "--disable-background-networking",
-            "--disable-component-update",
-            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-            "--force-prefers-reduced-motion",
-            "--window-size=1280,900",
-        ];
-        // Chromium's sandbox refuses to start for root.
-        arguments.extend(
-            rustix::process::geteuid()
-                .is_root()
-                .then_some("--no-sandbox"),
-        );
-        let mut options = json!({"args": arguments});
-        // Without it, the driver looks for Chrome.
-        if let Some(chromium) = install::find("chromium") {
-            options["binary"] = json!(chromium);
-        }
-        let mut browser = Browser {
-            owner,
-            session: format!("http://127.0.0.1:{port}/session"),
-            _driver: driver,
-        };
-        let wanted = json!({
-            "goog:chromeOptions": options,
-            "goog:loggingPrefs": {"browser": "SEVERE"},
-            "timeouts": {"script": PATIENCE.as_millis() as u64},
-        });
-        let session = browser.post("", json!({"capabilities": {"alwaysMatch": wanted}}));
-        browser.session += &format!("/{}", session["sessionId"].as_str().expect("a session"));
-        browser
-    }
-
-    fn try_post(&self, command: &str, body: Value) -> Result<Value, String> {
-        let url = format!("{}{command}", self.session);
-        let response = self.owner.http("POST", &url, &[], &body.to_string());
-        let value = response.json()["value"].take();
-        match response.status {
-            200 => Ok(value),
-            _ => Err(format!("{command} failed: {}", value["message"])),
-        }
-    }
-
+impl Browser<'_> {
     #[track_caller]
     fn post(&self, command: &str, body: Value) -> Value {
-        match self.try_post(command, body) {
+        match self.driver.call("POST", command, body) {
             Ok(value) => value,
             Err(error) => panic!("{error}"),
         }
@@ -127,12 +96,11 @@ impl<'a> Browser<'a> {
     /// Closes every tab but the current one.
     #[track_caller]
     pub fn close_other_tabs(&self) {
-        let url = |command| format!("{}{command}", self.session);
-        let get = |command| self.owner.http("GET", &url(command), &[], "").json()["value"].take();
+        let get = |path| self.driver.call("GET", path, Value::Null).unwrap();
         let (current, all) = (get("/window"), get("/window/handles"));
         for other in list(&all).iter().filter(|it| **it != current) {
             self.post("/window", json!({"handle": other}));
-            self.owner.http("DELETE", &url("/window"), &[], "");
+            self.driver.call("DELETE", "/window", Value::Null).unwrap();
         }
         self.post("/window", json!({"handle": current}));
     }
@@ -145,9 +113,34 @@ impl<'a> Browser<'a> {
     /// Gives the page the screen of a phone, 390 by 780, with touch.
     #[track_caller]
     pub fn become_phone(&self) {
-        let screen = json!({"width": 390, "height": 780, "deviceScaleFactor": 1, "mobile": true});
-        let command = json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": screen});
-        self.post("/goog/cdp/execute", command);
+        self.resize(390, 780);
+    }
+
+    #[track_caller]
+    pub fn resize(&self, width: u32, height: u32) {
+        self.driver.resize(width, height).unwrap();
+    }
+
+    #[track_caller]
+    pub fn back(&self) {
+        self.post("/back", json!({}));
+    }
+
+    /// Saves `NAME.png` in the folder that `CLANKIE_TEST_SCREENSHOTS` names, if it is set.
+    #[track_caller]
+    pub fn photograph(&self, name: &str) {
+        let Some(folder) = std::env::var_os("CLANKIE_TEST_SCREENSHOTS") else {
+            return;
+        };
+        let picture = self.driver.call("GET", "/screenshot", Value::Null).unwrap();
+        let bytes = BASE64_STANDARD
+            .decode(picture.as_str().expect("a picture"))
+            .unwrap();
+        std::fs::write(
+            std::path::Path::new(&folder).join(format!("{name}.png")),
+            bytes,
+        )
+        .unwrap();
     }
 
     /// Runs the body of a function in the page, and gives what it returns or resolves to.
@@ -258,8 +251,6 @@ impl<'a> Browser<'a> {
     /// Exceptions and policy violations since the last call. A refused request is not one.
     #[track_caller]
     pub fn errors(&self) -> Vec<String> {
-        let log = self.post("/se/log", json!({"type": "browser"}));
-        let errors = list(&log).iter().filter(|it| it["source"] != "network");
-        errors.map(|it| it["message"].to_string()).collect()
+        self.driver.errors().unwrap()
     }
 }
