@@ -27,7 +27,7 @@ pub struct Thread {
     pub starts: Vec<(i64, usize)>,
     /// The first entry that was news. It keeps its line while the thread is open.
     pub news: Option<i64>,
-    /// The first unread entry that the view has not been brought to.
+    /// The newest unread entry, until the view has been brought to it.
     pub arrived: Option<i64>,
     /// The newest entry that has been shown, until the service is told.
     pub seen: Option<Entry>,
@@ -67,10 +67,11 @@ impl Thread {
 
     pub fn take(&mut self, page: Page, found: model::Thread) {
         let known = self.entries.last().map_or(0, |it| it.id);
-        let fresh = found.entries.iter().find(|it| it.unread && it.id > known);
-        self.arrived = self.arrived.or(fresh.map(|it| it.id));
+        let mut fresh = found.entries.iter().filter(|it| it.unread && it.id > known);
+        let first = fresh.next().map(|it| it.id);
+        self.arrived = fresh.next_back().map(|it| it.id).or(first).or(self.arrived);
         if !self.loaded {
-            self.news = self.arrived;
+            self.news = first;
         }
         match page {
             Page::Latest => (self.entries, self.earlier) = (found.entries, found.more),

@@ -186,7 +186,7 @@ fn the_move_form_follows_its_seat_and_a_lost_one_keeps_its_conversation() {
     page.photograph("lost-name");
     page.press("Resume");
     page.wait_for_text("dialog", "~/src/api is gone");
-    page.click("[name=district] [value='']");
+    page.fill("[name=district]", "Another");
     page.fill("[name=path]", &format!("{docs} {}", key::ENTER));
     assert_moved(&owner, &page, "ada", "docs");
     owner.ask("ada", "again");
@@ -226,7 +226,7 @@ fn in_a_crowd_names_are_whole_and_a_newcomer_is_scrolled_to() {
     );
     page.click("#hire");
     page.fill("[name=name]", "fix-login-page");
-    page.click("[name=district] [value$='/z']");
+    page.fill("[name=district]", "~/src/z");
     page.press("Hire");
     page.until(&in_sight("fix-login-page"));
     page.photograph("crowd");

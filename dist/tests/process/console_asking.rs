@@ -67,7 +67,7 @@ fn news_opens_at_its_start_is_drawn_as_markdown_and_is_copied_as_written() {
     console.keys(&["y"]);
     console.wait_for("Copied");
     assert_eq!(console.tmux(&["show-buffer"]).stdout, answer.trim());
-    console.keys(&["PageUp"]);
+    console.keys(&["PageUp"; 3]);
     console.wait_for("│ - old");
 }
 

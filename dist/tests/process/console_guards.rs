@@ -36,7 +36,7 @@ fn no_typing_answers_a_dialog_in_the_composer_or_out_of_it() {
     assert_eq!(owner.seat("ada").unwrap()["status"], "blocked");
 
     back_to_the_list(&console);
-    pick(&console, "a", "ada asks", 5);
+    pick(&console, "a", "ada asks", 6);
     owner.wait_for_prompt("mid-a1");
     assert!(!owner.project().join("made.txt").exists());
 }

@@ -20,7 +20,7 @@ mod web;
 
 pub use browser::{Browser, Engine, Pointer, key};
 pub use fleet::expects_features;
-pub use model::Model;
+pub use model::{Model, Tokens};
 pub use owner::{Builder, Owner};
 pub use run::{Output, PATIENCE, Run, Running, eventually, until};
 pub use script::digest;

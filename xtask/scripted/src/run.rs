@@ -31,7 +31,13 @@ pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
 }
 
 pub(crate) fn within<T>(limit: Duration, mut ask: impl FnMut() -> Option<T>) -> Option<T> {
-    let start = Instant::now();
+    let shorter = std::env::var("CLANKIE_TEST_PATIENCE")
+        .ok()
+        .and_then(|it| it.parse().ok());
+    let (start, limit) = (
+        Instant::now(),
+        shorter.map_or(limit, Duration::from_secs).min(limit),
+    );
     loop {
         let answer = ask();
         if answer.is_some() || start.elapsed() > limit {

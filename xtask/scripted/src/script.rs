@@ -5,6 +5,8 @@
 //! | `@@say:WORD`, `@@say:"JSON string"` | The answer. Without one: the last tool's result, or `ok` |
 //! | `@@digest` | Answers with [`digest`] of the prompt |
 //! | `@@err:CODE` | An HTTP error in place of an answer |
+//! | `@@limit`, `@@limit:SECONDS` | A usage limit, which resets after so long if it says |
+//! | `@@broke` | An empty balance |
 //! | `@@gate:NAME` | Silence until the test opens the gate |
 //! | `@@think:SECONDS` | Silence |
 //! | `@@stream:NAME` | A line of text, then nothing more until the gate opens |
@@ -59,11 +61,29 @@ pub(crate) enum Call {
     Named(String, Value),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Error {
+    Status(u16),
+    /// With the seconds until it resets.
+    Limit(Option<i64>),
+    Balance,
+}
+
+impl Error {
+    pub fn status(self) -> u16 {
+        match self {
+            Self::Status(status) => status,
+            Self::Limit(_) => 429,
+            Self::Balance => 400,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Script {
     pub steps: Vec<Step>,
     pub answer: Option<String>,
-    pub error: Option<u16>,
+    pub error: Option<Error>,
     pub tokens: u64,
     pub later: Option<Box<Script>>,
 }
@@ -103,7 +123,11 @@ impl Script {
                     match name {
                         "say" => script.answer = Some(argument),
                         "digest" => script.answer = Some(digest(prompt)),
-                        "err" => script.error = Some(argument.parse().unwrap_or(400)),
+                        "err" => {
+                            script.error = Some(Error::Status(argument.parse().unwrap_or(400)))
+                        }
+                        "limit" => script.error = Some(Error::Limit(argument.parse().ok())),
+                        "broke" => script.error = Some(Error::Balance),
                         "tokens" => script.tokens = argument.parse().unwrap_or(0),
                         "later" => first = Some(std::mem::take(&mut script)),
                         _ => {}

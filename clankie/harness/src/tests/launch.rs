@@ -104,8 +104,8 @@ fn codexs_introduction_adds_to_the_owners_instructions_or_stays_out() {
         Some(setting["developer_instructions"].as_str()?.to_owned())
     };
     assert_eq!(
-        arguments(&Codex, "-m own", home.path())[..8],
-        words("resume ID -m own --no-daemon -c check_for_update_on_startup=false -c")
+        arguments(&Codex, "-m own -C /a", home.path())[..10],
+        words("resume ID -m own -C /a --no-daemon -c check_for_update_on_startup=false -c")
     );
     assert_eq!(instructions("").unwrap(), "You are ada.");
     set(".codex");

@@ -1,3 +1,5 @@
+use clankie_core::model::{Choice, Dialog};
+
 use super::*;
 
 fn state(view: &View) -> &'static str {

@@ -130,7 +130,7 @@ impl Agent {
                 }
             }
         }
-        Ok(match script.error {
+        Ok(match script.error.map(crate::script::Error::status) {
             Some(status) => Ending::Failed(status),
             None => Ending::Answered(script.final_text(result.as_deref())),
         })

@@ -4,9 +4,9 @@ use std::io;
 
 use serde_json::{Value, json};
 
-use super::{Exchange, Item, Reply, id, list, texts};
+use super::{Exchange, Item, Refusal, Reply, Tokens, id, list, texts};
 use crate::Stage;
-use crate::script::Call;
+use crate::script::{Call, Error};
 
 /// The conversation, or nothing for a side request such as that for a title, which has no tools.
 pub fn items(body: &Value) -> Option<Vec<Item>> {
@@ -48,7 +48,23 @@ pub fn items(body: &Value) -> Option<Vec<Item>> {
     Some(items)
 }
 
+/// With an API key, Claude learns no time for a limit's reset.
+pub fn refusal(error: Error) -> Refusal {
+    let balance = "Your credit balance is too low to access the Anthropic API.";
+    match error {
+        Error::Status(status) => super::plain_refusal(status),
+        Error::Limit(_) => super::refusal(
+            429,
+            "x-should-retry: false\r\n".into(),
+            "rate_limit_error",
+            "scripted limit",
+        ),
+        Error::Balance => super::refusal(400, String::new(), "invalid_request_error", balance),
+    }
+}
+
 pub struct Stream<'a> {
+    output: u64,
     exchange: Exchange,
     stage: &'a Stage,
     index: usize,
@@ -56,15 +72,22 @@ pub struct Stream<'a> {
 }
 
 impl<'a> Stream<'a> {
-    pub fn start(mut exchange: Exchange, request: &Value, stage: &'a Stage) -> io::Result<Self> {
+    pub fn start(
+        mut exchange: Exchange,
+        request: &Value,
+        stage: &'a Stage,
+        tokens: Tokens,
+    ) -> io::Result<Self> {
         exchange.start_events()?;
         let message = json!({"id": id("msg"), "type": "message", "role": "assistant",
             "model": request["model"], "content": [], "stop_reason": null,
-            "usage": {"input_tokens": 1, "output_tokens": 1}});
+            "usage": {"input_tokens": tokens.input - 3, "cache_creation_input_tokens": 3,
+                "cache_read_input_tokens": tokens.cached, "output_tokens": 1}});
         exchange.event("message_start", json!({"message": message}))?;
         Ok(Stream {
             exchange,
             stage,
+            output: tokens.output,
             index: 0,
             in_text: false,
         })
@@ -120,7 +143,8 @@ impl Reply for Stream<'_> {
             }
             None => "end_turn",
         };
-        let data = json!({"delta": {"stop_reason": reason}, "usage": {"output_tokens": 1}});
+        let data =
+            json!({"delta": {"stop_reason": reason}, "usage": {"output_tokens": self.output}});
         self.exchange.event("message_delta", data)?;
         self.exchange.event("message_stop", json!({}))
     }

@@ -35,13 +35,13 @@ impl Exchange {
         Ok((Exchange(stream), path, body))
     }
 
-    pub fn json(&mut self, status: u16, body: &Value) -> io::Result<()> {
-        self.head(status, "application/json")?;
+    pub fn json(&mut self, status: u16, headers: &str, body: &Value) -> io::Result<()> {
+        self.head(status, headers, "application/json")?;
         self.0.write_all(body.to_string().as_bytes())
     }
 
     pub fn start_events(&mut self) -> io::Result<()> {
-        self.head(200, "text/event-stream")
+        self.head(200, "", "text/event-stream")
     }
 
     pub fn event(&mut self, kind: &str, mut data: Value) -> io::Result<()> {
@@ -50,9 +50,10 @@ impl Exchange {
             .write_all(format!("event: {kind}\ndata: {data}\n\n").as_bytes())
     }
 
-    fn head(&mut self, status: u16, kind: &str) -> io::Result<()> {
-        let head =
-            format!("HTTP/1.1 {status} \r\ncontent-type: {kind}\r\nconnection: close\r\n\r\n");
+    fn head(&mut self, status: u16, headers: &str, kind: &str) -> io::Result<()> {
+        let head = format!(
+            "HTTP/1.1 {status} \r\n{headers}content-type: {kind}\r\nconnection: close\r\n\r\n"
+        );
         self.0.write_all(head.as_bytes())
     }
 }

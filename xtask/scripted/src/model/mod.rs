@@ -27,8 +27,39 @@ struct Shared {
     stopped: AtomicBool,
     cues: Mutex<Vec<(String, String)>>,
     last_request: Mutex<Value>,
+    spent: Mutex<Tokens>,
     /// The length and the last prompt of the conversation that was last given an error.
     failed: Mutex<Option<(usize, String)>>,
+}
+
+/// `input` leaves out the cached ones.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Tokens {
+    pub input: u64,
+    pub cached: u64,
+    pub output: u64,
+}
+
+/// A status, header lines and a body.
+type Refusal = (u16, String, Value);
+
+fn refusal(status: u16, headers: String, kind: &str, message: &str) -> Refusal {
+    (
+        status,
+        headers,
+        json!({"type": "error", "error": {"type": kind, "message": message}}),
+    )
+}
+
+fn plain_refusal(status: u16) -> Refusal {
+    let kind = match status {
+        400 => "invalid_request_error",
+        401 => "authentication_error",
+        429 => "rate_limit_error",
+        529 => "overloaded_error",
+        _ => "api_error",
+    };
+    refusal(status, String::new(), kind, "scripted failure")
 }
 
 /// What matters of a conversation, in either protocol.
@@ -56,6 +87,7 @@ impl Model {
             stopped: AtomicBool::new(false),
             cues: Mutex::default(),
             last_request: Mutex::default(),
+            spent: Mutex::default(),
             failed: Mutex::default(),
         });
         let model = Model {
@@ -89,6 +121,11 @@ impl Model {
             .push((cue.to_owned(), directives.to_owned()));
     }
 
+    /// The sum of all its whole responses, but for those to requests for a title.
+    pub fn spent(&self) -> Tokens {
+        *self.shared.spent.lock().unwrap()
+    }
+
     /// The body of the latest request of a turn, with its system prompt, tools and history.
     pub fn last_request(&self) -> Value {
         self.shared.last_request.lock().unwrap().clone()
@@ -108,7 +145,7 @@ impl Shared {
         let claude = match path.as_str() {
             "/v1/messages" => true,
             "/v1/responses" => false,
-            _ => return exchange.json(404, &json!({})),
+            _ => return exchange.json(404, "", &json!({})),
         };
         let items = if claude {
             anthropic::items(&body)
@@ -143,19 +180,37 @@ impl Shared {
             Some(Step::Call(call)) => Some(call),
             _ => None,
         };
-        if let (Some(status), None) = (script.error, call) {
+        if let (Some(error), None) = (script.error, call) {
             for step in steps {
                 if let Step::Silence(until) = step {
                     self.pause(until, || Ok(()))?;
                 }
             }
-            return exchange.json(status, &failure(status));
+            let refuse = if claude {
+                anthropic::refusal
+            } else {
+                openai::refusal
+            };
+            let (status, headers, body) = refuse(error);
+            return exchange.json(status, &headers, &body);
         }
 
+        // No two responses are alike, so one that is counted twice or not at all shows.
+        let size = items.as_ref().map_or(0, Vec::len) as u64;
+        let tokens = Tokens {
+            input: 100 + script.tokens + size,
+            cached: 20 + size,
+            output: 7 + size,
+        };
         let mut reply: Box<dyn Reply> = if claude {
-            Box::new(anthropic::Stream::start(exchange, &body, &self.stage)?)
+            Box::new(anthropic::Stream::start(
+                exchange,
+                &body,
+                &self.stage,
+                tokens,
+            )?)
         } else {
-            Box::new(openai::Stream::start(exchange, &body, script.tokens)?)
+            Box::new(openai::Stream::start(exchange, &body, tokens)?)
         };
         for step in steps {
             match step {
@@ -172,6 +227,14 @@ impl Shared {
         if call.is_none() {
             reply.text(&script.final_text(results.last().copied()))?;
             reply.end_text()?;
+        }
+        if items.is_some() {
+            let mut spent = self.spent.lock().unwrap();
+            *spent = Tokens {
+                input: spent.input + tokens.input,
+                cached: spent.cached + tokens.cached,
+                output: spent.output + tokens.output,
+            };
         }
         reply.finish(call)
     }
@@ -237,17 +300,6 @@ impl Shared {
         }
         Ok(())
     }
-}
-
-fn failure(status: u16) -> Value {
-    let kind = match status {
-        400 => "invalid_request_error",
-        401 => "authentication_error",
-        429 => "rate_limit_error",
-        529 => "overloaded_error",
-        _ => "api_error",
-    };
-    json!({"type": "error", "error": {"type": kind, "message": "scripted failure"}})
 }
 
 /// The texts of content that is either a string or a list of blocks.

@@ -4,8 +4,8 @@ use std::io;
 
 use serde_json::{Value, json};
 
-use super::{Exchange, Item, Reply, id, list, texts};
-use crate::script::{Call, allowed};
+use super::{Exchange, Item, Refusal, Reply, Tokens, id, list, texts};
+use crate::script::{Call, Error, allowed};
 
 /// The conversation, or nothing for a request for a title, which asks for a format.
 pub fn items(body: &Value) -> Option<Vec<Item>> {
@@ -33,6 +33,21 @@ pub fn items(body: &Value) -> Option<Vec<Item>> {
     Some(items.collect())
 }
 
+pub fn refusal(error: Error) -> Refusal {
+    let seconds = match error {
+        Error::Status(status) => return super::plain_refusal(status),
+        Error::Balance => {
+            return super::refusal(429, String::new(), "insufficient_quota", "scripted balance");
+        }
+        Error::Limit(seconds) => seconds,
+    };
+    let reset = seconds.map(|it| jiff::Timestamp::now().as_second() + it);
+    let window = "x-codex-primary-used-percent: 100\r\nx-codex-primary-window-minutes: 300\r\n";
+    let headers = reset.map(|at| format!("{window}x-codex-primary-reset-at: {at}\r\n"));
+    let error = json!({"type": "usage_limit_reached", "message": "limit", "plan_type": "plus", "resets_at": reset});
+    (429, headers.unwrap_or_default(), json!({"error": error}))
+}
+
 pub struct Stream<'a> {
     exchange: Exchange,
     request: &'a Value,
@@ -42,8 +57,14 @@ pub struct Stream<'a> {
 }
 
 impl<'a> Stream<'a> {
-    pub fn start(mut exchange: Exchange, request: &'a Value, tokens: u64) -> io::Result<Self> {
-        let usage = json!({"input_tokens": tokens, "output_tokens": 0, "total_tokens": tokens});
+    pub fn start(mut exchange: Exchange, request: &'a Value, tokens: Tokens) -> io::Result<Self> {
+        let Tokens {
+            input,
+            cached,
+            output,
+        } = tokens;
+        let usage = json!({"input_tokens": input + cached, "input_tokens_details": {"cached_tokens": cached},
+            "output_tokens": output, "total_tokens": input + cached + output});
         let response = json!({"response": {"id": id("resp"), "usage": usage}});
         exchange.start_events()?;
         exchange.event("response.created", response.clone())?;
