@@ -55,7 +55,7 @@ async fn command(arguments: &[OsString]) -> Result<Command> {
         None => {
             binding::choose(
                 &client.paths,
-                &clankie_local::settings::load(&client.paths.settings())?,
+                &clankie_local::settings::load(&client.paths.settings())?.herdr,
                 None,
             )
             .await

@@ -4,6 +4,7 @@ import { call, seatRoute } from "./api.js";
 import { withCommands } from "./dialogs.js";
 import { diff } from "./diff.js";
 import { button, copyButton, h, setText } from "./dom.js";
+import { hasFailed } from "./fleet.js";
 import { createQuestions } from "./questions.js";
 import { printable } from "./text.js";
 
@@ -67,18 +68,22 @@ export function createAsking(name, refusal) {
   }
 
   /** @param {import("./fleet.js").Member} member */
-  function update({ seat, needsOwner }) {
+  function advice(member) {
+    const { kind, detail = "" } = member.attention ?? {};
+    if (!hasFailed(member)) return [h("p", {}, ...withCommands(`${detail}. See to it in \`clankie-herdr ${name}\`.`))];
+    const retry = () => refusal.attempt(() => call("POST", "/v1/fleet/retry", { target: name }));
+    return [h("p", {}, ...withCommands(detail)), ...(kind === "lost" ? [] : [button("Retry now", retry)])];
+  }
+
+  /** @param {import("./fleet.js").Member} member */
+  function update(member) {
+    const { seat, attention } = member;
     setText(explanation, printable(seat?.dialog?.explanation ?? ""));
-    const now = seat?.dialog?.fingerprint ?? (needsOwner ? String(seat?.attention?.kind) : "");
+    const now = seat?.dialog?.fingerprint ?? attention?.detail ?? "";
     if (now === showing) return;
     showing = now;
     element.hidden = !now;
-    const elsewhere = h(
-      "p",
-      {},
-      ...withCommands(`${seat?.attention?.detail}. See to it in \`clankie-herdr ${name}\`.`),
-    );
-    element.replaceChildren(...(seat?.dialog ? card(seat.dialog) : [elsewhere]));
+    element.replaceChildren(...(seat?.dialog ? card(seat.dialog) : advice(member)));
     element.scrollTop = 0;
   }
   return { element, update };

@@ -2,7 +2,7 @@
 
 import { announce, byId, set, setText } from "./dom.js";
 import { figureOf } from "./figure.js";
-import { choose, fleet, need, present } from "./fleet.js";
+import { choose, fleet, need, present, urgency } from "./fleet.js";
 import { counted, printable } from "./text.js";
 
 const NOTIFY = "clankie.1.notify";
@@ -12,7 +12,10 @@ let told;
 /** @type {Map<string, Notification>} */
 const notifications = new Map();
 
-const needy = () => present().filter((it) => it.needsOwner);
+const needy = () =>
+  present()
+    .filter((it) => it.needsOwner)
+    .sort((a, b) => urgency(a) - urgency(b));
 const notifies = () =>
   "Notification" in window && Notification.permission === "granted" && localStorage.getItem(NOTIFY) === "on";
 
@@ -43,7 +46,7 @@ export function drawAttention() {
   setText(byId("needs"), waiting.length === 1 ? `${waiting[0].name} needs you` : `${waiting.length} need you`);
   setText(byId("tally"), `${counted(seated.length, "seat")} · ${working} working`);
 
-  const now = new Map(waiting.map((it) => [it.name, it.seat?.dialog?.fingerprint ?? ""]));
+  const now = new Map(waiting.map((it) => [it.name, it.seat?.dialog?.fingerprint ?? it.attention?.kind ?? ""]));
   for (const [name, notification] of notifications) {
     if (now.has(name)) continue;
     notification.close();

@@ -3,7 +3,7 @@
 import { call } from "./api.js";
 import { button, copyButton, h, set, setText } from "./dom.js";
 import { markdown } from "./markdown.js";
-import { clock, printable } from "./text.js";
+import { clock, counted, printable } from "./text.js";
 
 /**
  * @typedef {object} Entry
@@ -18,12 +18,19 @@ import { clock, printable } from "./text.js";
  * @property {string} [replyTo]
  * @property {string} [quote]
  * @property {boolean} [unread]
+ * @property {string[]} [tools]
  * @property {import("./markdown.js").Tree} [markdown]
  */
 
 const UNSETTLED = ["queued", "sent", "delivered", "uncertain"];
 /** @type {Record<string, string>} */
-const DETAILS = { draft: "until its input box is free", dialog: "until its dialog is answered" };
+const DETAILS = {
+  draft: "until its input box is free",
+  dialog: "until its dialog is answered",
+  limit: "until the usage limit lifts",
+  signed_out: "until it is signed in",
+  billing: "until it has credit",
+};
 
 /** @param {string} name @param {Entry} first @param {import("./thread.js").Refusal} refusal */
 export function createEntry(name, first, refusal) {
@@ -35,11 +42,18 @@ export function createEntry(name, first, refusal) {
   });
   const quote = h("q", { hidden: !first.quote }, printable(first.quote ?? ""));
   const copy = copyButton(text, "Copy it as it was written");
+  const again = () => call("POST", "/v1/fleet/retry", { target: messageId });
+  const retry = button("Retry", () => refusal.attempt(again), {
+    class: "quiet",
+    title: "Send it again, as a new message",
+  });
+  const tools = h("details", { class: "tools" });
   const isNote = role === "system" && !messageId;
   const element = h(
     "li",
     { class: `entry ${isNote ? "note" : role}` },
     quote,
+    tools,
     first.markdown
       ? markdown(first.markdown)
       : h(isNote ? "span" : "div", { class: !isNote && "verbatim" }, printable(text)),
@@ -51,6 +65,7 @@ export function createEntry(name, first, refusal) {
       state,
       detail,
       cancel,
+      retry,
       !isNote && copy,
     ),
   );
@@ -61,6 +76,15 @@ export function createEntry(name, first, refusal) {
     setText(state, entry.state ?? "");
     setText(detail, printable(DETAILS[entry.detail ?? ""] ?? entry.detail ?? ""));
     cancel.hidden = entry.state !== "queued";
+    retry.hidden = entry.state !== "failed";
+    const calls = entry.tools ?? [];
+    tools.hidden = calls.length === 0;
+    if (calls.length > Math.max(0, tools.children.length - 1)) {
+      tools.replaceChildren(
+        h("summary", {}, counted(calls.length, "tool call")),
+        ...calls.map((it) => h("p", {}, printable(it))),
+      );
+    }
   }
   update(first);
   return { ...first, element, quote, update, mayChange: () => UNSETTLED.includes(element.dataset.state ?? "") };

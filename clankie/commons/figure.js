@@ -1,19 +1,27 @@
 // A seat in the room: its robot, its name, and what it says.
 
 import { byId, h, ifChanged, set, setText } from "./dom.js";
-import { choose, fleet, need, onChange } from "./fleet.js";
+import { choose, fleet, hasFailed, need, onChange, step } from "./fleet.js";
 import { portray } from "./robot.js";
 import { age, folderName, printable } from "./text.js";
 
 /** @typedef {import("./fleet.js").Member} Member */
 
-/** Its status in a word or two, with the time in it. @param {Member} member */
-export function statusText({ needsOwner, status, seat }) {
-  return `${needsOwner ? "needs you" : status} ${age(seat?.statusSince)}`.trim();
+/** @param {Member} member */
+export function statusWord(member) {
+  if (hasFailed(member)) return String(member.attention?.kind).replace("_", " ");
+  if (member.needsOwner) return "needs you";
+  return member.status === "idle" && member.seat?.activity ? "waiting" : member.status;
 }
 
+/** Its status in a word or two, with the time in it. @param {Member} member */
+export const statusText = (member) => `${statusWord(member)} ${age(member.seat?.statusSince)}`.trim();
+
 /** What colours its status. @param {Member} member */
-export const tone = (member) => (member.needsOwner ? "needs" : member.status);
+export function tone({ needsOwner, status, seat }) {
+  if (needsOwner && status !== "lost") return "needs";
+  return seat?.activity ? "working" : status;
+}
 
 /** @param {string} name */
 export function createFigure(name) {
@@ -34,11 +42,12 @@ export function createFigure(name) {
 
   const draw = ifChanged((/** @type {Member} */ member, /** @type {string} */ doing, /** @type {boolean} */ chosen) => {
     const { seat, queued, parent } = member;
-    const says = printable(member.needsOwner ? need(member) : (seat?.stance?.note ?? ""));
+    const says = printable(member.needsOwner ? need(member) : (seat?.stance?.note ?? step(member)));
     const label = [
       `${printable(name)}, ${doing}`,
       seat?.stance?.pose,
       says,
+      printable(seat?.activity?.task ?? ""),
       queued > 0 && `${queued} queued`,
       `${member.harness} in ${folderName(member.workingDirectory)}`,
       parent && `hired by ${parent}`,

@@ -24,7 +24,9 @@
  * @property {string} personaId
  * @property {"starting" | "idle" | "working" | "blocked" | "unknown"} status
  * @property {string} statusSince
- * @property {{kind: string, detail: string}} [attention]
+ * @property {{task: string, tool?: string, retrying?: string, background: boolean, watching?: string[]}} [activity]
+ * @property {string} [model]
+ * @property {number} [contextPercent]
  * @property {Dialog} [dialog]
  * @property {{pose: string, note?: string}} [stance]
  * @property {string} [parentSeatId]
@@ -36,11 +38,13 @@
  * @property {"seated" | "seating" | "away" | "lost" | "closed"} standing
  * @property {number} queued
  * @property {number} unread
+ * @property {{kind: string, detail: string}} [attention]
+ * @property {{text: string}} [cutOff]
  * @property {number} revision
  * @property {{role: string, plain: string, at: string}} [latest]
  *
  * @typedef {{kind: "prompt" | "spawn", fromSeatId: string, toSeatId: string, at: string}} Edge
- * @typedef {{herdr: {running: boolean}, seats: Seat[], personas: Persona[], edges: Edge[]}} Snapshot
+ * @typedef {{herdr: {running: boolean}, seats: Seat[], personas: Persona[], closed: number, edges: Edge[]}} Snapshot
  *
  * @typedef {object} Presence
  * @property {string} name
@@ -57,6 +61,8 @@ export const fleet = {
   members: new Map(),
   /** @type {{kind: Edge["kind"], from: string, to: string, at: string}[]} */
   edges: [],
+  /** How many personas are closed. Only those that were fetched are members. */
+  closed: 0,
   /** Whose thread is open. @type {string | undefined} */
   chosen: undefined,
 };
@@ -82,11 +88,28 @@ function sameOr(member) {
   return known && JSON.stringify(known) === JSON.stringify(member) ? known : member;
 }
 
+/** @type {Snapshot | undefined} */
+let latest;
+/** @type {Persona[]} */
+let closed = [];
+
+/** @param {Persona[]} personas */
+export function takeClosed(personas) {
+  closed = personas;
+  if (latest) take(latest);
+}
+
 /** @param {Snapshot} snapshot */
 export function take(snapshot) {
+  const live = new Set(snapshot.personas.map((it) => it.personaId));
+  // An open thread stays until the service has said what became of its persona.
+  const leaving = latest?.personas.find((it) => it.personaId === fleet.chosen);
+  if (leaving) closed.push({ ...leaving, standing: "closed", attention: undefined });
+  closed = closed.filter((it) => !live.has(it.personaId));
+  [latest, fleet.closed] = [snapshot, snapshot.closed];
   const seats = new Map(snapshot.seats.map((seat) => [seat.personaId, seat]));
   const sitters = new Map(snapshot.seats.map((seat) => [seat.seatId, seat.personaId]));
-  const members = snapshot.personas.map((persona) => {
+  const members = [...snapshot.personas, ...closed].map((persona) => {
     const name = persona.personaId;
     const seat = seats.get(name);
     const status = persona.standing === "seating" ? "starting" : persona.standing;
@@ -96,7 +119,7 @@ export function take(snapshot) {
       seat,
       parent: sitters.get(seat?.parentSeatId ?? ""),
       status: seat?.status ?? status,
-      needsOwner: seat?.status === "blocked" || seat?.attention !== undefined,
+      needsOwner: seat?.status === "blocked" || persona.attention !== undefined,
     };
   });
   fleet.members = new Map(members.sort((a, b) => byName(a.name, b.name)).map((it) => [it.name, sameOr(it)]));
@@ -112,6 +135,34 @@ export function present() {
 }
 
 /** What a member needs the owner for. @param {Member} member */
-export function need({ seat }) {
-  return seat?.attention?.detail ?? "Waiting for you";
+export function need({ attention }) {
+  return attention?.detail ?? "Waiting for you";
+}
+
+/** The kinds of attention, the most pressing first. */
+const KINDS = [
+  "dialog",
+  "draft",
+  "unrecognised_screen",
+  "stopped",
+  "rebound_enter",
+  "unknown_shell",
+  "limit",
+  "signed_out",
+  "billing",
+  "failed",
+  "lost",
+];
+
+/** @param {Member} member */
+export const urgency = ({ attention }) => (attention ? KINDS.indexOf(attention.kind) : KINDS.length);
+
+/** Whether a failure is what it needs the owner for. @param {Member} member */
+export const hasFailed = (member) => member.attention !== undefined && urgency(member) >= KINDS.indexOf("limit");
+
+/** What it is doing for its task just now. @param {Member} member */
+export function step({ seat }) {
+  const { retrying, tool, watching, background } = seat?.activity ?? {};
+  if (retrying) return `Retrying: ${retrying}`;
+  return tool ?? (watching ? `Watching ${watching.join(", ")}` : background ? "Background work" : "");
 }

@@ -2,6 +2,7 @@
 
 import { enter } from "./api.js";
 import { drawAttention, watchAttention } from "./attention.js";
+import { drawClosed, watchClosed } from "./closed.js";
 import { clearUnreachable, withCommands } from "./dialogs.js";
 import { addDistrict } from "./districts.js";
 import { byId, set } from "./dom.js";
@@ -14,7 +15,9 @@ import { drawMessages } from "./messages.js";
 import { drawPanel, watchPanel } from "./panel.js";
 import { robot } from "./robot.js";
 import { drawRoom } from "./room.js";
+import { watchSearch } from "./search.js";
 import { follow } from "./stream.js";
+import { showUsage } from "./usage.js";
 
 const DOWN = "Lost the service. Reconnecting… If it was stopped, `clankie up` starts it. Your agents keep working.";
 const STOPPED = "The fleet's herdr server is not running. `clankie up` starts it, and so does a hire.";
@@ -44,6 +47,7 @@ const clicks = {
   hire: () => hire(),
   "first-hire": () => hire(),
   "add-district": addDistrict,
+  usage: showUsage,
   "show-room": () => (show("room"), choose(undefined)),
   "show-messages": () => (show("messages"), choose(undefined)),
 };
@@ -51,8 +55,8 @@ for (const [id, action] of Object.entries(clicks)) byId(id).addEventListener("cl
 byId("filter").addEventListener("input", drawMessages);
 byId("empty").prepend(robot("clankie", "resting"));
 show("room");
-for (const watch of [watchAttention, watchDrags, watchEdges, watchKeys, watchPanel]) watch();
-for (const draw of [drawRoom, drawMessages, drawPanel, drawAttention]) onChange(draw);
+for (const watch of [watchAttention, watchDrags, watchEdges, watchKeys, watchPanel, watchClosed, watchSearch]) watch();
+for (const draw of [drawRoom, drawMessages, drawPanel, drawAttention, drawClosed]) onChange(draw);
 setInterval(() => document.body.dataset.link === "live" && changed(), TICK_MS);
 // A new link pasted into this tab changes only the fragment, which loads nothing.
 addEventListener("hashchange", () => location.reload());

@@ -1,8 +1,9 @@
 // The Messages list: a row for each persona, with those who need the owner first.
 
 import { arrange, byId, h, ifChanged, keep, keepingFocus, set, setText } from "./dom.js";
-import { tone } from "./figure.js";
-import { choose, fleet, need } from "./fleet.js";
+import { showsClosed } from "./closed.js";
+import { statusWord, tone } from "./figure.js";
+import { choose, fleet, need, step, urgency } from "./fleet.js";
 import { portray } from "./robot.js";
 import { age, printable, tilde } from "./text.js";
 
@@ -27,8 +28,8 @@ function createRow(name) {
     set(row, { "data-tone": tone(member) });
     setText(unread, member.unread > 0 ? String(member.unread) : "");
     setText(where, tilde(member.workingDirectory));
-    setText(when, member.needsOwner ? "needs you" : member.seat ? ago || "now" : member.status);
-    setText(words, printable(member.needsOwner ? need(member) : latestWords(member)));
+    setText(when, member.needsOwner || !member.seat ? statusWord(member) : ago || "now");
+    setText(words, printable(member.needsOwner ? need(member) : step(member) || latestWords(member)));
   });
   /** @param {Member} member */
   const update = (member) => draw(member, age(member.latest?.at));
@@ -36,13 +37,14 @@ function createRow(name) {
 }
 
 /** @param {Member} member */
-const rank = (member) => (member.needsOwner ? 0 : member.standing === "closed" ? 2 : 1);
+const rank = (member) => urgency(member) + Number(member.standing === "closed");
 /** @param {Member} member */
 const spoke = (member) => (member.latest ? Date.parse(member.latest.at) : 0);
 
 export function drawMessages() {
   const wanted = /** @type {HTMLInputElement} */ (byId("filter")).value.trim().toLowerCase();
   const members = [...fleet.members.values()]
+    .filter((it) => it.standing !== "closed" || showsClosed())
     .filter((it) => !wanted || `${it.name} ${tilde(it.workingDirectory)}`.toLowerCase().includes(wanted))
     .sort((a, b) => rank(a) - rank(b) || spoke(b) - spoke(a));
   const views = keep(

@@ -6,7 +6,7 @@ import { createComposer } from "./composer.js";
 import { createRefusal, openForm } from "./dialogs.js";
 import { button, byId, h, set, setText } from "./dom.js";
 import { statusText, tone } from "./figure.js";
-import { choose, fleet } from "./fleet.js";
+import { choose, fleet, step } from "./fleet.js";
 import { move } from "./move.js";
 import { resume } from "./resume.js";
 import { portray } from "./robot.js";
@@ -61,13 +61,14 @@ function createPanel(name) {
   };
   const [portrait, status] = [h("span", { class: "portrait" }), h("span", { class: "doing" })];
   const [where, stance] = [h("p", { class: "where" }), h("p", { class: "stance" })];
+  const work = h("p", { class: "stance work" });
   const header = h(
     "header",
     {},
     button("‹", () => choose(undefined), { class: "back quiet", "aria-label": "Back", title: "Back (Esc)" }),
     portrait,
     h("div", { class: "who" }, h("h2", {}, h("span", { class: "name" }, printable(name)), " ", status), where),
-    h("div", { class: "actions" }, stance, ...Object.values(actions)),
+    h("div", { class: "actions" }, work, stance, ...Object.values(actions)),
   );
   const parts = [header, thread.element, asking.element, refusal.element, composer.element];
   const element = h("section", { id: "thread", tabindex: -1, "aria-label": name }, ...parts);
@@ -80,9 +81,18 @@ function createPanel(name) {
     setText(status, statusText(member));
     setText(
       where,
-      [member.harness, tilde(member.workingDirectory), parent && `hired by ${parent}`].filter(Boolean).join(" · "),
+      [
+        member.harness,
+        printable(seat?.model ?? ""),
+        seat?.contextPercent !== undefined && `context ${seat.contextPercent}%`,
+        tilde(member.workingDirectory),
+        parent && `hired by ${parent}`,
+      ]
+        .filter(Boolean)
+        .join(" · "),
     );
     setText(stance, printable([seat?.stance?.pose, seat?.stance?.note].filter(Boolean).join(": ")));
+    setText(work, printable([step(member), seat?.activity?.task].filter(Boolean).join(" · ")));
     actions.interrupt.hidden = member.status !== "working";
     actions.resume.hidden = standing !== "lost" && standing !== "closed";
     actions.move.hidden = standing !== "seated";

@@ -51,7 +51,7 @@ async function listen(tell) {
   try {
     const headers = await authorization(stop.signal);
     if (!headers) return false;
-    const response = await fetch("/v1/fleet/events", { headers, signal: stop.signal });
+    const response = await fetch("/v1/fleet/events?live=true", { headers, signal: stop.signal });
     if (!response.ok || !response.body) return response.status !== 401;
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
     for (let rest = ""; ;) {

@@ -3,6 +3,7 @@
 import { Failure, call, seatRoute } from "./api.js";
 import { button, h, set } from "./dom.js";
 import { createEntry } from "./entry.js";
+import { takeSought } from "./search.js";
 import { clock } from "./text.js";
 
 /**
@@ -48,7 +49,7 @@ export function createThread(name, refusal) {
   }
 
   /** @param {string} query @returns {Promise<Page>} */
-  const page = (query) => call("GET", seatRoute(name, `/thread?markdown=true&${query}`));
+  const page = (query) => call("GET", seatRoute(name, `/thread?markdown=true&tools=true&${query}`));
 
   /** Puts an answer straight after its own message, where that is shown. @param {(typeof shown)[number]} view */
   function place(view) {
@@ -115,11 +116,21 @@ export function createThread(name, refusal) {
     element.scrollTop = element.scrollHeight - fromEnd;
   }
 
+  /** @param {number | undefined} id */
+  async function seek(id) {
+    if (id === undefined) return;
+    while (!earlier.hidden && id < shown[0].id && element.isConnected) await readEarlier();
+    const found = shown.find((it) => it.id === id)?.element;
+    found?.classList.add("found");
+    if (found) toStartOf(found);
+  }
+
   async function readNews() {
     if (shown.length === 0) {
       const { entries, more } = await page("");
       earlier.hidden = !more;
-      return merge(entries);
+      merge(entries);
+      return seek(takeSought());
     }
     set(list, { "aria-live": "polite" });
     const oldest = shown.find((it, index) => it.mayChange() || index >= shown.length - RECHECKED) ?? shown[0];

@@ -8,7 +8,7 @@ use scripted::install;
 
 /// Modules of the process tests that gain nothing from a second run: they start no service, or
 /// test what does not depend on herdr.
-const ONLY_ONCE: [&str; 11] = [
+const ONLY_ONCE: [&str; 13] = [
     "fork",
     "window",
     "bundle",
@@ -16,6 +16,8 @@ const ONLY_ONCE: [&str; 11] = [
     "upgrade",
     "guards",
     "commons",
+    "night",
+    "delivery::answering",
     "console_asking",
     "delivery::harmless",
     "delivery::native",

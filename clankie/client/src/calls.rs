@@ -14,6 +14,13 @@ fn seat_route(seat: &str, rest: &str) -> String {
     format!("/v1/fleet/seats/{seat}{rest}")
 }
 
+fn with_query(route: &str, query: &impl serde::Serialize) -> String {
+    format!(
+        "{route}?{}",
+        serde_urlencoded::to_string(query).unwrap_or_default()
+    )
+}
+
 impl Client {
     pub async fn up(&self) -> Result<ServiceStatus> {
         self.post("/v1/up", &()).await
@@ -31,13 +38,47 @@ impl Client {
         self.post("/v1/commons/links", &()).await
     }
 
+    /// The snapshot, less the closed personas.
     pub async fn fleet(&self) -> Result<Snapshot> {
-        self.get("/v1/fleet").await
+        self.get("/v1/fleet?live=true").await
+    }
+
+    pub async fn closed(&self, query: &ClosedQuery) -> Result<Vec<Persona>> {
+        self.get(&with_query("/v1/fleet/closed", query)).await
+    }
+
+    pub async fn usage(&self, query: &UsageQuery) -> Result<Usage> {
+        self.get(&with_query("/v1/usage", query)).await
+    }
+
+    pub async fn digest(&self, query: &DigestQuery) -> Result<Digest> {
+        self.get(&with_query("/v1/digest", query)).await
+    }
+
+    pub async fn search(&self, query: &SearchQuery) -> Result<Found> {
+        self.get(&with_query("/v1/search", query)).await
+    }
+
+    pub async fn notices(&self, query: &NoticeQuery) -> Result<Notices> {
+        self.get(&with_query("/v1/events", query)).await
+    }
+
+    pub async fn forget(&self, request: &ForgetRequest) -> Result<Done> {
+        self.post("/v1/fleet/forget", request).await
+    }
+
+    pub async fn retry(&self, target: &str) -> Result<Retried> {
+        let request = RetryRequest {
+            target: target.into(),
+            key: Some(crate::fresh_key()),
+        };
+        self.post_keyed("/v1/fleet/retry", &request).await
     }
 
     /// The snapshot as the service wrote it, for passing on unparsed.
-    pub async fn fleet_json(&self) -> Result<Box<RawValue>> {
-        self.get("/v1/fleet").await
+    pub async fn fleet_json(&self, live: bool) -> Result<Box<RawValue>> {
+        self.get(&with_query("/v1/fleet", &FleetQuery { live }))
+            .await
     }
 
     pub async fn hire(&self, request: &HireRequest) -> Result<Seated> {
@@ -52,8 +93,8 @@ impl Client {
         self.post_keyed(&seat_route(seat, "/resume"), request).await
     }
 
-    pub async fn resume_all(&self) -> Result<Resumed> {
-        self.post_keyed("/v1/fleet/resume", &()).await
+    pub async fn resume_all(&self, request: &ResumeRequest) -> Result<Resumed> {
+        self.post_keyed("/v1/fleet/resume", request).await
     }
 
     pub async fn close(&self, seat: &str) -> Result<Done> {
@@ -71,16 +112,8 @@ impl Client {
     }
 
     pub async fn thread(&self, seat: &str, query: &ThreadQuery) -> Result<Thread> {
-        let mut rest = format!("/thread?wait={}&markdown={}", query.wait, query.markdown);
-        let limit = query.limit.map(i64::from);
-        for (name, value) in [
-            ("before", query.before),
-            ("after", query.after),
-            ("limit", limit),
-        ] {
-            rest.extend(value.map(|value| format!("&{name}={value}")));
-        }
-        self.get(&seat_route(seat, &rest)).await
+        self.get(&with_query(&seat_route(seat, "/thread"), query))
+            .await
     }
 
     /// Marks these entries as read, if any is news.

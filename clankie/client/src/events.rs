@@ -19,7 +19,7 @@ pub struct Snapshots {
 
 impl Client {
     pub async fn snapshots(&self) -> Result<Snapshots> {
-        let request = self.request(Method::GET, "/v1/fleet/events", Vec::new());
+        let request = self.request(Method::GET, "/v1/fleet/events?live=true", Vec::new());
         let response = timeout(SILENCE, request).await.map_err(|_| stuck())??;
         Ok(Snapshots {
             body: response.into_body(),

@@ -99,7 +99,8 @@ impl App {
                 self.shelved = None;
                 format!("Hiring {name}…")
             }
-            Action::Resume(_) | Action::ResumeAll => "Resuming…".to_owned(),
+            Action::Resume(_) | Action::ResumeAll(_) => "Resuming…".to_owned(),
+            Action::Retry(_) => "Retrying…".to_owned(),
             Action::ResumeElsewhere => {
                 let districts = roster::districts(&self.fleet);
                 return self.focus = Focus::Form(Form::directory(Purpose::Resume(name), districts));
@@ -129,7 +130,13 @@ impl App {
             Purpose::Resume(name) => {
                 let working_directory = Some(form.move_request().working_directory);
                 self.focus = Focus::List;
-                return self.act(name, Action::Resume(ResumeRequest { working_directory }));
+                return self.act(
+                    name,
+                    Action::Resume(ResumeRequest {
+                        working_directory,
+                        carry_on: false,
+                    }),
+                );
             }
             Purpose::Hire => {
                 let request = form.hire_request();
@@ -233,8 +240,9 @@ async fn perform(client: Client, name: Name, action: Action) -> Result<String> {
             .await
             .map(|_| "Resumed"),
         Action::ResumeElsewhere => return Ok(String::new()),
-        Action::ResumeAll => {
-            let Resumed { results, .. } = client.resume_all().await?;
+        Action::Retry(target) => client.retry(&target).await.map(|_| "Retried"),
+        Action::ResumeAll(request) => {
+            let Resumed { results, .. } = client.resume_all(&request).await?;
             let resumed = results.iter().filter(|it| it.failure.is_none()).count();
             let done = format!("Resumed {resumed} of {}", results.len());
             let failed = results

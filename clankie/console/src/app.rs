@@ -41,6 +41,7 @@ pub enum Focus {
     Form(Form),
     Menu(Menu),
     Asking(Box<Asking>),
+    Search(super::search::Search),
 }
 
 pub struct Notice {
@@ -92,7 +93,12 @@ impl Drop for Live {
 pub struct App {
     pub client: Client,
     updates: mpsc::UnboundedSender<Update>,
+    /// The latest snapshot, and the same with the closed personas that are shown.
+    pub live_fleet: Arc<Snapshot>,
     pub fleet: Arc<Snapshot>,
+    pub closed: super::closed::Closed,
+    /// Threads list each tool call.
+    pub shows_tools: bool,
     /// Why `fleet` is not being kept up to date.
     pub offline: Option<Failure>,
     /// By name and not by row, so that it stays with its persona when the list is sorted again.
@@ -129,7 +135,10 @@ impl App {
             notice: (!notices.is_empty()).then(|| Notice::bad(notices.join("; "))),
             client,
             updates,
+            live_fleet: fleet.clone(),
             fleet: fleet.clone(),
+            closed: Default::default(),
+            shows_tools: false,
             offline: None,
             chosen: None,
             focus: Focus::List,
@@ -151,10 +160,10 @@ impl App {
     }
 
     pub fn follow(&mut self, link: Link) {
-        self.fleet = match link {
-            Ok(fleet) => fleet,
+        match link {
+            Ok(fleet) => self.take_snapshot(fleet),
             Err(failure) => return self.offline = Some(failure),
-        };
+        }
         if self.offline.take().is_some() {
             self.thread.revision = None;
             self.notice = Some(Notice::good("Reconnected"));
@@ -235,6 +244,8 @@ impl App {
 
     /// Asks for whatever the next frame shows and the console lacks.
     pub fn fetch(&mut self) {
+        self.fetch_closed();
+        self.fetch_hits();
         let fleet = self.fleet.clone();
         let row = self.row(&fleet).filter(|_| self.offline.is_none());
         let watched = row.and_then(|row| row.seat).filter(|_| self.shows_screen);

@@ -29,6 +29,7 @@ impl App {
     fn paste(&mut self, text: &str) {
         match &mut self.focus {
             Focus::Form(form) => form.paste(text),
+            Focus::Search(search) => search.words.insert(&clankie_core::text::one_line(text)),
             Focus::Asking(asking) if asking.writing.is_some() => {
                 asking.writing.iter_mut().for_each(|it| it.insert(text))
             }
@@ -88,6 +89,7 @@ impl App {
                     self.choose_a_match();
                 }
             },
+            Focus::Search(_) => self.search_key(key),
             Focus::Help { scroll } => match key.code {
                 Up | PageUp => *scroll = scroll.saturating_sub(3),
                 Down | PageDown => *scroll += 3,
@@ -157,6 +159,9 @@ impl App {
             (Char('q'), _) => return Some(Leave::Exit(0)),
             (Char('?'), _) => self.focus = Focus::Help { scroll: 0 },
             (Char('/'), _) => (self.focus, self.zoomed) = (Focus::Filter, false),
+            (Char('s'), _) => self.focus = Focus::Search(Default::default()),
+            (Char('C'), _) => self.closed.shown ^= true,
+            (Char('t'), _) => (self.shows_tools, self.thread.columns) = (!self.shows_tools, None),
             (Char('z'), _) => self.zoomed ^= true,
             (Up | Char('k'), _) => self.step(-1),
             (Down | Char('j'), _) => self.step(1),
@@ -188,6 +193,7 @@ impl App {
             (Char('y'), Some(_)) => self.copy(),
             (Char('i'), Some(row)) => self.offer(Menu::interrupt(row)),
             (Char('c'), Some(row)) => self.offer(Menu::cancel(row, &self.thread)),
+            (Char('R'), Some(row)) => self.offer(Menu::retry(row)),
             (Char('x'), Some(row)) => self.offer(Menu::close(row)),
             (Char('r'), Some(row)) => self.offer(Menu::resume(row, &fleet)),
             (Char('m'), Some(row)) => {

@@ -4,14 +4,17 @@
 //! are in the composer. Whatever does act goes through a [`menu`], which needs an arrow key.
 
 mod actions;
+mod alerts;
 mod app;
 mod asking;
+mod closed;
 mod editor;
 mod form;
 mod keys;
 mod menu;
 mod question;
 mod roster;
+mod search;
 mod terminal;
 mod thread;
 mod view;
@@ -33,6 +36,7 @@ use tokio::time::sleep;
 
 use app::{App, Leave, Notice, Update};
 use terminal::{Endings, Screen};
+pub use wrap::clip;
 
 const RECONNECT: Duration = Duration::from_millis(250);
 
@@ -57,6 +61,7 @@ pub async fn run(client: &Client) -> Result<u8> {
         inbox,
         endings: Endings::catch()?,
         claim: None,
+        alerts: Default::default(),
     };
     let done = console.run().await;
     console.release().await;
@@ -88,6 +93,7 @@ struct Console {
     link: watch::Receiver<Link>,
     inbox: mpsc::UnboundedReceiver<Update>,
     endings: Endings,
+    alerts: alerts::Alerts,
     /// The pane that the console has reported itself in, and that report.
     claim: Option<(OwnPane, tokio::task::JoinHandle<()>)>,
 }
@@ -114,7 +120,9 @@ impl Console {
     /// Holds the terminal until something else needs it.
     async fn show(&mut self) -> Result<Leave> {
         let mut screen = Screen::take()?;
+        self.alerts.forget_title();
         loop {
+            terminal::write(&self.alerts.news(&self.app.fleet));
             self.claim();
             self.app.fetch();
             let stale_in = screen.draw(|frame| view::draw(frame, &mut self.app))?;

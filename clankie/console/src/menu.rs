@@ -2,7 +2,7 @@
 //! item carries its whole target, so neither stray typing nor a later snapshot can redirect it.
 
 use clankie_core::model::{
-    Answer, HireRequest, MessageId, MessageState, MoveRequest, Name, ResumeRequest, SeatId,
+    Answer, HireRequest, MessageId, MessageState, MoveRequest, Name, Need, ResumeRequest, SeatId,
     Snapshot, Standing, Status,
 };
 use clankie_core::text::one_line;
@@ -25,7 +25,9 @@ pub enum Action {
     ResumeElsewhere,
     /// In place of a persona that lost its seat.
     Hire(HireRequest),
-    ResumeAll,
+    ResumeAll(ResumeRequest),
+    /// A seat, or a message.
+    Retry(String),
 }
 
 pub struct Item {
@@ -103,6 +105,32 @@ impl Menu {
         Ok(Self::new(name, format!("Interrupt {name}?"), body, items))
     }
 
+    pub fn retry(row: Row) -> Offer {
+        let (name, seat) = (row.name(), row.seat.ok_or_else(|| seatless(row))?);
+        let is_held = seat
+            .attention
+            .as_ref()
+            .is_some_and(|it| (Need::Limit..Need::Failed).contains(&it.kind));
+        let mut items = Vec::from_iter(
+            is_held.then(|| item("Let its queue go on now", Action::Retry(name.to_string()))),
+        );
+        let failed = seat
+            .last_message
+            .iter()
+            .filter(|it| it.state.is_settled() && it.reply.is_none());
+        items.extend(failed.map(|it| {
+            item(
+                format!("Send again: {}", one_line(&it.text)),
+                Action::Retry(it.id.to_string()),
+            )
+        }));
+        if items.is_empty() {
+            return Err(format!("{name} has nothing to retry"));
+        }
+        let body = seat.attention.as_ref().map_or("", |it| &it.detail);
+        Ok(Self::new(name, format!("Retry {name}?"), body, items))
+    }
+
     pub fn close(row: Row) -> Offer {
         let name = row.name();
         if row.persona.standing == Standing::Closed {
@@ -137,7 +165,17 @@ impl Menu {
 
     pub fn resume(row: Row, fleet: &Snapshot) -> Offer {
         let (name, mut items) = (row.name(), Vec::new());
+        let carry_on = || ResumeRequest {
+            carry_on: true,
+            ..Default::default()
+        };
         if matches!(row.persona.standing, Standing::Lost | Standing::Closed) {
+            if let Some(turn) = &row.persona.cut_off {
+                items.push(item(
+                    format!("Resume {name}, and carry on: {}", turn.text),
+                    Action::Resume(carry_on()),
+                ));
+            }
             let label = format!("Resume {name} in {}", row.district());
             items.push(item(label, Action::Resume(ResumeRequest::default())));
             items.push(item(
@@ -148,7 +186,13 @@ impl Menu {
         let lost = || (fleet.personas.iter()).filter(|it| it.standing == Standing::Lost);
         if lost().any(|it| it.name != *name) {
             let label = format!("Resume all who lost a seat ({})", lost().count());
-            items.push(item(label, Action::ResumeAll));
+            if lost().any(|it| it.cut_off.is_some()) {
+                items.push(item(
+                    format!("{label}, and carry on their turns"),
+                    Action::ResumeAll(carry_on()),
+                ));
+            }
+            items.push(item(label, Action::ResumeAll(ResumeRequest::default())));
         }
         if items.is_empty() {
             return Err("Nobody has lost a seat".to_owned());

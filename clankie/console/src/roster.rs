@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use clankie_core::model::{Name, Persona, Seat, Snapshot, Standing, Status};
+use clankie_core::model::{Name, Need, Persona, Seat, Snapshot, Standing, Status};
 use clankie_local::paths::tilde;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,7 +26,7 @@ impl<'a> Row<'a> {
     }
 
     pub fn needs_owner(&self) -> bool {
-        self.seat.is_some_and(Seat::needs_owner)
+        self.persona.attention.is_some() || self.seat.is_some_and(Seat::needs_owner)
     }
 
     pub fn group(&self) -> Group<'a> {
@@ -40,8 +40,16 @@ impl<'a> Row<'a> {
     /// Its status, or why it has none.
     pub fn word(&self) -> &'static str {
         match self.seat {
-            Some(seat) if seat.needs_owner() && seat.status != Status::Blocked => "held",
-            Some(seat) => seat.status.word(),
+            Some(seat)
+                if seat.status != Status::Blocked
+                    && seat
+                        .attention
+                        .as_ref()
+                        .is_some_and(|it| it.kind < Need::Limit) =>
+            {
+                "held"
+            }
+            Some(seat) => seat.word(),
             None => self.persona.standing.word(),
         }
     }
@@ -77,7 +85,13 @@ pub fn rows(fleet: &Snapshot) -> Vec<Row<'_>> {
     rows.sort_by_cached_key(|row| {
         let name = row.name().as_str();
         let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
-        (row.group(), stem, name.len(), name)
+        (
+            row.group(),
+            row.persona.attention.as_ref().map(|it| it.kind),
+            stem,
+            name.len(),
+            name,
+        )
     });
     rows
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use clankie_core::failure::{Attempt, Result};
 use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste, Event, EventStream};
+use crossterm::style::Print;
 use crossterm::terminal::{self, Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
 use futures_util::StreamExt;
@@ -15,6 +16,9 @@ use ratatui::style::Color;
 use ratatui::{Frame, Terminal};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::mpsc;
+
+const SAVE_TITLE: &str = "\x1b[22;2t";
+const RESTORE_TITLE: &str = "\x1b[23;2t";
 
 pub struct Screen {
     terminal: Option<Terminal<CrosstermBackend<Stdout>>>,
@@ -46,7 +50,15 @@ impl Screen {
         };
         let clear = Clear(ClearType::All);
         let terminal = terminal::enable_raw_mode()
-            .and_then(|()| execute!(stdout(), EnterAlternateScreen, clear, EnableBracketedPaste))
+            .and_then(|()| {
+                execute!(
+                    stdout(),
+                    EnterAlternateScreen,
+                    Print(SAVE_TITLE),
+                    clear,
+                    EnableBracketedPaste
+                )
+            })
             .and_then(|()| Terminal::new(CrosstermBackend::new(stdout())));
         screen.terminal = Some(terminal.trying_to("take the terminal")?);
         // crossterm's read never returns from a terminal that has hung up, so it gets a thread.
@@ -102,6 +114,12 @@ impl Drop for Screen {
     }
 }
 
+pub fn write(sequences: &str) {
+    if !sequences.is_empty() {
+        let _ = execute!(stdout(), Print(sequences));
+    }
+}
+
 pub fn copy(text: &str) {
     let _ = execute!(
         stdout(),
@@ -114,6 +132,7 @@ fn restore() {
         let _ = execute!(
             stdout(),
             DisableBracketedPaste,
+            Print(RESTORE_TITLE),
             LeaveAlternateScreen,
             cursor::Show
         );

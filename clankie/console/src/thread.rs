@@ -29,6 +29,8 @@ pub struct Thread {
     pub news: Option<i64>,
     /// The newest unread entry, until the view has been brought to it.
     pub arrived: Option<i64>,
+    /// The entry that a search has found, until the view has been brought to it.
+    pub sought: Option<i64>,
     /// The newest entry that has been shown, until the service is told.
     pub seen: Option<Entry>,
 }
@@ -54,7 +56,11 @@ impl Thread {
             let from = self.entries.iter().find(open).or(self.entries.last());
             return Some(from.map_or(Page::Latest, |entry| Page::After(entry.id - 1)));
         }
-        let wanted = std::mem::take(&mut self.wants_earlier) && self.earlier;
+        let is_earlier = self
+            .sought
+            .zip(self.entries.first())
+            .is_some_and(|(id, first)| id < first.id);
+        let wanted = (std::mem::take(&mut self.wants_earlier) || is_earlier) && self.earlier;
         Some(Page::Before(self.entries.first().filter(|_| wanted)?.id))
     }
 
@@ -103,6 +109,7 @@ pub async fn fetch(client: &Client, name: &Name, page: Page) -> Result<model::Th
             limit,
             wait: false,
             markdown: true,
+            tools: true,
         };
         client.thread(name.as_str(), &query).await
     };

@@ -28,6 +28,7 @@ pub enum Reason {
     SeatBlocked,
     SeatLost,
     NotCancellable,
+    NothingToRetry,
     NotInterrupted,
     StaleDialog,
     PartialDialog,

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::model::{Dialog, MessageId, TurnId};
+use crate::model::{Amount, Dialog, MessageId, TurnId};
 
 /// A point in a conversation's feed. Only the feed that gave it can go on from it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -80,10 +80,59 @@ pub enum Ending {
     },
     Failed {
         detail: String,
+        #[serde(default)]
+        cause: Cause,
     },
     Interrupted {
         detail: String,
     },
+}
+
+/// Why a turn failed, by the harness's own word.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Cause {
+    #[default]
+    Other,
+    Limit {
+        #[schema(value_type = Option<String>, format = DateTime)]
+        until: Option<Timestamp>,
+        /// The harness may carry on by itself then.
+        #[serde(default)]
+        continues: bool,
+    },
+    SignedOut,
+    Billing,
+    /// The harness or its pane died.
+    Lost,
+}
+
+/// What a feed tells besides prompts and endings. None of it settles a message.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Note {
+    Spent(Spend),
+    /// The main conversation's model has answered, and is so full if that is known.
+    Measured {
+        model: Option<String>,
+        percent: Option<u8>,
+    },
+    Called {
+        id: String,
+        summary: String,
+    },
+    Returned {
+        id: String,
+    },
+}
+
+/// What one response of a model used.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Spend {
+    /// The same wherever the record is copied to.
+    pub response: String,
+    pub model: String,
+    pub at: Timestamp,
+    pub amount: Amount,
 }
 
 impl Ending {
@@ -96,6 +145,7 @@ impl Ending {
 
     pub fn failed(detail: impl Into<String>) -> Self {
         Self::Failed {
+            cause: Cause::Other,
             detail: detail.into(),
         }
     }

@@ -168,4 +168,6 @@ pub struct Session {
     pub conversation: Conversation,
     pub activity: Option<Activity>,
     pub version: Option<String>,
+    /// It has a command running in the background.
+    pub background: bool,
 }

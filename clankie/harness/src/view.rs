@@ -16,6 +16,8 @@ pub struct View {
     pub working: bool,
     /// Stray output has overwritten the box. Ctrl-L has the harness draw it again.
     pub spoiled: bool,
+    /// Its words for a request that it is trying again, where it tells that in no other way.
+    pub retrying: Option<String>,
     pub input: Input,
 }
 

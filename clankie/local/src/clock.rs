@@ -13,6 +13,32 @@ pub fn now() -> Timestamp {
     .unwrap_or(now)
 }
 
+/// Returns at that time of day, or never. A timer stands still while the machine sleeps, so this
+/// looks at the clock every ten seconds.
+pub async fn alarm(at: Option<Timestamp>) {
+    let Some(at) = at else {
+        return std::future::pending().await;
+    };
+    while let Ok(left) = std::time::Duration::try_from(at.duration_since(now())) {
+        tokio::time::sleep(left.clamp(
+            std::time::Duration::from_millis(1),
+            std::time::Duration::from_secs(10),
+        ))
+        .await;
+    }
+}
+
+/// A time as this machine's clock shows it, with its date unless that is today.
+pub fn local(at: Timestamp) -> String {
+    let [at, now] = [at, now()].map(|it| it.to_zoned(jiff::tz::TimeZone::system()));
+    let format = if at.date() == now.date() {
+        "%H:%M"
+    } else {
+        "%b %d %H:%M"
+    };
+    at.strftime(format).to_string()
+}
+
 /// The time since `then`, in its largest unit: `9s`, `2m`, `3h`.
 pub fn age(then: Timestamp) -> String {
     match Timestamp::now().duration_since(then).as_secs().max(0) {

@@ -61,6 +61,11 @@ impl Paths {
         self.state.join("clankie.db")
     }
 
+    /// Says how the notify command last failed, until it works.
+    pub fn notify_failure(&self) -> PathBuf {
+        self.state.join("notify-failure")
+    }
+
     pub fn log(&self, name: &str) -> PathBuf {
         self.state.join(format!("logs/{name}.log"))
     }

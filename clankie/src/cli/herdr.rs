@@ -55,7 +55,7 @@ impl Args {
             owner_only(context.own_seat().await?.as_ref(), "changing the binding")?;
             settings::change(&client.paths.settings(), &set.changes()?)?;
         }
-        let settings = settings::load(&client.paths.settings())?;
+        let settings = settings::load(&client.paths.settings())?.herdr;
         let active = match client.herdr().await {
             Err(failure) if failure.reason == Reason::ServiceUnreachable => None,
             status => status?.active,

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use clankie_client::fresh_key;
 use clankie_core::failure::Result;
 use clankie_core::model::{
-    Control, HireRequest, Hold, LaneKind, Live, Seated, Status, TerminalReason,
+    Control, HireRequest, LaneKind, Live, Need, Seated, Status, TerminalReason,
 };
 use clankie_local::paths::tilde;
 
@@ -45,9 +45,8 @@ pub struct Args {
     /// Wait for the answer to the brief, and print it
     #[arg(long)]
     wait: bool,
-    /// Stop waiting for the answer after this long
-    #[arg(long, value_name = "TIME", value_parser = input::seconds)]
-    timeout: Option<f64>,
+    #[command(flatten)]
+    patience: wait::Patience,
     /// Arguments for the harness
     #[arg(last = true)]
     args: Vec<String>,
@@ -82,7 +81,7 @@ impl Args {
             .out
             .spinning(&format!("Starting {}", request.name), hiring)
             .await?;
-        report(context, "Hired", seated, self.wait.then_some(self.timeout)).await
+        report(context, "Hired", seated, self.wait.then_some(self.patience)).await
     }
 }
 
@@ -91,7 +90,7 @@ pub async fn report(
     context: &Context,
     verb: &str,
     mut seated: Seated,
-    wait: Option<Option<f64>>,
+    wait: Option<wait::Patience>,
 ) -> Result<Exit> {
     let (out, seat) = (context.out, seated.seat.clone());
     out.narrate(&format!(
@@ -119,15 +118,15 @@ pub async fn report(
         let live = Live {
             status: seat.status,
             dialog: seat.dialog,
-            hold: Some(Hold::Dialog),
+            hold: Some(Need::Dialog),
         };
         let mut blocked = live.obstacle(&seat.name);
         if let Some(message) = &seated.message {
             blocked.fix += &format!("; {} goes out then", message.id);
         }
         outcome = Err(blocked);
-    } else if let (Some(timeout), Some(message)) = (wait, &mut seated.message) {
-        outcome = wait::for_message(context, message, timeout).await;
+    } else if let (Some(patience), Some(message)) = (wait, &mut seated.message) {
+        outcome = wait::for_message(context, message, patience).await;
     }
     let Err(failure) = outcome else {
         let waited = seated.message.as_ref().filter(|_| wait.is_some());

@@ -1,11 +1,14 @@
 //! Reading what commands are given: texts, directories and times.
 
-use std::io::Read;
+use std::io::{IsTerminal, Read, Write, stderr, stdin};
 use std::path::{Path, PathBuf};
 
 use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::{MAX_MESSAGE_BYTES, check_text, too_large};
+use clankie_core::text::printable;
+use clankie_local::output::Output;
 use clankie_local::paths::expand_home;
+use jiff::{SignedDuration, Timestamp, Zoned, civil};
 
 /// An argument's text, or stdin's for `-`.
 pub fn text(argument: String) -> Result<String> {
@@ -75,6 +78,7 @@ pub fn seconds(text: &str) -> Result<f64, String> {
         ("s", 1.0),
         ("m", 60.0),
         ("h", 3600.0),
+        ("d", 86400.0),
         ("", 1.0),
     ];
     let found = units
@@ -83,6 +87,62 @@ pub fn seconds(text: &str) -> Result<f64, String> {
     found
         .filter(|seconds| seconds.is_finite() && *seconds >= 0.0)
         .ok_or_else(|| "use seconds, or a time such as 90s, 5m or 2h".to_owned())
+}
+
+/// A moment: so long ago, as in `8h`, or a date or a time of day that has passed.
+pub fn moment(text: &str) -> Result<Timestamp, &'static str> {
+    let now = Zoned::now();
+    let ago = || {
+        now.timestamp()
+            .checked_sub(SignedDuration::try_from_secs_f64(seconds(text).ok()?).ok()?)
+            .ok()
+    };
+    let date = || {
+        Some(
+            text.parse::<civil::DateTime>()
+                .ok()?
+                .to_zoned(now.time_zone().clone())
+                .ok()?
+                .timestamp(),
+        )
+    };
+    let time = || {
+        let today = now.with().time(text.parse().ok()?).build().ok()?;
+        Some(
+            if today > now {
+                today.yesterday().ok()?
+            } else {
+                today
+            }
+            .timestamp(),
+        )
+    };
+    let found = ago()
+        .or_else(|| text.parse().ok())
+        .or_else(date)
+        .or_else(time);
+    found.map(|it| it.max(Timestamp::UNIX_EPOCH)).ok_or("use a time ago such as 8h or 7d, a time of day such as 22:00, or a date such as 2026-01-31")
+}
+
+/// Whether a person is there to answer a question.
+pub fn can_ask(out: Output) -> bool {
+    !out.json && stdin().is_terminal() && stderr().is_terminal()
+}
+
+/// Asks for a yes or a no. Enter alone gives `usual`.
+pub fn agrees(question: &str, usual: bool) -> bool {
+    let _ = write!(
+        stderr(),
+        "{} {} ",
+        printable(question),
+        if usual { "[Y/n]" } else { "[y/N]" }
+    );
+    let mut answer = String::new();
+    let is_said = stdin().read_line(&mut answer).is_ok_and(|it| it > 0);
+    match answer.trim().to_lowercase().as_str() {
+        "" => is_said && usual,
+        word => ["y", "yes"].contains(&word),
+    }
 }
 
 #[cfg(test)]

@@ -5,7 +5,10 @@ mod cancel;
 mod close;
 mod commons;
 mod completions;
+mod digest;
 mod doctor;
+mod events;
+mod forget;
 mod herdr;
 mod hire;
 mod input;
@@ -14,7 +17,9 @@ mod logs;
 mod peek;
 mod relocate;
 mod resume;
+mod retry;
 mod roster;
+mod search;
 mod seat;
 mod seat_ask;
 mod seat_bridge;
@@ -24,8 +29,10 @@ mod seat_run;
 mod send;
 mod service;
 mod stance;
+mod table;
 mod thread;
 mod update;
+mod usage;
 mod wait;
 mod watch;
 
@@ -72,8 +79,13 @@ enum Command {
     Send(send::Args),
     Wait(wait::Args),
     Cancel(cancel::Args),
-    /// List the seats, and who has lost one
-    Roster,
+    Retry(retry::Args),
+    #[command(visible_alias = "ls")]
+    Roster(roster::Args),
+    Digest(digest::Args),
+    Usage(usage::Args),
+    Search(search::Args),
+    Events(events::Args),
     Commons(commons::Args),
     Thread(thread::Args),
     Peek(peek::Args),
@@ -83,6 +95,7 @@ enum Command {
     Move(relocate::Args),
     Close(close::Args),
     Resume(resume::Args),
+    Forget(forget::Args),
     Stance(stance::Args),
     Watch(watch::Args),
     Seat(seat::Args),
@@ -157,7 +170,7 @@ pub fn main(build: Build) -> ExitCode {
         .try_get_matches_from(&arguments);
     let cli = match parsed.and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => cli,
-        Err(error) => return usage(&error, &arguments).into(),
+        Err(error) => return misuse(&error, &arguments).into(),
     };
     let out = Output::new(cli.json);
     let done = match cli.command {
@@ -194,7 +207,7 @@ fn start(command: Option<Command>, build: Build, out: Output) -> Result<Exit> {
     done
 }
 
-fn usage(error: &clap::Error, arguments: &[OsString]) -> Exit {
+fn misuse(error: &clap::Error, arguments: &[OsString]) -> Exit {
     let json = arguments
         .iter()
         .take_while(|word| *word != "--")
@@ -220,12 +233,19 @@ async fn run(command: Option<Command>, context: &Context) -> Result<Exit> {
     if command.is_none() && !context.out.json && clankie_console::can_open() {
         return clankie_console::run(context.service().await?).await;
     }
-    match command.unwrap_or(Command::Roster) {
+    match command.unwrap_or(Command::Roster(Default::default())) {
         Command::Hire(args) => args.run(context).await,
         Command::Send(args) => args.run(context).await,
         Command::Wait(args) => args.run(context).await,
         Command::Cancel(args) => args.run(context).await,
-        Command::Roster => roster::run(context).await,
+        Command::Retry(args) => args.run(context).await,
+        Command::Roster(args) => args.run(context).await,
+        Command::Digest(args) => args.run(context).await,
+        Command::Usage(args) => args.run(context).await,
+        Command::Search(args) => args.run(context).await,
+        Command::Events(args) => args.run(context).await,
+        Command::Forget(args) => args.run(context).await,
+
         Command::Commons(args) => args.run(context).await,
         Command::Thread(args) => args.run(context).await,
         Command::Peek(args) => args.run(context).await,

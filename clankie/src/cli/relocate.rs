@@ -1,4 +1,3 @@
-use std::io::{IsTerminal, Write, stderr, stdin};
 use std::path::PathBuf;
 
 use clankie_client::fresh_key;
@@ -39,9 +38,10 @@ impl Args {
             {
                 Ok(seated) => return hire::report(context, "Moved", seated, None).await,
                 Err(failure)
-                    if failure.reason == Reason::ConfirmationRequired && can_ask(context) =>
+                    if failure.reason == Reason::ConfirmationRequired
+                        && input::can_ask(context.out) =>
                 {
-                    if !agrees(&failure.detail) {
+                    if !input::agrees(&format!("Note: {}.\nMove it?", failure.detail), false) {
                         return Err(Failure {
                             detail: format!("{} was not moved", self.seat),
                             ..failure
@@ -53,19 +53,4 @@ impl Args {
             }
         }
     }
-}
-
-fn can_ask(context: &Context) -> bool {
-    !context.out.json && stdin().is_terminal() && stderr().is_terminal()
-}
-
-fn agrees(warning: &str) -> bool {
-    let _ = write!(
-        stderr(),
-        "Note: {}.\nMove it? [y/N] ",
-        clankie_core::text::printable(warning)
-    );
-    let mut answer = String::new();
-    stdin().read_line(&mut answer).is_ok()
-        && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
 }

@@ -1,7 +1,8 @@
 use std::path::PathBuf;
 
+use clankie_client::Client;
 use clankie_core::failure::{Failure, Result};
-use clankie_core::model::{ResumeRequest, Resumed, Status};
+use clankie_core::model::{ClosedQuery, CutOff, Name, ResumeRequest, Resumed, Status};
 
 use super::{Context, Exit, hire, input};
 
@@ -16,20 +17,38 @@ pub struct Args {
     /// Resume everyone who lost a seat
     #[arg(long, conflicts_with = "name")]
     all: bool,
+    /// Carry on a turn that was cut off, before the queue; on a terminal it asks
+    #[arg(long = "continue")]
+    carry_on: bool,
 }
 
 impl Args {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let (client, out) = (context.service().await?, context.out);
-        if let Some(name) = self.name {
-            let working_directory = self.dir.as_deref().map(input::directory).transpose()?;
-            let request = ResumeRequest { working_directory };
+        let request = ResumeRequest {
+            working_directory: self.dir.as_deref().map(input::directory).transpose()?,
+            carry_on: self.carry_on || input::can_ask(out) && self.offer(client).await?,
+        };
+        let tell = |name: &Name, cut_off: &Option<CutOff>| {
+            let fate = if request.carry_on {
+                "It carries that on first"
+            } else {
+                "That is not carried on"
+            };
+            cut_off
+                .iter()
+                .for_each(|it| out.narrate(&format!("{}. {fate}", named(name, it))));
+        };
+        if let Some(name) = &self.name {
             let seated = out
-                .spinning("Resuming", client.resume(&name, &request))
+                .spinning("Resuming", client.resume(name, &request))
                 .await?;
+            tell(&seated.seat.name, &seated.cut_off);
             return hire::report(context, "Resumed", seated, None).await;
         }
-        let resumed: Resumed = out.spinning("Resuming", client.resume_all()).await?;
+        let resumed: Resumed = out
+            .spinning("Resuming", client.resume_all(&request))
+            .await?;
         let failure = resumed
             .results
             .iter()
@@ -39,6 +58,7 @@ impl Args {
                 out.narrate("Nobody has lost a seat");
             }
             for result in &resumed.results {
+                tell(&result.name, &result.cut_off);
                 let blocked = result
                     .seat
                     .as_ref()
@@ -56,4 +76,36 @@ impl Args {
             }
         }))
     }
+
+    /// Asks whether to carry on the turns that were cut off, if any was.
+    async fn offer(&self, client: &Client) -> Result<bool> {
+        let mut personas = client.fleet().await?.personas;
+        if let Some(name) = &self.name {
+            personas.retain(|it| it.name.as_str() == name);
+            personas.extend(
+                client
+                    .closed(&ClosedQuery {
+                        name: self.name.clone(),
+                    })
+                    .await?,
+            );
+        }
+        let turns = personas
+            .iter()
+            .filter_map(|it| Some(named(&it.name, it.cut_off.as_ref()?) + "\n"));
+        let turns = String::from_iter(turns);
+        Ok(!turns.is_empty()
+            && input::agrees(
+                &format!("{turns}Carry on with that, before the queue?"),
+                true,
+            ))
+    }
+}
+
+fn named(name: &Name, CutOff { message, text }: &CutOff) -> String {
+    let id = message
+        .as_ref()
+        .map(|it| format!(" ({it})"))
+        .unwrap_or_default();
+    format!("{name}'s turn was cut off: \"{text}\"{id}")
 }

@@ -1,153 +1,187 @@
 use clankie_core::failure::{Attempt, Result};
-use clankie_core::model::{Seat, Snapshot, Standing, Status};
-use clankie_core::text::one_line;
+use clankie_core::model::{Doing, Name, Need, Persona, Seat, Snapshot, Standing, Status};
 use clankie_local::clock::age;
 use clankie_local::paths::tilde;
-use unicode_width::UnicodeWidthStr;
+use serde::Serialize;
 
 use super::output::{Output, Tone};
+use super::table::{self, Cell, count};
 use super::{Context, Exit};
 
-const COLUMNS: [&str; 8] = [
+const COLUMNS: [&str; 10] = [
     "NAME",
     "STATUS",
     "HARNESS",
+    "MODEL",
+    "CONTEXT",
     "DIRECTORY",
     "QUEUED",
     "UNREAD",
     "HIRED BY",
     "SAYS",
 ];
-type Row = [(Tone, String); COLUMNS.len()];
 
-pub async fn run(context: &Context) -> Result<Exit> {
-    let snapshot = context.service().await?.fleet_json().await?;
-    if context.out.json {
-        return Ok(context.out.result(&snapshot, || {}));
-    }
-    show(
-        context.out,
-        &serde_json::from_str(snapshot.get()).trying_to("read the roster")?,
-    );
-    Ok(0)
+/// List the seats, and who has lost one
+#[derive(clap::Args, Default)]
+pub struct Args {
+    /// Leave the closed personas out of the JSON
+    #[arg(long)]
+    live: bool,
+    /// One short record for each seat
+    #[arg(long)]
+    brief: bool,
 }
 
-fn show(out: Output, snapshot: &Snapshot) {
-    snapshot
-        .herdr
-        .notices
-        .iter()
-        .for_each(|notice| out.narrate(&format!("Note: {notice}")));
-    let mut rows: Vec<Row> = snapshot
-        .seats
-        .iter()
-        .map(|seat| row(seat, snapshot))
-        .collect();
-    for persona in snapshot
-        .personas
-        .iter()
-        .filter(|it| it.seat_id.is_none() && it.standing != Standing::Closed)
-    {
-        let says = match persona.standing {
-            Standing::Lost => format!("lost its seat: clankie resume {}", persona.name),
-            Standing::Away => "in a session that is not the fleet now".to_owned(),
-            _ => String::new(),
+#[derive(Serialize)]
+struct Brief<'a> {
+    name: &'a Name,
+    status: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    attention: Option<Need>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    queued: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    task: Option<String>,
+}
+
+impl Args {
+    pub async fn run(self, context: &Context) -> Result<Exit> {
+        let (out, client) = (context.out, context.service().await?);
+        let whole = out.json && !self.brief;
+        let snapshot = client.fleet_json(self.live || !whole).await?;
+        if whole {
+            return Ok(out.result(&snapshot, || {}));
+        }
+        let snapshot: Snapshot =
+            serde_json::from_str(snapshot.get()).trying_to("read the roster")?;
+        let personas = snapshot
+            .personas
+            .iter()
+            .filter(|it| it.standing != Standing::Closed);
+        let mut members: Vec<_> = personas
+            .map(|it| (it, snapshot.seats.iter().find(|seat| seat.name == it.name)))
+            .collect();
+        members.sort_by_key(|(it, _)| {
+            (
+                it.attention.is_none(),
+                it.attention.as_ref().map(|it| it.kind),
+            )
+        });
+        if !self.brief {
+            show(out, &snapshot, &members);
+            return Ok(0);
+        }
+        let seats: Vec<_> = members
+            .iter()
+            .map(|(persona, seat)| brief(persona, *seat))
+            .collect();
+        let row = |it: &Brief| {
+            let needs = it.attention.map(|it| it.to_string()).unwrap_or_default();
+            [
+                it.name.to_string(),
+                it.status.into(),
+                needs,
+                count(it.queued.unwrap_or(0)),
+                it.task.clone().unwrap_or_default(),
+            ]
+            .map(|it| (Tone::Plain, it))
         };
-        let (name, standing) = (persona.name.to_string(), persona.standing.to_string());
-        let place = tilde(&persona.working_directory);
-        let cells = [
-            name,
-            standing,
-            persona.harness.clone(),
-            place,
-            count(persona.queued),
-            count(persona.unread),
-            String::new(),
-            says,
-        ];
-        rows.push(cells.map(|cell| (Tone::Dim, cell)));
+        let titles = ["NAME", "STATUS", "NEEDS", "QUEUED", "TASK"];
+        Ok(out.result(&serde_json::json!({ "seats": seats }), || {
+            table::print(out, titles, seats.iter().map(row).collect())
+        }))
     }
-    if rows.is_empty() {
-        out.say("Nobody is hired. Try: clankie hire ada --dir PATH --brief \"…\" --wait");
-    } else {
-        table(out, rows);
+}
+
+fn brief<'a>(persona: &'a Persona, seat: Option<&Seat>) -> Brief<'a> {
+    let task = seat.and_then(|it| Some(&it.activity.as_ref()?.task));
+    Brief {
+        name: &persona.name,
+        status: seat.map_or(persona.standing.word(), |it| it.status.word()),
+        attention: persona.attention.as_ref().map(|it| it.kind),
+        queued: Some(persona.queued).filter(|it| *it > 0),
+        task: task.map(|it| clankie_console::clip(it, 32)),
+    }
+}
+
+fn show(out: Output, snapshot: &Snapshot, members: &[(&Persona, Option<&Seat>)]) {
+    for notice in &snapshot.herdr.notices {
+        out.narrate(&format!("Note: {notice}"));
+    }
+    let row = |(persona, seat): &(&Persona, Option<&Seat>)| {
+        seat.map_or_else(|| seatless(persona), |it| seated(persona, it, snapshot))
+    };
+    match members {
+        [] => out.say("Nobody is hired. Try: clankie hire ada --dir PATH --brief \"…\" --wait"),
+        _ => table::print(out, COLUMNS, members.iter().map(row).collect()),
     }
     if !snapshot.herdr.running {
         out.narrate("The fleet is stopped: `clankie up` starts it");
     }
 }
 
-fn count(number: usize) -> String {
-    match number {
-        0 => String::new(),
-        _ => number.to_string(),
-    }
+fn seatless(persona: &Persona) -> [Cell; COLUMNS.len()] {
+    let says = match persona.standing {
+        Standing::Lost => format!("lost its seat: clankie resume {}", persona.name),
+        Standing::Away => "in a session that is not the fleet now".to_owned(),
+        _ => String::new(),
+    };
+    let cells = [
+        persona.name.to_string(),
+        persona.standing.to_string(),
+        persona.harness.clone(),
+        String::new(),
+        String::new(),
+        tilde(&persona.working_directory),
+        count(persona.queued),
+        count(persona.unread),
+        String::new(),
+        says,
+    ];
+    cells.map(|cell| (Tone::Dim, cell))
 }
 
-fn row(seat: &Seat, snapshot: &Snapshot) -> Row {
+fn seated(persona: &Persona, seat: &Seat, snapshot: &Snapshot) -> [Cell; COLUMNS.len()] {
     let tone = match seat.status {
         _ if seat.needs_owner() => Tone::Red,
-        Status::Working => Tone::Yellow,
+        _ if seat.activity.is_some() => Tone::Yellow,
         Status::Idle => Tone::Green,
         _ => Tone::Dim,
     };
-    let parent = snapshot
-        .seats
-        .iter()
-        .find(|it| Some(&it.seat_id) == seat.parent_seat_id.as_ref());
-    let persona = snapshot.personas.iter().find(|it| it.name == seat.name);
-    let says = match (&seat.stance, &seat.dialog) {
-        (_, Some(dialog)) => dialog.headline().to_owned(),
-        (Some(stance), _) => stance
-            .note
-            .iter()
-            .fold(stance.pose.to_string(), |pose, note| {
-                format!("{pose}: {note}")
-            }),
-        (None, None) => (seat.attention.as_ref()).map_or(String::new(), |it| it.detail.clone()),
+    let parent =
+        (snapshot.seats.iter()).find(|it| Some(&it.seat_id) == seat.parent_seat_id.as_ref());
+    let stance = seat.stance.as_ref().map(|it| {
+        (it.note.iter()).fold(it.pose.to_string(), |pose, note| format!("{pose}: {note}"))
+    });
+    let doing = |it: &Doing| {
+        (it.step().iter()).fold(clankie_console::clip(&it.task, 60), |task, step| {
+            format!("{step} · {task}")
+        })
+    };
+    let says = match &seat.attention {
+        Some(attention) => attention.detail.clone(),
+        None => {
+            Vec::from_iter(stance.into_iter().chain(seat.activity.as_ref().map(doing))).join(" · ")
+        }
     };
     [
         (Tone::Bold, seat.name.to_string()),
-        (tone, format!("{} {}", seat.status, age(seat.status_since))),
+        (tone, format!("{} {}", seat.word(), age(seat.status_since))),
         (Tone::Plain, seat.harness.clone()),
+        (Tone::Dim, seat.model.clone().unwrap_or_default()),
+        (
+            Tone::Dim,
+            seat.context_percent
+                .map(|it| format!("{it}%"))
+                .unwrap_or_default(),
+        ),
         (Tone::Plain, tilde(&seat.working_directory)),
         (Tone::Plain, count(seat.queued)),
-        (Tone::Cyan, count(persona.map_or(0, |it| it.unread))),
+        (Tone::Cyan, count(persona.unread)),
         (
             Tone::Plain,
-            parent
-                .map(|parent| parent.name.to_string())
-                .unwrap_or_default(),
+            parent.map(|it| it.name.to_string()).unwrap_or_default(),
         ),
         (Tone::Plain, says),
     ]
-}
-
-/// Prints the columns that have something in them.
-fn table(out: Output, mut rows: Vec<Row>) {
-    rows.iter_mut()
-        .flatten()
-        .for_each(|(_, cell)| *cell = one_line(cell));
-    let widest = |column: usize| {
-        rows.iter()
-            .map(|row| row[column].1.width())
-            .max()
-            .unwrap_or(0)
-    };
-    let shown: Vec<_> = (0..COLUMNS.len())
-        .filter(|&column| widest(column) > 0)
-        .map(|column| (column, widest(column).max(COLUMNS[column].len())))
-        .collect();
-    for row in [COLUMNS.map(|title| (Tone::Dim, title.to_owned()))]
-        .iter()
-        .chain(&rows)
-    {
-        let cells = shown.iter().flat_map(|&(column, width)| {
-            [
-                row[column].clone(),
-                (Tone::Plain, " ".repeat(width + 2 - row[column].1.width())),
-            ]
-        });
-        out.parts(&cells.collect::<Vec<_>>());
-    }
 }

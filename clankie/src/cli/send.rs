@@ -3,8 +3,9 @@ use std::time::Duration;
 
 use clankie_client::fresh_key;
 use clankie_core::failure::{Failure, Reason, Result};
-use clankie_core::model::{MessageState, Receipt, SendRequest};
+use clankie_core::model::{Message, MessageState, Receipt, SendRequest};
 
+use super::output::Output;
 use super::{Context, Exit, input, wait};
 
 /// However short the timeout, the service gets this long to take the message.
@@ -29,9 +30,8 @@ pub struct Args {
     /// Send only once for this key; a repeat returns the first message
     #[arg(long, value_name = "KEY")]
     id: Option<String>,
-    /// Stop waiting after this long; the message goes on
-    #[arg(long, value_name = "TIME", value_parser = input::seconds)]
-    timeout: Option<f64>,
+    #[command(flatten)]
+    patience: wait::Patience,
 }
 
 impl Args {
@@ -49,6 +49,7 @@ impl Args {
 
         let sending = context.service().await?.send(&self.seat, &request);
         let limit = self
+            .patience
             .timeout
             .and_then(|it| Duration::try_from_secs_f64(it).ok());
         let limit = limit.map_or(Duration::MAX, |it| it.max(STORING));
@@ -70,24 +71,15 @@ impl Args {
             failure
         })?;
         if self.wait {
-            wait::for_message(context, &mut receipt.message, self.timeout).await?;
+            wait::for_message(context, &mut receipt.message, self.patience).await?;
         }
         let message = &receipt.message;
-        out.result(&receipt, || match (message.state, &message.detail) {
-            (MessageState::Answered, _) if !self.wait => {
-                out.say(&format!("{} answered by {}", message.id, message.to))
+        out.result(&receipt, || {
+            if self.wait {
+                wait::show(out, message)
+            } else {
+                show(out, message)
             }
-            (state, _) if state.is_settled() => wait::show(out, message),
-            (MessageState::Queued, Some(why)) => {
-                out.say(&format!("{} queued for {} ({why})", message.id, message.to))
-            }
-            (MessageState::Queued, None) => {
-                out.say(&format!("{} queued for {}", message.id, message.to))
-            }
-            (MessageState::Sent, Some(why)) => {
-                out.say(&format!("{} sent to {} ({why})", message.id, message.to))
-            }
-            (state, _) => out.say(&format!("{} {state} to {}", message.id, message.to)),
         });
         // Without --wait, only a message that may not have arrived is a failure.
         Ok(if self.wait || message.state == MessageState::Uncertain {
@@ -95,5 +87,27 @@ impl Args {
         } else {
             0
         })
+    }
+}
+
+/// Says how far a message has got.
+pub fn show(out: Output, message: &Message) {
+    let Message {
+        id,
+        to,
+        state,
+        detail,
+        ..
+    } = message;
+    let why = detail
+        .as_ref()
+        .map(|it| format!(" ({it})"))
+        .unwrap_or_default();
+    match state {
+        MessageState::Answered => out.say(&format!("{id} answered by {to}")),
+        state if state.is_settled() => wait::show(out, message),
+        MessageState::Queued => out.say(&format!("{id} queued for {to}{why}")),
+        MessageState::Sent => out.say(&format!("{id} sent to {to}{why}")),
+        state => out.say(&format!("{id} {state} to {to}")),
     }
 }

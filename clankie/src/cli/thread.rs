@@ -21,6 +21,9 @@ pub struct Args {
     /// Only entries older than the one with this id
     #[arg(long, value_name = "ID", conflicts_with = "follow")]
     before: Option<i64>,
+    /// Show each turn's tool calls
+    #[arg(long)]
+    tools: bool,
     /// Do not mark its news as read
     #[arg(long)]
     keep_unread: bool,
@@ -32,6 +35,7 @@ impl Args {
         let mut query = ThreadQuery {
             before: self.before,
             limit: Some(self.limit),
+            tools: self.tools,
             ..Default::default()
         };
         let mut page = client.thread(&self.seat, &query).await?;
@@ -69,6 +73,7 @@ impl Args {
             query = ThreadQuery {
                 after: Some(last),
                 wait: true,
+                tools: self.tools,
                 ..Default::default()
             };
             page = loop {
@@ -90,6 +95,10 @@ fn time(entry: &Entry) -> String {
 
 fn show(out: Output, name: &Name, entry: &Entry, previous: Option<&Entry>) {
     let time = time(entry);
+    entry
+        .tools
+        .iter()
+        .for_each(|it| out.parts(&[(Tone::Dim, format!("  ▸ {it}"))]));
     let to = match (&entry.reply_to, entry.quote_after(previous)) {
         (Some(id), Some(quote)) => format!("  to {id}: {}", one_line(quote)),
         (Some(id), None) => format!("  to {id}"),

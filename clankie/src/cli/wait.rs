@@ -13,9 +13,21 @@ pub struct Args {
     /// Return when the first has settled
     #[arg(long)]
     any: bool,
-    /// Stop waiting after this long
+    /// Also wait for background work, and for the seats that they watch
+    #[arg(long)]
+    crew: bool,
+    #[command(flatten)]
+    patience: Patience,
+}
+
+#[derive(clap::Args, Clone, Copy)]
+pub struct Patience {
+    /// Stop waiting after this long; the work goes on
     #[arg(long, value_name = "TIME", value_parser = input::seconds)]
-    timeout: Option<f64>,
+    pub timeout: Option<f64>,
+    /// Go on waiting while a usage limit with a known reset holds the queue
+    #[arg(long)]
+    through_limits: bool,
 }
 
 impl Args {
@@ -25,7 +37,9 @@ impl Args {
         let request = WaitRequest {
             targets: self.targets,
             any: self.any,
-            timeout: self.timeout,
+            crew: self.crew,
+            timeout: self.patience.timeout,
+            through_limits: self.patience.through_limits,
         };
         let settled = wait(context, &what, request).await?;
         out.result(&settled, || {
@@ -74,12 +88,16 @@ async fn wait(context: &Context, what: &str, request: WaitRequest) -> Result<Set
 pub async fn for_message(
     context: &Context,
     message: &mut Message,
-    timeout: Option<f64>,
+    Patience {
+        timeout,
+        through_limits,
+    }: Patience,
 ) -> Result<()> {
     let request = WaitRequest {
         targets: vec![message.id.to_string()],
-        any: false,
         timeout,
+        through_limits,
+        ..Default::default()
     };
     let settled = wait(context, message.to.as_str(), request)
         .await
@@ -134,7 +152,7 @@ pub fn show(
     } else {
         "is"
     };
-    let fix = format!("see `clankie peek {to}`, and send it again if it is still wanted");
+    let fix = format!("see `clankie peek {to}`, and `clankie retry {id}` if it is still wanted");
     out.explain(&Failure::new(
         Reason::Other,
         format!("{id} to {to} {how} {state}{why}"),

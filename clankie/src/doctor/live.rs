@@ -118,8 +118,9 @@ impl Trial<'_> {
     async fn answer(&mut self, message: &Message) -> Result<()> {
         let request = WaitRequest {
             targets: vec![message.id.to_string()],
-            any: false,
+
             timeout: Some(ANSWER_TIMEOUT.as_secs_f64()),
+            ..Default::default()
         };
         let results = self.client.wait(request, || {}).await?.results;
         let ended = results

@@ -13,7 +13,7 @@ use clankie_core::finding::Findings;
 use clankie_core::model::{Binding, HerdrSettings, Snapshot, Source, Standing};
 use clankie_harness::{self as harness, Harness};
 use clankie_local::herdr::{binding, bundled, quote};
-use clankie_local::paths::{Paths, find_program, is_executable, tilde};
+use clankie_local::paths::{Paths, expand_home, find_program, is_executable, tilde};
 use clankie_local::settings;
 use clankie_service::Store;
 
@@ -30,6 +30,8 @@ pub async fn examine(client: &Client, build: Build) -> Findings {
         Err(failure) => found.failed("settings", failure.clone()),
     }
     let settings = settings.unwrap_or_default();
+    notify(&mut found, paths, &settings.notify.command);
+    let settings = settings.herdr;
     let snapshot = service(&mut found, client, build).await;
     let fleet = match &snapshot {
         Some(snapshot) => snapshot.herdr.clone(),
@@ -51,6 +53,21 @@ pub async fn examine(client: &Client, build: Build) -> Findings {
         store(&mut found, paths);
     }
     found
+}
+
+fn notify(found: &mut Findings, paths: &Paths, command: &[String]) {
+    let Some(program) = command.first() else {
+        return;
+    };
+    let path = std::env::var("PATH").unwrap_or_default();
+    let exists =
+        is_executable(&expand_home(program.as_ref())) || find_program(program, &path).is_some();
+    let fix = "mend `command` under [notify]: a program and its arguments, which no shell reads";
+    match std::fs::read_to_string(paths.notify_failure()) {
+        _ if !exists => found.problem("notify", format!("{program} is not a program"), fix),
+        Ok(why) => found.problem("notify", format!("{program} failed: {why}"), fix),
+        Err(_) => found.ok("notify", program),
+    }
 }
 
 async fn service(found: &mut Findings, client: &Client, build: Build) -> Option<Snapshot> {

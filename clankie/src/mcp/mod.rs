@@ -3,6 +3,7 @@
 //! Each call runs `clankie --json`, so a tool's results and errors are the command's own, and a
 //! call that is cancelled is a command that was interrupted: the work goes on.
 
+mod history;
 mod invocation;
 mod stdio;
 mod tools;
@@ -58,6 +59,10 @@ impl Server {
         fleet.is_some_and(|fleet| OwnPane::claim(caller, &fleet).is_some())
     }
 
+    fn tools() -> rmcp::handler::server::tool::ToolRouter<Self> {
+        Self::tool_router() + Self::history_tools()
+    }
+
     async fn run(&self, invocation: Result<Invocation>) -> CallToolResult {
         let done = async { self.spawn(invocation?).await }.await;
         done.unwrap_or_else(|failure| CallToolResult::structured_error(json!(failure)))
@@ -100,7 +105,7 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let in_fleet = self.is_in_fleet().await;
-        let mut tools = Self::tool_router().list_all();
+        let mut tools = Self::tools().list_all();
         tools.retain(|it| in_fleet || it.name != "watch");
         tools.sort_by_key(|it| tools::ORDER.iter().position(|name| *name == it.name));
         Ok(ListToolsResult::with_all_items(tools))
@@ -111,7 +116,7 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (router, cancellation) = (Self::tool_router(), context.ct.clone());
+        let (router, cancellation) = (Self::tools(), context.ct.clone());
         let alive = show_life(context.peer.clone(), context.meta.get_progress_token());
         tokio::select! {
             done = router.call(ToolCallContext::new(self, request, context)) => done,

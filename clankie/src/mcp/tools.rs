@@ -11,13 +11,19 @@ use super::Server;
 use super::invocation::{Checked, Invocation, Time};
 
 /// As they are listed, which is the order in which a captain comes to need them.
-pub const ORDER: [&str; 9] = [
-    "roster", "hire", "send", "wait", "thread", "peek", "move", "close", "watch",
+pub const ORDER: [&str; 14] = [
+    "roster", "hire", "send", "wait", "thread", "peek", "move", "close", "watch", "retry",
+    "digest", "usage", "search", "events",
 ];
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Nothing {}
+struct Roster {
+    /// One short record for each agent, which is usually enough
+    brief: Option<bool>,
+    /// Leave out the closed
+    live: Option<bool>,
+}
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -75,6 +81,10 @@ struct Wait {
     targets: Vec<String>,
     /// Return when the first has settled
     any: Option<bool>,
+    /// Also wait for background work, and for the agents that they watch
+    crew: Option<bool>,
+    /// Go on waiting through a usage limit with a known reset
+    through_limits: Option<bool>,
     /// Seconds to wait; the work goes on after
     #[schemars(with = "Option<f64>")]
     timeout: Option<Time>,
@@ -119,9 +129,14 @@ impl Server {
     #[tool(annotations(read_only_hint = true))]
     async fn roster(
         &self,
-        Parameters(Checked(given)): Parameters<Checked<Nothing>>,
+        Parameters(Checked(given)): Parameters<Checked<Roster>>,
     ) -> CallToolResult {
-        self.run(given.map(|_| Invocation::of("roster"))).await
+        self.run(given.map(|it| {
+            Invocation::of("roster")
+                .switch("brief", it.brief)
+                .switch("live", it.live)
+        }))
+        .await
     }
 
     /// Start a coding agent in a directory. It knows only what its brief says.
@@ -169,6 +184,8 @@ impl Server {
         self.run(given.map(|it| {
             Invocation::of("wait")
                 .switch("any", it.any)
+                .switch("crew", it.crew)
+                .switch("through-limits", it.through_limits)
                 .option("timeout", it.timeout)
                 .operands(it.targets)
         }))

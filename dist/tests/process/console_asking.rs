@@ -92,7 +92,7 @@ fn a_lost_seat_is_not_replaced_unasked_and_resumes_in_another_folder() {
     console.wait_for("Resume ada instead");
     back_to_the_list(&console);
     std::fs::remove_dir_all(api).unwrap();
-    pick(&console, "r", "in another directory", 2);
+    pick(&console, "r", "in another directory", 3);
     console.type_text("web\r");
     console.wait_for("Resumed ada");
     assert_eq!(ada.seat("ada").unwrap()["workingDirectory"], web);

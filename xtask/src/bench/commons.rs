@@ -3,6 +3,8 @@
 use std::thread;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use scripted::Owner;
+
 use super::{Bench, at_once, median, seat_name};
 
 /// So that the events of a turn's start are over before its end is timed.
@@ -13,12 +15,18 @@ pub fn run(bench: &mut Bench) {
     let owner = bench.owner().build();
     owner.up();
     at_once(4, 0..count, |index| drop(owner.hire(&seat_name(index))));
+    let shown = until_shown(bench, &owner, "turn");
+    bench.time(&format!("status to the commons, {count} seats"), shown, 100);
+}
+
+/// `gates` starts the names of the gates that it uses up.
+pub fn until_shown(bench: &Bench, owner: &Owner, gates: &str) -> Duration {
     let page = owner.commons();
     let name = seat_name(0);
     let figure = format!(".figure[data-name={name}]");
 
-    let shown = median(bench.runs(), |run| {
-        let gate = format!("turn-{run}");
+    median(bench.runs(), |run| {
+        let gate = format!("{gates}-{run}");
         owner.send(&name, &format!("@@gate:{gate}"));
         page.wait_for(&format!("{figure}[data-status=working]"));
         // A task queued from an animation frame runs once that frame is drawn.
@@ -38,6 +46,5 @@ pub fn run(bench: &mut Bench) {
         let at = Duration::from_millis(page.run("return shown").as_u64().expect("a time"));
         let took = (UNIX_EPOCH + at).duration_since(start);
         took.expect("the turn ends after its gate opens")
-    });
-    bench.time(&format!("status to the commons, {count} seats"), shown, 100);
+    })
 }

@@ -5,6 +5,7 @@ mod console;
 mod delivery;
 mod flood;
 mod history;
+mod night;
 mod scale;
 mod seats;
 mod soak;
@@ -40,6 +41,9 @@ pub struct Arguments {
     /// How many entries the long thread has
     #[arg(long, default_value_t = 100_000)]
     entries: usize,
+    /// How many entries the store has, for search, usage and the digest
+    #[arg(long, default_value_t = 1_000_000)]
+    stored: u32,
     /// How large the large transcript is
     #[arg(long, default_value_t = 200)]
     transcript_mb: usize,
@@ -68,6 +72,8 @@ enum Group {
     Real,
     /// A long thread and a large transcript
     History,
+    /// Notices, looking back over a million entries, and many closed personas
+    Night,
     /// A change of status, until the commons shows it in Chromium
     Commons,
     /// The console beside many seats
@@ -106,11 +112,12 @@ pub fn run(arguments: Arguments) -> Result<()> {
     if let Some(duration) = bench.arguments.soak {
         soak::run(&mut bench, duration);
     }
-    let groups: [(_, fn(&mut Bench)); 7] = [
+    let groups: [(_, fn(&mut Bench)); 8] = [
         (Group::Seats, seats::run),
         (Group::Scripted, delivery::scripted),
         (Group::Real, delivery::real),
         (Group::History, history::run),
+        (Group::Night, night::run),
         (Group::Commons, commons::run),
         (Group::Console, console::run),
         (Group::Flood, flood::run),

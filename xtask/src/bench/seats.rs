@@ -45,13 +45,23 @@ pub fn run(bench: &mut Bench) {
     });
     bench.time("seat-hook", hook, 10);
 
+    let limited = count / 10;
+    at_once(4, 0..limited, |index| {
+        drop(
+            owner
+                .clankie(&["send", &seat_name(index), "@@limit:7200", "--wait"])
+                .exits(1),
+        )
+    });
+    // The index catches up first.
+    thread::sleep(Duration::from_secs(5));
     let service = owner.service_pid().expect("the service runs");
     let idle = Duration::from_secs(bench.arguments.idle_seconds);
     let before = usage(service);
     thread::sleep(idle);
     let after = usage(service);
     let share = (after.cpu - before.cpu).div_duration_f64(idle) * 100.0;
-    let name = format!("idle service, {count} seats");
+    let name = format!("idle service, {count} seats, {limited} at a limit");
     bench.figure(
         &format!("{name}: CPU"),
         &format!("{share:.2}%"),
@@ -62,8 +72,8 @@ pub fn run(bench: &mut Bench) {
     bench.figure(
         &format!("{name}: memory"),
         &megabytes(memory),
-        "40 MB",
-        memory <= 40_000_000,
+        "30 MB",
+        memory <= 30_000_000,
     );
 
     let seating = || -> Vec<[Value; 3]> {

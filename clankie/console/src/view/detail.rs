@@ -1,6 +1,6 @@
 //! The chosen persona: who it is, its thread or screen, what it waits for, and the composer.
 
-use clankie_core::model::{Stance, Standing};
+use clankie_core::model::{Need, Stance, Standing};
 use clankie_core::text::one_line;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
@@ -93,7 +93,24 @@ fn call(row: Row, columns: usize, most: usize) -> Option<(Paragraph<'static>, u1
             question::read(dialog).asked,
             ("a", "to see it all and answer"),
         ),
-        _ if row.needs_owner() => (
+        (_, Standing::Seated)
+            if let Some(it) = row
+                .persona
+                .attention
+                .as_ref()
+                .filter(|it| it.kind >= Need::Limit) =>
+        {
+            (
+                if it.kind == Need::Failed {
+                    "Failed"
+                } else {
+                    "Its queue is held"
+                },
+                it.detail.clone(),
+                ("R", "retries"),
+            )
+        }
+        _ if row.seat.is_some() && row.needs_owner() => (
             "Waiting for you",
             "Messages wait until its pane shows an empty input box.".to_owned(),
             ("ctrl+o", "opens the pane"),
@@ -171,6 +188,14 @@ fn conversation(frame: &mut Frame, area: Rect, app: &mut App, row: Row) {
     let columns = usize::from(inner.width).max(1);
 
     let mut facts = format!(" · {}", row.persona.harness);
+    facts.extend(
+        row.seat
+            .and_then(|it| Some(format!(" · {}", it.model.as_ref()?))),
+    );
+    facts.extend(
+        row.seat
+            .and_then(|it| Some(format!(" · {}% full", it.context_percent?))),
+    );
     facts.extend(row.hired_by.map(|parent| format!(" · hired by {parent}")));
     facts.extend((row.persona.queued > 0).then(|| format!(" · {} queued", row.persona.queued)));
     let place = clip_start(
@@ -181,6 +206,13 @@ fn conversation(frame: &mut Frame, area: Rect, app: &mut App, row: Row) {
     let mut about = vec![Line::from(vec![place.blue(), facts.dim()])];
     if let Some(said) = row.seat.and_then(|seat| seat.stance.as_ref()) {
         about.extend(paragraph(&stance(said), columns, Style::new().italic()));
+    }
+    if let Some(doing) = row.seat.and_then(|seat| seat.activity.as_ref()) {
+        about.extend(
+            doing
+                .step()
+                .map(|it| Line::from(clip(&format!("▸ {it}"), columns).yellow())),
+        );
     }
     about.push(Line::styled("─".repeat(columns), DIM));
     let [top, body] =
@@ -200,7 +232,13 @@ fn conversation(frame: &mut Frame, area: Rect, app: &mut App, row: Row) {
             (Paragraph::new(lines).scroll((0, live.pan as u16)), note)
         }
         None => {
-            let lines = thread::visible(&mut app.thread, row.name(), columns, app.page);
+            let lines = thread::visible(
+                &mut app.thread,
+                row.name(),
+                columns,
+                app.page,
+                app.shows_tools,
+            );
             let below = app.thread.scroll;
             let note = match app.sending.iter().any(|it| it.to == *row.name()) {
                 true => Some(" sending… ".to_owned()),

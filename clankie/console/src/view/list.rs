@@ -50,6 +50,15 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App, rows: &[Row]) -> Durat
             start = lines.len();
         }
     }
+    if app.fleet.closed > 0 && !app.closed.shown && app.filter.is_blank() {
+        lines.extend(
+            [
+                Line::default(),
+                Line::styled(format!(" {} closed: C shows them", app.fleet.closed), DIM),
+            ]
+            .map(|it| (it, None)),
+        );
+    }
     if let Some(Range { start, end }) = chosen {
         app.list_top = app.list_top.max(end.saturating_sub(height)).min(start);
     }
@@ -176,6 +185,8 @@ fn seat(row: Row, chosen: bool, drafted: bool, names: usize, columns: usize) -> 
                     .map(|it| (it.detail.clone(), Style::new())),
             ),
         }
+        let doing = seat.activity.as_ref().filter(|_| seat.attention.is_none());
+        below.extend(doing.map(|it| (it.step().unwrap_or_else(|| it.task.clone()), DIM)));
         below.extend(
             seat.stance
                 .as_ref()

@@ -51,7 +51,7 @@ pub fn draw(frame: &mut Frame, app: &mut App) -> Duration {
     let [left, right] =
         Layout::horizontal([Constraint::Length(list_width), Constraint::Fill(1)]).areas(body);
     let mut stale_in = NEVER;
-    if everyone.is_empty() && app.chosen.is_none() {
+    if everyone.is_empty() && app.chosen.is_none() && app.fleet.closed == 0 {
         welcome(frame, body);
     } else {
         stale_in = list::draw(frame, left, app, &app.listed(&fleet));
@@ -90,11 +90,12 @@ fn paragraph(text: &str, columns: usize, style: Style) -> Vec<Line<'static>> {
 fn mark(row: Row) -> (&'static str, Style) {
     let plain = Style::new();
     match (row.seat.map(|seat| seat.status), row.persona.standing) {
+        (None, Standing::Lost) => ("×", plain.magenta()),
         _ if row.needs_owner() => ("▲", plain.red().bold()),
+        _ if row.word() == "waiting" => ("◐", plain.yellow()),
         (Some(Status::Working), _) => ("●", plain.yellow()),
         (Some(Status::Idle), _) => ("○", plain.green()),
         (Some(Status::Starting), _) | (None, Standing::Seating) => ("◌", plain.blue()),
-        (None, Standing::Lost) => ("×", plain.magenta()),
         _ => ("·", DIM),
     }
 }
@@ -136,7 +137,7 @@ fn header(frame: &mut Frame, area: Rect, app: &App, everyone: &[Row]) {
     if !app.fleet.herdr.running {
         spans.push("  The fleet is stopped; a hire or resume starts it".yellow());
     }
-    let kinds = ["need", "working", "idle", "starting", "lost"];
+    let kinds = ["need", "working", "waiting", "idle", "starting"];
     for kind in kinds {
         let of_kind = |row: &&Row| {
             kind == if row.needs_owner() {
@@ -188,6 +189,7 @@ fn footer(app: &App, chosen: Option<Row>, columns: usize) -> Vec<Line<'static>> 
             ("ctrl+o", "viewer"),
         ],
         Focus::Filter => vec![("enter", "keep"), ("esc", "clear"), ("↑↓", "choose")],
+        Focus::Search(_) => vec![("enter", "open"), ("↑↓", "choose"), ("esc", "back")],
         Focus::Help { .. } => vec![("esc", "back")],
         Focus::Asking(asking) if asking.stale => vec![("esc", "back")],
         Focus::Asking(asking) if asking.writing.is_some() => {
@@ -245,6 +247,7 @@ fn list_keys(chosen: Option<Row>, other: &'static str) -> Vec<(&'static str, &'s
         ("m", "move", seat.is_some()),
         ("x", "close", seat.is_some()),
         ("/", "find", chosen.is_some()),
+        ("s", "search", chosen.is_some()),
     ];
     let keys = keys.into_iter().filter(|(.., applies)| *applies);
     keys.map(|(key, does, _)| (key, does)).collect()

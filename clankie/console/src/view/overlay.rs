@@ -9,6 +9,7 @@ use ratatui::widgets::{Clear, Paragraph};
 use super::{ACCENT, DIM, choices, notice, panel, paragraph};
 use crate::app::{App, Focus};
 use crate::form::{Field, Form, Purpose};
+use crate::search::Search;
 use crate::wrap::{self, clip, clip_start};
 
 const KEYS: &[(&str, &str)] = &[
@@ -27,12 +28,16 @@ const KEYS: &[(&str, &str)] = &[
     ("tab", "its thread, or its live screen; ← → pan that"),
     ("pgup pgdn", "scroll"),
     ("y", "copy the entry at the foot of the thread"),
+    ("t", "show or fold tool calls"),
+    ("s", "search all threads"),
+    ("C", "show or hide the closed"),
     ("z", "hide the list"),
     ("ctrl+o", "open it in the viewer; ctrl+b q comes back"),
     ("h", "hire"),
     ("m", "move it to another directory"),
     ("i", "interrupt its turn"),
     ("c", "cancel a queued message"),
+    ("R", "retry a failure, or release a held queue"),
     ("x", "close it"),
     ("r", "resume it, or all who lost a seat"),
     ("q", "quit; the agents keep working"),
@@ -65,6 +70,10 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
                 choices::dialog(asking, columns, height, &mut cursor),
             )
         }
+        Focus::Search(search) => (
+            "Search all threads".to_owned(),
+            hits(search, columns, height, &mut cursor),
+        ),
         Focus::List | Focus::Composer | Focus::Filter => return,
     };
     frame.buffer_mut().set_style(area, DIM.not_bold());
@@ -114,6 +123,41 @@ fn help(scroll: &mut usize, columns: usize, height: usize) -> Vec<Line<'static>>
     lines.push(Line::default());
     lines.extend(paragraph(LEGEND, columns, DIM));
     scrolled(lines, scroll, height)
+}
+
+fn hits(
+    search: &mut Search,
+    columns: usize,
+    height: usize,
+    cursor: &mut Option<(u16, u16)>,
+) -> Vec<Line<'static>> {
+    let window = search.words.window(columns, 1);
+    *cursor = Some(window.cursor);
+    let mut lines = vec![Line::from(window.rows.concat()), Line::default()];
+    if search.hits.is_empty() && !search.answered.is_empty() {
+        lines.push(Line::styled("Nothing was found", DIM));
+    }
+    let room = (height.saturating_sub(2) / 2).max(1);
+    for (index, hit) in search
+        .hits
+        .iter()
+        .enumerate()
+        .skip((search.chosen + 1).saturating_sub(room))
+        .take(room)
+    {
+        let name = format!(
+            "{} {}",
+            if index == search.chosen { "●" } else { "○" },
+            wrap::shown(hit.name.as_str())
+        );
+        lines.push(Line::from(vec![
+            name.fg(ACCENT).bold(),
+            format!(" {} {}", hit.role, clankie_local::clock::local(hit.at)).dim(),
+        ]));
+        lines.push(clip(&format!("  {}", hit.text), columns).into());
+    }
+    lines.resize(height, Line::default());
+    lines
 }
 
 fn fields(

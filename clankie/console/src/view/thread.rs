@@ -15,10 +15,11 @@ pub fn visible(
     name: &Name,
     columns: usize,
     height: usize,
+    tools: bool,
 ) -> Vec<Line<'static>> {
     if thread.columns.replace(columns) != Some(columns) {
         let before = thread.rows.len();
-        lay_out(thread, name, columns);
+        lay_out(thread, name, columns, tools);
         if std::mem::take(&mut thread.grew) && thread.scroll > 0 {
             thread.scroll = (thread.scroll + thread.rows.len()).saturating_sub(before);
         }
@@ -38,6 +39,9 @@ pub fn visible(
             thread.scroll = thread.rows.len().saturating_sub(start + height);
         }
     }
+    if let Some((_, start)) = thread.starts.iter().find(|it| Some(it.0) == thread.sought) {
+        (thread.scroll, thread.sought) = (thread.rows.len().saturating_sub(start + height), None);
+    }
     thread.scroll = thread.scroll.min(thread.rows.len().saturating_sub(height));
     let end = thread.rows.len() - thread.scroll;
     // Two pages early, so that the earlier entries are there before the owner is.
@@ -45,7 +49,7 @@ pub fn visible(
     thread.rows[end.saturating_sub(height)..end].to_vec()
 }
 
-fn lay_out(thread: &mut Thread, name: &Name, columns: usize) {
+fn lay_out(thread: &mut Thread, name: &Name, columns: usize, tools: bool) {
     let (mut rows, mut starts, mut previous) = (Vec::new(), Vec::new(), None);
     let zone = TimeZone::system();
     for each in in_reading_order(&thread.entries) {
@@ -64,6 +68,18 @@ fn lay_out(thread: &mut Thread, name: &Name, columns: usize) {
                 wrap::clip(&format!("↳ to: {quote}"), columns),
                 DIM,
             ));
+        }
+        match each.tools.len() {
+            0 => {}
+            _ if tools => rows.extend(
+                each.tools
+                    .iter()
+                    .map(|it| Line::styled(wrap::clip(&format!("▸ {it}"), columns), DIM)),
+            ),
+            count => rows.push(Line::styled(
+                format!("▸ tool calls: {count} (t shows them)"),
+                DIM,
+            )),
         }
         rows.extend(entry(each, name, columns, &time));
         previous = Some(each);
@@ -98,6 +114,8 @@ fn entry(entry: &Entry, name: &Name, columns: usize, time: &str) -> Vec<Line<'st
     if let Some(detail) = &entry.detail {
         let detail = match detail.as_str() {
             "dialog" => "waits for the dialog to be answered",
+            "limit" => "waits for the usage limit to lift",
+            "signed_out" | "billing" => "waits for you to mend its account; R retries",
             "draft" => "waits for the draft in its input box",
             "unrecognised_screen" => "waits for its input box to show",
             other => other,

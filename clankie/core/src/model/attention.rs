@@ -5,12 +5,13 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::message::words;
-use super::{Dialog, Name, Status};
+use super::{Dialog, MessageId, Name, Status};
 use crate::failure::{Failure, Reason};
 
 words! {
-    /// What only the owner can get out of a message's way.
-    Hold {
+    /// What a persona needs of the owner, the most pressing first. All but the last two hold its queue.
+    #[derive(PartialOrd, Ord)]
+    Need {
         Dialog = "dialog",
         Draft = "draft",
         Screen = "unrecognised_screen",
@@ -20,15 +21,51 @@ words! {
         Enter = "rebound_enter",
         /// The pane's shell is of a kind that Clankie cannot have start the harness.
         Shell = "unknown_shell",
+        Limit = "limit",
+        SignedOut = "signed_out",
+        Billing = "billing",
+        Failed = "failed",
+        Lost = "lost",
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Attention {
-    pub kind: Hold,
+    pub kind: Need,
     pub detail: String,
     #[schema(value_type = String, format = DateTime)]
     pub since: Timestamp,
+    /// When a limit resets, if the harness says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub until: Option<Timestamp>,
+}
+
+/// Something that the owner may want to be told.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Notice {
+    /// Grows from one to the next.
+    pub id: i64,
+    /// `answered`, or a kind of attention.
+    pub kind: String,
+    pub name: Name,
+    pub detail: String,
+    #[schema(value_type = String, format = DateTime)]
+    pub at: Timestamp,
+}
+
+impl Notice {
+    pub const ANSWERED: &str = "answered";
+}
+
+/// A turn that was running when its seat went.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct CutOff {
+    /// None if it was typed in the pane.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<MessageId>,
+    /// The start of its prompt.
+    pub text: String,
 }
 
 /// How a seat was last seen.
@@ -36,7 +73,7 @@ pub struct Attention {
 pub struct Live {
     pub status: Status,
     pub dialog: Option<Dialog>,
-    pub hold: Option<Hold>,
+    pub hold: Option<Need>,
 }
 
 impl Live {
@@ -44,24 +81,29 @@ impl Live {
         Self {
             status,
             dialog: None,
-            hold: (status == Status::Blocked).then_some(Hold::Dialog),
+            hold: (status == Status::Blocked).then_some(Need::Dialog),
         }
     }
 
     pub fn attention(&self, since: Timestamp) -> Option<Attention> {
         let kind = self.hold?;
         let detail = match (kind, &self.dialog) {
-            (Hold::Dialog, Some(dialog)) => dialog.headline(),
-            (Hold::Dialog, None) => "It waits at a screen that Clankie cannot read",
-            (Hold::Draft | Hold::Screen, _) => "Its input box holds the queue",
-            (Hold::Enter, _) => "Its key bindings keep Enter from submitting a message",
-            (Hold::Shell, _) => "Its pane's shell has not started it",
-            (Hold::Stopped, _) => "You stopped it, so its queue waits until you speak",
+            (Need::Dialog, Some(dialog)) => dialog.headline(),
+            (Need::Dialog, None) => "It waits at a screen that Clankie cannot read",
+            (Need::Draft | Need::Screen, _) => "Its input box holds the queue",
+            (Need::Enter, _) => "Its key bindings keep Enter from submitting a message",
+            (Need::Shell, _) => "Its pane's shell has not started it",
+            (Need::Stopped, _) => "You stopped it, so its queue waits until you speak",
+            // Its stored trouble tells of these.
+            (Need::Limit | Need::SignedOut | Need::Billing | Need::Failed | Need::Lost, _) => {
+                return None;
+            }
         };
         Some(Attention {
             kind,
             detail: detail.to_owned(),
             since,
+            until: None,
         })
     }
 
@@ -72,17 +114,17 @@ impl Live {
                 format!("is waiting for you: \"{}\"", dialog.headline()),
                 "answer it",
             ),
-            (Some(Hold::Draft), _) => ("has a draft in its input box".into(), "send or clear it"),
-            (Some(Hold::Screen), _) => ("does not show its input box".into(), "get back to it"),
-            (Some(Hold::Stopped), _) => (
+            (Some(Need::Draft), _) => ("has a draft in its input box".into(), "send or clear it"),
+            (Some(Need::Screen), _) => ("does not show its input box".into(), "get back to it"),
+            (Some(Need::Stopped), _) => (
                 "was stopped with Esc, and takes nothing until a person speaks".into(),
                 "send it a message from a terminal, the console or the commons, or type one",
             ),
-            (Some(Hold::Enter), _) => (
+            (Some(Need::Enter), _) => (
                 "has key bindings in which Enter does not submit, so nothing can be typed to it".into(),
                 "bind Enter to submit again, or hire it on the native lane, or type the message yourself",
             ),
-            (Some(Hold::Shell), _) => (
+            (Some(Need::Shell), _) => (
                 "has not started: its pane's shell is not sh, bash, zsh or fish, or is waiting in a login file".into(),
                 "answer any question there, or run `exec /bin/sh $CLANKIE_LAUNCH`,",
             ),

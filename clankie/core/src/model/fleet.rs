@@ -4,10 +4,12 @@ use std::path::PathBuf;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
 use super::message::words;
-use super::{Attention, Control, Dialog, Message, Name, PaneId, Role, SeatId, Stance};
+use super::{
+    Attention, Control, CutOff, Dialog, Message, Name, Need, PaneId, Role, SeatId, Stance,
+};
 
 pub const PROMPT_EDGE_LIFE: SignedDuration = SignedDuration::from_mins(5);
 
@@ -18,6 +20,9 @@ pub struct Snapshot {
     pub herdr: Binding,
     pub seats: Vec<Seat>,
     pub personas: Vec<Persona>,
+    /// How many closed personas a `live` snapshot leaves out.
+    #[serde(default)]
+    pub closed: usize,
     pub edges: Vec<Edge>,
     /// The harnesses that can be hired. The first is the default.
     #[serde(default)]
@@ -55,6 +60,15 @@ pub struct Seat {
     /// What it needs of the owner.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attention: Option<Attention>,
+    /// None while it has nothing under way.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub activity: Option<Doing>,
+    /// That of its latest response, or else the one that it was hired with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    /// How full its context is, where the harness tells.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context_percent: Option<u8>,
     /// What a blocked seat is asking.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dialog: Option<Dialog>,
@@ -71,6 +85,60 @@ impl Seat {
     pub fn needs_owner(&self) -> bool {
         self.status == Status::Blocked || self.draft || self.attention.is_some()
     }
+
+    /// Its status in a word, which for an idle seat says what it is idle for.
+    pub fn word(&self) -> &'static str {
+        match (self.status, self.attention.as_ref().map(|it| it.kind)) {
+            (Status::Idle, Some(kind)) if kind >= Need::Limit => kind.word(),
+            (Status::Idle, None) if self.activity.is_some() => "waiting",
+            (status, _) => status.word(),
+        }
+    }
+}
+
+/// What a seat has under way.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Doing {
+    /// The start of what it was last asked.
+    pub task: String,
+    /// The call that is running, such as `Bash: npm test`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool: Option<String>,
+    /// The harness's own words, while it tries a request again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retrying: Option<String>,
+    /// Work that an earlier turn started is still running.
+    pub background: bool,
+    /// The seats whose answers it waits for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub watching: Vec<Name>,
+}
+
+impl Doing {
+    /// What it is doing for its task just now.
+    pub fn step(&self) -> Option<String> {
+        let names = Vec::from_iter(self.watching.iter().map(Name::as_str)).join(", ");
+        (self.retrying.as_ref().map(|it| format!("retrying: {it}")))
+            .or(self.tool.clone())
+            .or((!names.is_empty()).then(|| format!("watching {names}")))
+            .or(self.background.then(|| "background work".to_owned()))
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct FleetQuery {
+    /// Leave out the closed personas.
+    #[serde(default)]
+    pub live: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct ClosedQuery {
+    /// Only the one of this name, if it is closed.
+    pub name: Option<String>,
 }
 
 words! {
@@ -100,6 +168,12 @@ pub struct Persona {
     /// How many answers and failures the owner has not read.
     #[serde(default)]
     pub unread: usize,
+    /// Its seat's, or else that it has lost its seat.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attention: Option<Attention>,
+    /// The turn that a resume can carry on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cut_off: Option<CutOff>,
     /// Changes whenever its thread or the state of one of its messages does.
     pub revision: u64,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -44,6 +44,11 @@ pub struct LinkReport {
     pub requests: Vec<Request>,
     /// The latest [`LinkDecision::request`] that the harness has taken.
     pub decided: Option<String>,
+    /// The harness's words, while it tries a request again.
+    pub retrying: Option<String>,
+    pub context_percent: Option<u8>,
+    /// What the harness says that it has spent since this instance began.
+    pub cost_usd: Option<f64>,
     /// Why this lane cannot be used any more.
     pub unavailable: Option<String>,
 }

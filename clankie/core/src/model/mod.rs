@@ -5,6 +5,7 @@ mod attention;
 mod control;
 mod dialog;
 mod fleet;
+mod history;
 mod ids;
 mod link;
 mod markdown;
@@ -14,12 +15,14 @@ mod requests;
 mod settings;
 mod stance;
 mod thread;
+mod trouble;
 
 pub use answer::*;
 pub use attention::*;
 pub use control::*;
 pub use dialog::*;
 pub use fleet::*;
+pub use history::*;
 pub use ids::*;
 pub use link::*;
 pub use markdown::*;
@@ -29,6 +32,7 @@ pub use requests::*;
 pub use settings::*;
 pub use stance::*;
 pub use thread::*;
+pub use trouble::*;
 
 pub const MAX_SEATS: usize = 500;
 /// For each persona.

@@ -8,8 +8,8 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::message::words;
 use super::{
-    Binding, Control, Decision, Dialog, HerdrSettings, LaneKind, Message, Name, PaneId, Request,
-    Seat, Stance, Status,
+    Binding, Control, CutOff, Decision, Dialog, HerdrSettings, LaneKind, Message, Name, PaneId,
+    Request, Seat, Stance, Status,
 };
 use crate::failure::{Failure, Reason};
 
@@ -66,15 +66,22 @@ pub struct ResumeRequest {
     #[schema(value_type = Option<String>)]
     #[serde(alias = "dir", alias = "directory")]
     pub working_directory: Option<PathBuf>,
+    /// Carry on a turn that was cut off, before the queue.
+    #[serde(default, rename = "continue")]
+    pub carry_on: bool,
 }
 
 /// The result of a hire (`spawned`), a move (`moved`) or a resume (`resumed`).
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Seated {
     pub outcome: String,
     pub seat: Seat,
     pub control: Control,
-    /// The brief or recap.
+    /// For a resume, the turn that its last seat was in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cut_off: Option<CutOff>,
+    /// The brief or recap, or the message that carries that turn on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<Message>,
 }
@@ -105,12 +112,19 @@ pub struct Receipt {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct WaitRequest {
     /// Seats and message ids.
     pub targets: Vec<String>,
     /// Return when the first has settled.
     #[serde(default)]
     pub any: bool,
+    /// Also wait for background work, and for the seats that a target watches.
+    #[serde(default)]
+    pub crew: bool,
+    /// Go on waiting while a usage limit with a known reset holds a target.
+    #[serde(default)]
+    pub through_limits: bool,
     /// Seconds; none waits for ever.
     pub timeout: Option<f64>,
 }
@@ -150,6 +164,9 @@ pub struct ThreadQuery {
     /// Give each agent's text as a tree too.
     #[serde(default)]
     pub markdown: bool,
+    /// Give each turn's tool calls too.
+    #[serde(default)]
+    pub tools: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
@@ -219,8 +236,11 @@ pub struct Resumed {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct ResumeResult {
     pub name: Name,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cut_off: Option<CutOff>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seat: Option<Seat>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -46,6 +46,9 @@ pub struct Entry {
     /// It tells how a turn ended, and the owner has not read it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unread: bool,
+    /// On request, the tool calls of the turn that it ends.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<String>,
     /// `text` as Markdown, on request, for what an agent wrote.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub markdown: Option<Vec<Node>>,

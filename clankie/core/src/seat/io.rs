@@ -3,7 +3,7 @@
 use super::{Attempt, Flight};
 use crate::feed::{Cursor, Ending, Event, OpenTurn};
 use crate::model::{
-    Dialog, Hold, LaneKind, Live, MessageId, MessageState, Status, TurnEnd, TurnId,
+    Dialog, LaneKind, Live, MessageId, MessageState, Need, Status, TurnEnd, TurnId,
 };
 
 #[derive(Clone, Debug)]
@@ -82,7 +82,7 @@ pub enum Readiness {
     /// Not for a moment, which is short enough for a sender to wait.
     Shortly,
     Waiting,
-    Held(Hold),
+    Held(Need),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,7 +6,7 @@ use super::{
     Activity, Call, Change, ESCAPED, Effect, Look, Machine, Pace, Place, Readiness, Screen, Streak,
 };
 use crate::feed::Ending;
-use crate::model::{Dialog, Hold, LaneKind, Live, MessageState, Status};
+use crate::model::{Dialog, LaneKind, Live, MessageState, Need, Status};
 
 /// A message is uncertain when its harness has been idle for this long with no record of it.
 const PROOF_TIMEOUT: SignedDuration = SignedDuration::from_secs(10);
@@ -138,9 +138,9 @@ impl Machine {
             && self.is_mid_turn(look)
             && self.turns.is_calm_for(now, PROOF_TIMEOUT);
         let hold = match look.readiness {
-            _ if status == Status::Blocked => Some(Hold::Dialog),
-            _ if mute => Some(Hold::Screen),
-            Readiness::Held(hold) if hold == Hold::Screen || status == Status::Idle => {
+            _ if status == Status::Blocked => Some(Need::Dialog),
+            _ if mute => Some(Need::Screen),
+            Readiness::Held(hold) if hold == Need::Screen || status == Status::Idle => {
                 look.due.as_ref().map(|_| hold)
             }
             _ => None,

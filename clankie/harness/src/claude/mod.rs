@@ -4,6 +4,8 @@ mod channel;
 mod checks;
 mod dialogs;
 mod launch;
+mod limits;
+mod notes;
 mod plugin;
 mod record;
 mod request;

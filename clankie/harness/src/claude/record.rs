@@ -1,13 +1,13 @@
 //! One line of Claude's transcript, reduced to its place and its meaning.
 
-use clankie_core::feed::Origin;
+use clankie_core::feed::{Cause, Origin};
 use clankie_core::model::MessageId;
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::{channel, plugin};
+use super::{channel, limits, plugin};
 use crate::text::{Pattern, pattern};
 
 /// Claude may put these around what was pasted.
@@ -52,7 +52,7 @@ pub enum Meaning {
     Backgrounded {
         task: String,
     },
-    Error(String),
+    Error(String, Cause),
     Interrupted(&'static str),
     Finished {
         background: bool,
@@ -95,6 +95,10 @@ struct Line<'a> {
     is_meta: bool,
     is_compact_summary: bool,
     is_api_error_message: bool,
+    #[serde(borrow)]
+    error: Option<&'a RawValue>,
+    #[serde(borrow)]
+    quota_limits: Option<&'a RawValue>,
     pending_background_agent_count: Option<u32>,
     message: Message<'a>,
     #[serde(borrow)]
@@ -111,6 +115,12 @@ struct Message<'a> {
     stop_reason: Option<String>,
     #[serde(borrow)]
     content: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Quota {
+    resets_at: i64,
 }
 
 #[derive(Deserialize)]
@@ -310,7 +320,14 @@ fn inside_channel(text: &str) -> Option<&str> {
 fn assistant(line: &Line) -> Meaning {
     let text = text_of(line.message.content);
     if line.is_api_error_message {
-        Meaning::Error(text)
+        let resets_at = inner::<Quota>(line.quota_limits).map(|it| it.resets_at);
+        let cause = limits::cause(
+            inner(line.error).unwrap_or_default(),
+            resets_at,
+            &text,
+            line.timestamp,
+        );
+        Meaning::Error(text, cause)
     } else if line.message.model == "<synthetic>" {
         // Claude makes up an answer to a prompt that it was killed over, once it is resumed.
         Meaning::Interrupted("Claude stopped before it answered")

@@ -5,6 +5,7 @@ use crate::dialog;
 use crate::grid::{self, Frame, Row, mentions};
 use crate::{Input, Screen, View};
 
+const SPINNER: [char; 7] = ['·', '✢', '✳', '✶', '✻', '✽', '*'];
 const PROMPT: [char; 2] = ['❯', '\u{a0}'];
 
 pub fn look(screen: &Screen) -> View {
@@ -14,6 +15,7 @@ pub fn look(screen: &Screen) -> View {
         return View {
             working: is_working(&frame, spinning),
             spoiled: false,
+            retrying: retrying(&frame),
             input: input(&frame),
         };
     }
@@ -27,14 +29,24 @@ pub fn look(screen: &Screen) -> View {
         Some(dialog) => View {
             working: false,
             spoiled: false,
+            retrying: None,
             input: Input::Dialog(dialog),
         },
         None => View {
             working: spinning,
             spoiled: false,
+            retrying: None,
             input: Input::Unrecognised,
         },
     }
+}
+
+fn retrying(frame: &Frame) -> Option<String> {
+    let spinner = frame.above.iter().rfind(|row| row.margin().is_some());
+    let words = spinner?.text.strip_prefix(SPINNER)?.trim();
+    super::limits::RETRYING
+        .is_match(words)
+        .then(|| words.to_owned())
 }
 
 /// Claude's own footer, which comes after the owner's status line, and the list of agents.
@@ -88,7 +100,7 @@ fn is_working(frame: &Frame, title_spins: bool) -> bool {
         let text = &row.text;
         // "Worked for 3s" and "Waiting for 1 background agent" have the spinner's glyph too.
         let settled = text.split(' ').nth(2) == Some("for");
-        text.starts_with(['·', '✢', '✳', '✶', '✻', '✽', '*'])
+        text.starts_with(SPINNER)
             && (text.contains('…') && !settled || text.contains("Retrying in"))
     });
     let background = !agents.is_empty() || mentions(own, &["to manage"]);

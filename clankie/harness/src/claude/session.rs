@@ -9,6 +9,7 @@ use clankie_local::platform::{self, Environment, Stamp};
 use serde::Deserialize;
 
 use crate::Session;
+use crate::feed::entries;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -61,16 +62,12 @@ pub fn of(pid: u32) -> Option<Session> {
             directory: Some(report.cwd.into()),
         },
         version: report.version,
+        background: report.status.as_deref() == Some("shell"),
     })
 }
 
 fn read(path: &Path) -> Option<Report> {
     serde_json::from_slice(&fs::read(path).ok()?).ok()
-}
-
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten();
-    entries.filter_map(|entry| Some(entry.ok()?.path()))
 }
 
 /// A directory, as Claude names its folders for it.

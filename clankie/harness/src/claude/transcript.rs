@@ -1,8 +1,9 @@
 //! Following Claude's turns. A record belongs to the turn that it names, or else to its parent's.
 
 use std::collections::{HashMap, VecDeque};
+use std::path::{Path, PathBuf};
 
-use clankie_core::feed::{Ending, Event, OpenTurn, Origin, Prompt};
+use clankie_core::feed::{Ending, Event, Note, OpenTurn, Origin, Prompt};
 use clankie_core::model::TurnId;
 
 use super::record::{self, Meaning, Record};
@@ -44,12 +45,20 @@ impl Reader for Transcript {
     }
 
     fn mid_turn(&self) -> bool {
-        let matters = |it: &Record| matches!(it.meaning, Meaning::Said { .. } | Meaning::Error(_));
+        let matters = |it: &Record| matches!(it.meaning, Meaning::Said { .. } | Meaning::Error(..));
         self.open_turn().is_some() || self.waiting.iter().any(matters)
     }
 
     fn open_turn(&self) -> Option<OpenTurn> {
         self.open.as_ref()?.describe()
+    }
+
+    fn notes(&mut self, line: &[u8]) -> Vec<Note> {
+        super::notes::read(line)
+    }
+
+    fn subagents(&mut self, transcript: &Path) -> Vec<PathBuf> {
+        super::notes::subagents(transcript)
     }
 }
 
@@ -165,7 +174,8 @@ impl Transcript {
                 stop,
             } => turn.note_said(message, &text, stop),
             Meaning::Backgrounded { task } => turn.note_background(task),
-            Meaning::Error(why) | Meaning::Halted { why, .. } => turn.note_error(why),
+            Meaning::Error(detail, cause) => turn.note_error(Ending::Failed { detail, cause }),
+            Meaning::Halted { why, .. } => turn.note_error(Ending::failed(why)),
             Meaning::Interrupted(why) => events.extend(
                 self.open
                     .take()

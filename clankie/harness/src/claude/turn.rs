@@ -21,7 +21,7 @@ pub struct Turn {
     cut: bool,
     /// None until the model has spoken.
     stop: Option<Stop>,
-    error: Option<String>,
+    error: Option<Ending>,
     background_tasks: Vec<String>,
 }
 
@@ -67,7 +67,7 @@ impl Turn {
         self.background_tasks.push(task);
     }
 
-    pub fn note_error(&mut self, error: String) {
+    pub fn note_error(&mut self, error: Ending) {
         self.error = Some(error);
     }
 
@@ -85,7 +85,7 @@ impl Turn {
 
     pub fn finished(self, agents_run: bool) -> Option<Event> {
         let ending = match (&self.error, self.stop) {
-            (Some(error), _) => Ending::failed(error),
+            (Some(error), _) => error.clone(),
             (None, None) => Ending::failed("the turn ended with no answer"),
             (None, Some(_)) => self.answered(agents_run),
         };
@@ -112,7 +112,7 @@ impl Turn {
 
     fn so_far(&self) -> Option<Ending> {
         let answer = || (self.stop == Some(Stop::Done)).then(|| self.answered(false));
-        self.error.as_ref().map(Ending::failed).or_else(answer)
+        self.error.clone().or_else(answer)
     }
 
     fn answered(&self, agents_run: bool) -> Ending {

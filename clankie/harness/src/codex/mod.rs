@@ -4,6 +4,7 @@ mod bridge;
 mod dialogs;
 mod instructions;
 mod launch;
+mod notes;
 mod rollout;
 mod screen;
 mod session;

@@ -1,11 +1,14 @@
 //! Following Codex's turns. Every record that matters names its turn.
 
-use clankie_core::feed::{Ending, Event, OpenTurn, Origin, Prompt};
+use std::path::{Path, PathBuf};
+
+use clankie_core::feed::{Ending, Event, Note, OpenTurn, Origin, Prompt};
 use clankie_core::model::{self, Dialog, MessageId, QuestionOption, TurnId};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::notes::Notes;
 use crate::feed::Reader;
 
 #[derive(Default)]
@@ -13,6 +16,7 @@ pub struct Rollout {
     open: Option<Turn>,
     /// The last turn that ended with no prompt, in case that is still to be written.
     unclaimed: Option<(TurnId, Ending)>,
+    notes: Notes,
 }
 
 struct Turn {
@@ -101,6 +105,8 @@ struct Block {
 #[derive(Deserialize)]
 struct Failure {
     message: String,
+    #[serde(default)]
+    codex_error_info: serde_json::Value,
 }
 
 #[derive(Deserialize)]
@@ -147,8 +153,9 @@ impl Reader for Rollout {
                 let plan = self.open.as_mut().and_then(|open| open.plan.take());
                 let parts = [payload.last_agent_message, plan].into_iter().flatten();
                 let text = parts.collect::<Vec<_>>().join("\n\n");
-                let ending = (payload.error).map_or(Ending::answered(text), |it| {
-                    Ending::failed(plain(it.message))
+                let ending = (payload.error).map_or(Ending::answered(text), |it| Ending::Failed {
+                    cause: self.notes.cause(&it.codex_error_info, &it.message),
+                    detail: plain(it.message),
                 });
                 self.end(turn, ending, &mut events);
             }
@@ -159,6 +166,14 @@ impl Reader for Rollout {
             _ => {}
         }
         events
+    }
+
+    fn notes(&mut self, line: &[u8]) -> Vec<Note> {
+        self.notes.read(line)
+    }
+
+    fn subagents(&mut self, transcript: &Path) -> Vec<PathBuf> {
+        self.notes.subagents(transcript)
     }
 
     fn mid_turn(&self) -> bool {

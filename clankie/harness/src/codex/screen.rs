@@ -26,6 +26,7 @@ pub fn look(screen: &Screen) -> View {
         let spoiled = mentions(&rows, &[HINT]) && !mentions(&rows, OTHER_VIEWS);
         return View {
             working: spinning && dialog.is_none(),
+            retrying: None,
             spoiled: spoiled && dialog.is_none(),
             input: dialog.map_or(Input::Unrecognised, Input::Dialog),
         };
@@ -39,6 +40,7 @@ pub fn look(screen: &Screen) -> View {
     View {
         working: spinning || mentions(hints, &["esc to interrupt"]) || shows_progress(&frame),
         spoiled: false,
+        retrying: None,
         input: input(&frame, hints),
     }
 }

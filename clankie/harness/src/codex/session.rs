@@ -51,6 +51,7 @@ pub fn of(pid: u32) -> Option<Session> {
         });
     }
     Some(Session {
+        background: false,
         conversation: open.pop()?,
         activity: None,
         version: None,

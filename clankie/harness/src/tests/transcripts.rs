@@ -32,7 +32,7 @@ fn story<'a, R: Reader>(lines: impl IntoIterator<Item = &'a str>) -> Vec<String>
                     background: true,
                 } => format!("{text}, and goes on"),
                 Ending::Answered { text, .. } => start(&text).chars().take(11).collect(),
-                Ending::Failed { detail } => format!("failed: {detail}"),
+                Ending::Failed { detail, .. } => format!("failed: {detail}"),
                 Ending::Interrupted { .. } => "interrupted".into(),
             };
             Some(format!("{} → {ending}", turns.remove(&turn).unwrap()))

@@ -25,7 +25,8 @@ macro_rules! embed {
 }
 
 const FILES: &[(&str, &str)] = embed! {
-    "api.js" "asking.css" "asking.js" "attention.js" "base.css" "composer.js" "dialogs.js"
+    "api.js" "asking.css" "asking.js" "attention.js" "base.css" "closed.js" "composer.js"
+    "dialogs.js" "history.css" "search.js" "usage.js"
     "diff.js" "districts.js" "dom.js" "drag.js" "edges.js" "entry.js" "figure.css" "figure.js"
     "fleet.js" "hire.js" "icon.svg" "index.html" "keys.js" "look.js" "main.js" "markdown.js"
     "messages.js" "move.js" "panel.css" "panel.js" "questions.js" "resume.js" "robot.js" "room.css"

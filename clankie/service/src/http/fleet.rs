@@ -3,11 +3,11 @@
 use axum::Json;
 use axum::extract::State;
 use clankie_core::model::{
-    Done, HerdrStatus, Identity, Message, MessageId, Receipt, Resumed, ServiceStatus, Settled,
-    Snapshot, WaitRequest,
+    ClosedQuery, Done, FleetQuery, HerdrStatus, Identity, Message, MessageId, Persona, Receipt,
+    ResumeRequest, Resumed, Retried, RetryRequest, ServiceStatus, Settled, Snapshot, WaitRequest,
 };
 
-use super::extract::{Body, Segment, Sender};
+use super::extract::{Body, Optional, Query, Segment, Sender};
 use super::{Reply, Shared, to_the_end};
 
 /// Needs no token.
@@ -38,7 +38,9 @@ pub async fn down(State(service): Shared) -> Json<Done> {
 #[utoipa::path(get, path = "/v1/herdr", responses((status = OK, body = HerdrStatus)))]
 pub async fn herdr(State(service): Shared) -> Reply<HerdrStatus> {
     let file = service.paths.settings();
-    let settings = crate::off_thread(move || clankie_local::settings::load(&file)).await?;
+    let settings = crate::off_thread(move || clankie_local::settings::load(&file))
+        .await?
+        .herdr;
     Ok(Json(HerdrStatus {
         settings,
         active: Some(service.roster.binding()),
@@ -52,9 +54,28 @@ pub async fn caller(Sender(seat): Sender) -> Json<Identity> {
 }
 
 /// The roster.
-#[utoipa::path(get, path = "/v1/fleet", responses((status = OK, body = Snapshot)))]
-pub async fn snapshot(State(service): Shared) -> Reply<Snapshot> {
-    Ok(Json(service.roster.snapshot()?))
+#[utoipa::path(get, path = "/v1/fleet", params(FleetQuery), responses((status = OK, body = Snapshot)))]
+pub async fn snapshot(State(service): Shared, Query(query): Query<FleetQuery>) -> Reply<Snapshot> {
+    Ok(Json(service.roster.snapshot(query.live)?))
+}
+
+/// The personas that a `live` snapshot leaves out.
+#[utoipa::path(get, path = "/v1/fleet/closed", params(ClosedQuery), responses((status = OK, body = Vec<Persona>)))]
+pub async fn closed(
+    State(service): Shared,
+    Query(query): Query<ClosedQuery>,
+) -> Json<Vec<Persona>> {
+    Json(service.roster.closed(query.name.as_deref()))
+}
+
+/// Sends a failed message again as a new one, or releases a queue that a failure holds.
+#[utoipa::path(post, path = "/v1/fleet/retry", request_body = RetryRequest, responses((status = OK, body = Retried)))]
+pub async fn retry(
+    State(service): Shared,
+    Sender(by): Sender,
+    Body(request): Body<RetryRequest>,
+) -> Reply<Retried> {
+    to_the_end(async move { service.retry(&request, by.as_ref()).await }).await
 }
 
 /// Waits for messages to settle, or for seats to be idle with nothing queued.
@@ -64,9 +85,12 @@ pub async fn wait(State(service): Shared, Body(request): Body<WaitRequest>) -> R
 }
 
 /// Seats again every persona that lost its seat.
-#[utoipa::path(post, path = "/v1/fleet/resume", responses((status = OK, body = Resumed)))]
-pub async fn resume_all(State(service): Shared) -> Reply<Resumed> {
-    to_the_end(async move { service.resume_all().await }).await
+#[utoipa::path(post, path = "/v1/fleet/resume", request_body = Option<ResumeRequest>, responses((status = OK, body = Resumed)))]
+pub async fn resume_all(
+    State(service): Shared,
+    Optional(request): Optional<ResumeRequest>,
+) -> Reply<Resumed> {
+    to_the_end(async move { service.resume_all(request.carry_on).await }).await
 }
 
 #[utoipa::path(get, path = "/v1/fleet/messages/{message}", params(("message" = String, Path)),

@@ -5,6 +5,7 @@ mod events;
 mod extract;
 mod fleet;
 mod guard;
+mod history;
 mod panes;
 mod seats;
 
@@ -65,6 +66,13 @@ fn routes() -> OpenApiRouter<Arc<Service>> {
         .routes(routes!(fleet::caller))
         .routes(routes!(fleet::snapshot))
         .routes(routes!(events::stream))
+        .routes(routes!(fleet::closed))
+        .routes(routes!(fleet::retry))
+        .routes(routes!(history::usage))
+        .routes(routes!(history::digest))
+        .routes(routes!(history::search))
+        .routes(routes!(history::notices))
+        .routes(routes!(history::forget))
         .routes(routes!(fleet::wait))
         .routes(routes!(fleet::resume_all))
         .routes(routes!(fleet::message, fleet::cancel))
@@ -131,9 +139,8 @@ impl IntoResponse for Refusal {
             OwnerOnly | ForeignOrigin => StatusCode::FORBIDDEN,
             UnknownRoute | UnknownSeat | UnknownMessage => StatusCode::NOT_FOUND,
             NameTaken | NotReady | SeatBlocked | SeatLost | NotCancellable | StaleDialog
-            | PartialDialog | NoDialog | NotInterrupted | ConfirmationRequired | LimitReached => {
-                StatusCode::CONFLICT
-            }
+            | PartialDialog | NoDialog | NothingToRetry | NotInterrupted | ConfirmationRequired
+            | LimitReached => StatusCode::CONFLICT,
             TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             RateLimited => StatusCode::TOO_MANY_REQUESTS,
             // Not 408, which browsers repeat by themselves.

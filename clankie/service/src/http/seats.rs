@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use clankie_core::model::{
     Answer, AnswerRequest, Answered, Done, HireRequest, Interrupted, KeysRequest, MoveRequest,
-    Peek, PeekQuery, ReadRequest, Receipt, ResumeRequest, Seated, SendRequest, StanceRequest,
+    Need, Peek, PeekQuery, ReadRequest, Receipt, ResumeRequest, Seated, SendRequest, StanceRequest,
     Stated, Thread, ThreadQuery, Watching, not_a_seat, owner_only,
 };
 
@@ -68,7 +68,7 @@ pub async fn resume(
     Target(name): Target,
     Optional(request): Optional<ResumeRequest>,
 ) -> Reply<Seated> {
-    to_the_end(async move { service.resume(&name, request.working_directory).await }).await
+    to_the_end(async move { service.resume(&name, request).await }).await
 }
 
 /// States a seat's stance.
@@ -104,6 +104,9 @@ pub async fn thread(
     Target(name): Target,
     Query(query): Query<ThreadQuery>,
 ) -> Reply<Thread> {
+    if query.tools && query.after.is_none() {
+        service.await_feeds().await;
+    }
     Ok(Json(service.roster.thread(&name, &query).await?))
 }
 
@@ -119,9 +122,14 @@ pub async fn read(
     if by.is_some() {
         return Ok(Json(Done::new("ignored")));
     }
-    service
-        .roster
-        .update(&name, |store, _| store.mark_read(&name, up_to))?;
+    service.roster.update(&name, |store, record| {
+        store.mark_read(&name, up_to)?;
+        let is_read = store.count_unread(&name)? == 0;
+        record
+            .trouble
+            .take_if(|it| is_read && it.attention.kind == Need::Failed);
+        Ok(())
+    })?;
     Ok(Json(Done::new("read")))
 }
 

@@ -1,10 +1,14 @@
 //! One persona in the roster.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use clankie_core::failure::{Failure, Result};
-use clankie_core::model::{Latest, Live, Message, MessageState, Name, Standing, Status, excerpt};
-use clankie_local::clock::now;
+use clankie_core::model::{
+    Attention, Doing, Latest, Live, Message, MessageState, Name, Need, Standing, Status, Trouble,
+    excerpt,
+};
+use clankie_local::clock::{local, now};
 use jiff::Timestamp;
 use tokio::sync::watch;
 
@@ -18,7 +22,11 @@ pub struct Member {
     /// When its status last changed, and its hold.
     pub since: Timestamp,
     pub held_since: Timestamp,
-    pub digest: Digest,
+    pub summary: Summary,
+    /// What its seat's actor knows of its work. The summary has the rest.
+    pub doing: Doing,
+    /// When a turn ended that its feed has yet to record in full.
+    pub ahead_of_feed: Option<Instant>,
     pub mailbox: Option<Mailbox>,
     /// Sent at every change. Its value grows when the thread changes.
     pub revision: watch::Sender<u64>,
@@ -29,15 +37,17 @@ pub struct Member {
 }
 
 /// What the roster needs of a persona's messages, so that it need not ask the store.
-pub struct Digest {
+pub struct Summary {
     pub queued: usize,
     pub in_flight: usize,
     pub unread: usize,
     pub last_message: Option<Message>,
     pub latest: Option<Latest>,
+    pub task: String,
+    pub watching: Vec<Name>,
 }
 
-impl Digest {
+impl Summary {
     pub fn read(store: &Store, name: &Name) -> Result<Self> {
         let shorten = |message: Message| Message {
             text: excerpt(&message.text),
@@ -51,18 +61,31 @@ impl Digest {
             unread: store.count_unread(name)?,
             last_message: store.last_message(name)?.map(shorten),
             latest: store.latest(name)?,
+            task: store.task(name)?,
+            watching: store.watched_by(name)?,
         })
     }
 }
 
+pub fn loss(detail: &str, since: Timestamp) -> Attention {
+    Attention {
+        kind: Need::Lost,
+        detail: excerpt(detail),
+        since,
+        until: None,
+    }
+}
+
 impl Member {
-    pub fn new(record: PersonaRecord, digest: Digest, revision: u64) -> Self {
+    pub fn new(record: PersonaRecord, summary: Summary, revision: u64) -> Self {
         Self {
             record,
             live: Live::plain(Status::Unknown),
             since: now(),
             held_since: now(),
-            digest,
+            summary,
+            doing: Doing::default(),
+            ahead_of_feed: None,
             mailbox: None,
             revision: watch::Sender::new(revision),
             gate: Arc::default(),
@@ -77,7 +100,56 @@ impl Member {
 
     /// Whether a message to it is queued or in flight.
     pub fn has_pending(&self) -> bool {
-        self.digest.queued + self.digest.in_flight > 0
+        self.summary.queued + self.summary.in_flight > 0
+    }
+
+    /// The failure that holds its queue. A turn that runs all the same may end that.
+    pub fn stoppage(&self) -> Option<&Trouble> {
+        let trouble = self.record.trouble.as_ref();
+        trouble.filter(|it| it.holds_queue() && self.live.status != Status::Working)
+    }
+
+    pub fn hold(&self) -> Option<Need> {
+        self.live
+            .hold
+            .or(self.stoppage().map(|it| it.attention.kind))
+    }
+
+    /// What stands between it and its next message.
+    pub fn obstacle(&self, name: &Name) -> Option<Failure> {
+        let seen = self.live.hold.map(|_| self.live.obstacle(name));
+        seen.or_else(|| Some(self.stoppage()?.obstacle(name, local)))
+    }
+
+    pub fn attention(&self, name: &Name) -> Option<Attention> {
+        match self.standing() {
+            Standing::Lost => self
+                .record
+                .loss
+                .clone()
+                .or(Some(loss("Lost its seat", self.since))),
+            Standing::Closed | Standing::Away => None,
+            Standing::Seated | Standing::Seating => {
+                self.live.attention(self.held_since).or_else(|| {
+                    let failure = self.record.trouble.as_ref().filter(|it| !it.holds_queue());
+                    self.stoppage().or(failure)?.shown(name, local)
+                })
+            }
+        }
+    }
+
+    /// Whether work goes on for it outside any turn.
+    pub fn has_crew_at_work(&self) -> bool {
+        self.doing.background || !self.summary.watching.is_empty()
+    }
+
+    pub fn activity(&self) -> Option<Doing> {
+        let in_turn = matches!(self.live.status, Status::Working | Status::Blocked);
+        (in_turn || self.has_crew_at_work()).then(|| Doing {
+            task: self.summary.task.clone(),
+            watching: self.summary.watching.clone(),
+            ..self.doing.clone()
+        })
     }
 
     /// Its seat, if that is in the fleet.

@@ -10,13 +10,13 @@ use std::path::Path;
 use std::sync::{Mutex, MutexGuard};
 
 use clankie_core::failure::{Failure, Reason, Result};
-use clankie_core::model::{Binding, Hold, Live, MessageId, Name, Status};
+use clankie_core::model::{Binding, Doing, Live, MessageId, Name, Need, Status};
 use clankie_local::clock::now;
 use tokio::sync::watch;
 
-use member::Digest;
+use member::Summary;
 
-pub use member::Member;
+pub use member::{Member, loss};
 
 use crate::lock;
 use crate::store::{Disk, PersonaRecord, Stage, Store, Stored};
@@ -38,8 +38,8 @@ impl Roster {
         let mut addresses = addresses::Addresses::default();
         for (name, record) in store.personas()? {
             addresses.reseat(&name, None, record.seat.as_ref());
-            let digest = Digest::read(&store, &name)?;
-            members.insert(name, Member::new(record, digest, cursor));
+            let summary = Summary::read(&store, &name)?;
+            members.insert(name, Member::new(record, summary, cursor));
         }
         Ok(Self {
             disk: Disk::start(path)?,
@@ -96,7 +96,7 @@ impl Roster {
     }
 
     pub fn queued(&self, name: &Name) -> usize {
-        self.member(name, |member| member.digest.queued)
+        self.member(name, |member| member.summary.queued)
             .unwrap_or(0)
     }
 
@@ -113,14 +113,14 @@ impl Roster {
             let before = store.changes();
             let result = change(store, &mut record)?;
             let stale = old.is_none() || store.changes() != before;
-            let digest = stale.then(|| Digest::read(store, name)).transpose()?;
+            let summary = stale.then(|| Summary::read(store, name)).transpose()?;
             if old.as_ref() != Some(&record) {
                 store.save_persona(name, &record)?;
             }
-            Ok((result, digest))
+            Ok((result, summary))
         };
-        let (result, digest) = self.store().atomically(work)?;
-        if digest.is_none() && old.as_ref() == Some(&record) {
+        let (result, summary) = self.store().atomically(work)?;
+        if summary.is_none() && old.as_ref() == Some(&record) {
             return Ok(result);
         }
         self.disk.note_commit();
@@ -128,16 +128,16 @@ impl Roster {
         let left = old.as_ref().and_then(|old| old.seat.as_ref());
         lock(&self.addresses).reseat(name, left, record.seat.as_ref());
         let mut members = lock(&self.members);
-        match (members.get_mut(name), digest) {
-            (Some(member), digest) => {
+        match (members.get_mut(name), summary) {
+            (Some(member), summary) => {
                 member.record = record;
-                let thread_changed = digest.map(|digest| member.digest = digest).is_some();
+                let thread_changed = summary.map(|summary| member.summary = summary).is_some();
                 member
                     .revision
                     .send_modify(|it| *it = if thread_changed { cursor } else { *it });
             }
-            (None, Some(digest)) => {
-                drop(members.insert(name.clone(), Member::new(record, digest, cursor)))
+            (None, Some(summary)) => {
+                drop(members.insert(name.clone(), Member::new(record, summary, cursor)))
             }
             (None, None) => {}
         }
@@ -160,6 +160,7 @@ impl Roster {
             (member.mailbox, member.departure) = (None, Some(why))
         })?;
         self.changed();
+        self.note_doing(name, Doing::default())?;
         self.observe(name, Live::plain(Status::Unknown))?;
         // An agent that the owner started and never spoke to leaves no trace.
         let lost = self.record(name)?.stage == Stage::Lost;
@@ -169,10 +170,18 @@ impl Roster {
         Ok(())
     }
 
+    /// Removes closed personas, with all that they said.
+    pub fn forget(&self, names: &[Name]) -> Result<()> {
+        self.store()
+            .atomically(|store| names.iter().try_for_each(|it| store.forget(it)))?;
+        self.members().retain(|name, _| !names.contains(name));
+        self.changed();
+        Ok(())
+    }
+
     /// Takes what a seat's actor saw.
     pub fn observe(&self, name: &Name, live: Live) -> Result<()> {
-        let detail = live.hold.map(Hold::word);
-        let (was_held, news) = self.member(name, |member| {
+        let (was_held, news, hold) = self.member(name, |member| {
             let (was_held, news) = (member.live.hold.is_some(), member.live != live);
             if member.live.status != live.status {
                 member.since = now();
@@ -184,15 +193,46 @@ impl Roster {
                 member.live = live;
                 member.revision.send_modify(|_| {});
             }
-            (was_held, news)
+            (was_held, news, member.hold())
         })?;
         if news {
             self.changed();
+            self.announce_hold(name, was_held)?;
         }
-        if (was_held || detail.is_some()) && self.queued(name) > 0 {
-            self.update(name, |store, _| store.hold_queue(name, detail))?;
+        if (news || hold.is_some()) && self.queued(name) > 0 {
+            self.update(name, |store, _| {
+                store.hold_queue(name, hold.map(Need::word))
+            })?;
         }
         self.fire_watches(name, false)
+    }
+
+    /// Makes a notice of a hold that the owner has not been told of.
+    fn announce_hold(&self, name: &Name, was_held: bool) -> Result<()> {
+        let (seen, told) = self.member(name, |it| {
+            (it.live.attention(it.held_since), it.record.told.clone())
+        })?;
+        let seen = seen.map(|it| (it.kind, it.detail));
+        // A new service has yet to see the hold that the last one told of.
+        if seen == told || seen.is_none() && !was_held {
+            return Ok(());
+        }
+        self.update(name, |store, record| {
+            record.told.clone_from(&seen);
+            seen.map_or(Ok(()), |(kind, detail)| {
+                store.add_notice(name, kind.word(), &detail)
+            })
+        })
+    }
+
+    pub fn note_doing(&self, name: &Name, doing: Doing) -> Result<()> {
+        if self.member(name, |it| {
+            std::mem::replace(&mut it.doing, doing.clone()) != doing
+        })? {
+            self.member(name, |it| it.revision.send_modify(|_| {}))?;
+            self.changed();
+        }
+        Ok(())
     }
 
     /// Waits until `check` gives something. It runs again whenever one of `names` changes.

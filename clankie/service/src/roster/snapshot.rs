@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::{
-    Caller, Edge, EdgeKind, Hold, Name, Persona, Seat, SeatId, Snapshot, Standing, Thread,
+    Caller, Edge, EdgeKind, Name, Need, Persona, Seat, SeatId, Snapshot, Standing, Thread,
     ThreadQuery,
 };
 use clankie_local::clock::now;
@@ -33,9 +33,12 @@ fn seat(members: &BTreeMap<Name, Member>, name: &Name) -> Option<Seat> {
         status_since: member.since,
         working_directory: record.recipe.directory.clone(),
         control: seat.control.clone(),
-        queued: member.digest.queued,
-        draft: matches!(member.live.hold, Some(Hold::Draft | Hold::Screen)),
-        attention: member.live.attention(member.held_since),
+        queued: member.summary.queued,
+        draft: matches!(member.live.hold, Some(Need::Draft | Need::Screen)),
+        attention: member.attention(name),
+        activity: member.activity(),
+        model: (record.gauge.model.clone()).or_else(|| record.recipe.model.clone()),
+        context_percent: record.gauge.context_percent,
         dialog: member.live.dialog.clone(),
         stance: record
             .stance
@@ -45,12 +48,50 @@ fn seat(members: &BTreeMap<Name, Member>, name: &Name) -> Option<Seat> {
             .parent
             .as_ref()
             .and_then(|(parent, _)| seat_id(members, parent)),
-        last_message: member.digest.last_message.clone(),
+        last_message: member.summary.last_message.clone(),
     })
 }
 
+/// One that is being closed is on the list of seats until its pane has gone.
+fn is_closed(member: &Member) -> bool {
+    member.standing() == Standing::Closed && member.seat().is_none()
+}
+
+fn persona(name: &Name, member: &Member) -> Persona {
+    Persona {
+        persona_id: name.clone(),
+        name: name.clone(),
+        harness: member.record.recipe.harness.clone(),
+        working_directory: member.record.recipe.directory.clone(),
+        standing: match member.standing() {
+            Standing::Closed if !is_closed(member) => Standing::Seated,
+            standing => standing,
+        },
+        queued: member.summary.queued,
+        unread: member.summary.unread,
+        attention: member.attention(name),
+        cut_off: member
+            .record
+            .cut_off
+            .clone()
+            .filter(|_| member.seat().is_none()),
+        revision: *member.revision.borrow(),
+        seat_id: member.seat().map(|it| it.id.clone()),
+        latest: member.summary.latest.clone(),
+    }
+}
+
 impl Roster {
-    pub fn snapshot(&self) -> Result<Snapshot> {
+    pub fn closed(&self, only: Option<&str>) -> Vec<Persona> {
+        let members = lock(&self.members);
+        let wanted = members
+            .iter()
+            .filter(|(name, it)| only.is_none_or(|only| only == name.as_str()) && is_closed(it));
+        wanted.map(|(name, member)| persona(name, member)).collect()
+    }
+
+    /// With `live`, it leaves out the closed personas.
+    pub fn snapshot(&self, live: bool) -> Result<Snapshot> {
         let prompts = self.store().prompt_edges()?;
         let members = lock(&self.members);
         let spawns = members.iter().filter_map(|(child, member)| {
@@ -72,30 +113,16 @@ impl Roster {
                     at,
                 })
             });
-        let personas = members.iter().map(|(name, member)| Persona {
-            persona_id: name.clone(),
-            name: name.clone(),
-            harness: member.record.recipe.harness.clone(),
-            working_directory: member.record.recipe.directory.clone(),
-            // One that is being closed is on the list of seats until its pane has gone.
-            standing: match member.standing() {
-                Standing::Closed if member.seat().is_some() => Standing::Seated,
-                standing => standing,
-            },
-            queued: member.digest.queued,
-            unread: member.digest.unread,
-            revision: *member.revision.borrow(),
-            seat_id: seat_id(&members, name),
-            latest: member.digest.latest.clone(),
-        });
+        let shown = members.iter().filter(|(_, it)| !(live && is_closed(it)));
+        let personas: Vec<_> = shown.map(|(name, member)| persona(name, member)).collect();
         Ok(Snapshot {
             cursor: *self.cursor.borrow(),
             herdr: self.binding(),
-            seats: members
-                .keys()
-                .filter_map(|name| seat(&members, name))
+            seats: (personas.iter().filter(|it| it.seat_id.is_some()))
+                .filter_map(|it| seat(&members, &it.name))
                 .collect(),
-            personas: personas.collect(),
+            closed: members.len() - personas.len(),
+            personas,
             edges: edges.collect(),
             harnesses: clankie_harness::ALL
                 .iter()

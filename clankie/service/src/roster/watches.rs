@@ -1,7 +1,8 @@
 //! Telling those who watch a seat what has become of it.
 
 use clankie_core::failure::Result;
-use clankie_core::model::{Hold, MAX_MESSAGE_BYTES, Message, Name, Role, Standing};
+use clankie_core::model::{MAX_MESSAGE_BYTES, Message, Name, Need, Role, Standing};
+use clankie_local::clock::local;
 use jiff::SignedDuration;
 
 use super::Roster;
@@ -44,16 +45,24 @@ impl Roster {
                 member.since,
             )
         })?;
+        let stoppage = self.member(target, |it| it.stoppage()?.shown(target, local))?;
         let answered = turn_ended && self.store().count_unsettled_from(watcher, target)? == 0;
         let news = match standing {
             Standing::Lost => format!("{target} has lost its seat."),
             Standing::Closed => format!("{target}'s seat was closed."),
+            // Its work is carried on when the limit lifts.
+            Standing::Seated if stoppage.as_ref().is_some_and(|it| it.until.is_some()) => {
+                return Ok(None);
+            }
+            Standing::Seated if let Some(stoppage) = stoppage => {
+                format!("{target} is held. {}", stoppage.detail)
+            }
             Standing::Seated if at_rest || answered => match self.store().last_ending(target)? {
                 Some((Role::Agent, answer)) => format!("{target} answered:\n\n{answer}"),
                 Some((_, why)) => format!("{target}'s turn ended. {why}"),
                 None => format!("{target} is idle, and has not answered anything yet."),
             },
-            Standing::Seated if live.hold == Some(Hold::Dialog) => {
+            Standing::Seated if live.hold == Some(Need::Dialog) => {
                 // A watcher that has heard of this dialog is watching for what comes after it.
                 let since = since - SignedDuration::from_millis(1);
                 if self.store().count_between(target, watcher, since)? > 0 {
@@ -65,7 +74,7 @@ impl Roster {
                     .replacen("for you", "for the owner", 1);
                 format!("{target} is blocked. {dialog}\n\nWatch it again to get its answer.")
             }
-            Standing::Seated if live.hold == Some(Hold::Stopped) => {
+            Standing::Seated if live.hold == Some(Need::Stopped) => {
                 format!("{target} is blocked: the owner has stopped it.")
             }
             Standing::Seated if live.hold.is_some() => {

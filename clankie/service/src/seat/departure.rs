@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use clankie_core::failure::{Failure, Reason, Result};
-use clankie_core::feed::Ending;
-use clankie_core::model::{Live, Source, Status};
+use clankie_core::feed::{Cause, Ending};
+use clankie_core::model::{CutOff, Live, Source, Status};
 use clankie_core::seat::{Effect, Input, Place};
 use clankie_local::clock::now;
 use clankie_local::platform::is_alive;
@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use super::pane::Presence;
 use super::pass::{Next, QUICKEST};
 use super::{Actor, launch};
+use crate::roster::loss;
 use crate::store::Stage;
 
 /// A harness whose pane was closed has gone by now.
@@ -139,15 +140,37 @@ impl Actor {
         )
     }
 
+    /// The turn that is running, if a person or a message began it.
+    fn cut_off(&mut self) -> Result<Option<CutOff>> {
+        let flight = self
+            .machine()?
+            .flight()
+            .filter(|it| it.place == Place::Delivered);
+        let message = flight.map(|it| it.message.clone());
+        let (status, text) = (self.ledger.roster).member(&self.ledger.name, |it| {
+            (it.live.status, it.summary.task.clone())
+        })?;
+        let typed = status != Status::Idle
+            && self
+                .following
+                .open_turn()
+                .is_some_and(|it| it.asked && it.so_far.is_none());
+        Ok((message.is_some() || typed).then_some(CutOff { message, text }))
+    }
+
     /// Ends what was in flight, and takes the seat from its persona.
     async fn vacate(&mut self, why: &str, failure: Failure, lost: bool) -> Result<()> {
         let (name, tail) = (self.ledger.name.clone(), self.following.cursor().cloned());
         launch::forget(&self.paths, &name).await;
         let ending = if lost {
-            Ending::failed(why)
+            Ending::Failed {
+                detail: why.to_owned(),
+                cause: Cause::Lost,
+            }
         } else {
             Ending::interrupted(why)
         };
+        let cut_off = self.cut_off()?;
         let effects = self.machine()?.step(now(), Input::Gone(ending));
         let changes = effects.into_iter().filter_map(|effect| match effect {
             Effect::Store(change) => Some(change),
@@ -156,10 +179,17 @@ impl Actor {
         self.store(&Vec::from_iter(changes), |store, record| {
             store.hold_queue(&name, None)?;
             // A resume goes on from here, past the turn that was cut short.
-            (record.seat, record.tail) = (None, tail);
+            (record.seat, record.tail, record.told) = (None, tail, None);
+            let was_starting = record.stage == Stage::Seating;
+            record.cut_off = cut_off.or(record.cut_off.take().filter(|_| was_starting));
             if lost {
-                record.stage = Stage::Lost;
+                let loss = loss(&format!("Lost its seat: {why}"), now());
                 store.note(&name, &format!("Lost its seat: {why}"))?;
+                // Whoever asked for the seat is told.
+                if !was_starting {
+                    store.add_notice(&name, loss.kind.word(), &loss.detail)?;
+                }
+                (record.stage, record.loss) = (Stage::Lost, Some(loss));
             }
             Ok(())
         })?;

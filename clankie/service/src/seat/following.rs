@@ -8,9 +8,11 @@ use clankie_core::model::{Conversation, Role};
 use clankie_core::seat::Input;
 use clankie_harness::{Batch, Feed, Harness, Start};
 use clankie_local::paths::tilde;
+use jiff::Timestamp;
 
 use super::Actor;
 use super::files::{Files, Watched};
+use super::pass::START_MARGIN;
 use crate::mailbox::Mailbox;
 use crate::off_thread;
 use crate::store::Stage;
@@ -22,6 +24,10 @@ pub struct Following {
     watch: Option<Watched>,
     /// When the feed last had news.
     pub news: Option<Instant>,
+    /// When the harness's process began.
+    pub started: Option<Timestamp>,
+    /// The turn that is being read is older than that.
+    pub is_in_past: bool,
 }
 
 impl Following {
@@ -32,6 +38,8 @@ impl Following {
             feed: None,
             watch: None,
             news: None,
+            started: None,
+            is_in_past: false,
         }
     }
 
@@ -41,6 +49,12 @@ impl Following {
 
     pub fn open_turn(&self) -> Option<OpenTurn> {
         self.feed.as_ref()?.open_turn()
+    }
+
+    /// Whether a subagent of this process is at work.
+    pub fn has_subagent(&self) -> bool {
+        let since = self.feed.as_ref().and_then(|it| it.subagent_since());
+        since.is_some_and(|it| Some(it + START_MARGIN) > self.started)
     }
 
     /// Whether news wakes the actor.
@@ -107,9 +121,13 @@ impl Actor {
     }
 
     async fn drain(&mut self) -> Result<()> {
+        // Turns that began before the process go into the thread, and are no news.
+        let since = self.following.started;
+        self.following.is_in_past = false;
         loop {
             let Batch {
                 events,
+                notes,
                 moved,
                 more,
             } = self.following.read().await?;
@@ -118,7 +136,20 @@ impl Actor {
                 self.following.news = Some(Instant::now());
                 self.step(Input::Stirred)?;
             }
+            if !notes.is_empty() {
+                self.take_notes(notes)?;
+            }
             for (event, cursor) in events {
+                match &event {
+                    Event::Prompt(prompt) => {
+                        self.following.is_in_past = prompt
+                            .at
+                            .zip(since)
+                            .is_some_and(|(at, since)| at + START_MARGIN < since);
+                    }
+                    Event::Ended { turn, .. } => self.work.recorded = Some(turn.clone()),
+                    _ => {}
+                }
                 if !matches!(&event, Event::Prompt(it) if self.ledger.has_read(&it.id)?) {
                     self.step(Input::Heard(event, Some(cursor)))?;
                 }
@@ -128,6 +159,7 @@ impl Actor {
                 self.ledger.save_tail(feed.cursor())?;
             }
             if !more {
+                self.following.is_in_past = false;
                 return Ok(());
             }
         }

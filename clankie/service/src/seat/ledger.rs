@@ -4,15 +4,14 @@ use std::sync::Arc;
 
 use clankie_core::failure::Result;
 use clankie_core::feed::{Cursor, Ending};
-use clankie_core::model::{Live, MessageId, MessageState, Name, Role, TurnId};
+use clankie_core::model::{Live, MessageId, MessageState, Name, Role};
 use clankie_core::seat::{Change, DOUBTS_KEPT, Flight, Memory, Place};
 use clankie_local::crash;
 use jiff::Timestamp;
 
+use super::endings::Endings;
 use crate::roster::Roster;
 use crate::store::{InFlight, PersonaRecord, SeatRecord, Stage, Store, Stored};
-
-const UNPROVED: &str = "no proof that it arrived; it will not be sent again";
 
 #[derive(Clone)]
 pub struct Ledger {
@@ -75,9 +74,11 @@ impl Ledger {
         self.roster.store().has_read(&self.name, &source(prompt))
     }
 
-    /// The message to send next, unless the seat is about to close.
+    /// The message to send next, unless the seat is about to close or a failure holds its queue.
     pub fn due(&self) -> Result<Option<MessageId>> {
-        let open = matches!(self.record()?.stage, Stage::Seated | Stage::Seating);
+        let PersonaRecord { stage, trouble, .. } = self.record()?;
+        let open = matches!(stage, Stage::Seated | Stage::Seating)
+            && !trouble.is_some_and(|it| it.holds_queue());
         match open && self.roster.queued(&self.name) > 0 {
             true => self.roster.store().next_in_queue(&self.name),
             false => Ok(None),
@@ -128,14 +129,16 @@ impl Ledger {
     }
 
     /// Stores the changes of one step, and whatever else `also` changes, in one transaction.
+    /// With `past`, they come from records that are older than the seat.
     pub fn apply(
         &self,
         changes: &[Change],
+        past: bool,
         also: impl FnOnce(&Store, &mut PersonaRecord) -> Result<()>,
     ) -> Result<()> {
         self.update(|store, record| {
             for change in changes {
-                self.store(store, record, change)?;
+                self.store(store, record, change, past)?;
             }
             also(store, record)
         })?;
@@ -150,31 +153,34 @@ impl Ledger {
         Ok(())
     }
 
-    fn store(&self, store: &Store, record: &mut PersonaRecord, change: &Change) -> Result<()> {
+    fn store(
+        &self,
+        store: &Store,
+        record: &mut PersonaRecord,
+        change: &Change,
+        past: bool,
+    ) -> Result<()> {
         let name = &self.name;
+        let mut endings = Endings {
+            store,
+            name,
+            record,
+        };
         match change {
             Change::Attempt(message, attempt) => store.save_attempt(message, attempt),
             Change::Flight(flight) => {
-                if let Some(seat) = &mut record.seat {
+                if let Some(seat) = &mut endings.record.seat {
                     seat.flight = flight
                         .clone()
                         .map(|(message, place)| InFlight { message, place });
                 }
                 Ok(())
             }
-            Change::Advance(
-                message,
-                state @ (MessageState::Failed | MessageState::Interrupted),
-                Some(why),
-            ) => {
-                store.advance(message, *state, Some(why))?;
-                store.add_ending(
-                    name,
-                    Role::System,
-                    &format!("No answer: {why}"),
-                    None,
-                    Some(message),
-                )
+            Change::Advance(message, MessageState::Failed, Some(why)) => {
+                endings.without_turn(message, &Ending::failed(why))
+            }
+            Change::Advance(message, MessageState::Interrupted, Some(why)) => {
+                endings.without_turn(message, &Ending::interrupted(why))
             }
             Change::Advance(message, state, detail) => {
                 store.advance(message, *state, detail.as_deref()).map(drop)
@@ -185,19 +191,7 @@ impl Ledger {
                 turn,
                 prompt,
             } => store.prove(message, turn, &source(prompt)),
-            Change::Doubt(message) => {
-                store.advance(message, MessageState::Sent, None)?;
-                if store.advance(message, MessageState::Uncertain, Some(UNPROVED))? {
-                    store.add_ending(
-                        name,
-                        Role::System,
-                        &format!("{message} is uncertain: {UNPROVED}."),
-                        None,
-                        Some(message),
-                    )?;
-                }
-                Ok(())
-            }
+            Change::Doubt(message) => endings.doubt(message),
             Change::Said { prompt, text } => {
                 store.add_entry(name, Role::Operator, text, Some(&source(prompt)))
             }
@@ -205,56 +199,11 @@ impl Ledger {
                 turn,
                 ending,
                 messages,
-            } => {
-                messages
-                    .iter()
-                    .try_for_each(|message| settle(store, message, ending))?;
-                self.tell_ending(store, turn, ending, messages.first())
-            }
-        }
-    }
-
-    /// Says in the thread, once, how a turn ended. An answer that turns up late is still told.
-    fn tell_ending(
-        &self,
-        store: &Store,
-        TurnId(turn): &TurnId,
-        ending: &Ending,
-        message: Option<&MessageId>,
-    ) -> Result<()> {
-        let (name, answered) = (&self.name, format!("answer:{turn}"));
-        match ending {
-            Ending::Answered { text, .. } => {
-                store.add_ending(name, Role::Agent, text, Some(&answered), message)
-            }
-            _ if store.has_read(name, &answered)? => Ok(()),
-            Ending::Failed { detail } | Ending::Interrupted { detail } => store.add_ending(
-                name,
-                Role::System,
-                &format!("No answer: {detail}"),
-                Some(&format!("end:{turn}")),
-                message,
-            ),
+            } => endings.of_turn(turn, ending, messages, past),
         }
     }
 }
 
 fn source(prompt: &str) -> String {
     format!("prompt:{prompt}")
-}
-
-fn settle(store: &Store, message: &MessageId, ending: &Ending) -> Result<()> {
-    match ending {
-        Ending::Answered { text, background } => store.answer(
-            message,
-            text,
-            background.then_some("background work is still running"),
-        ),
-        Ending::Failed { detail } => store
-            .advance(message, MessageState::Failed, Some(detail))
-            .map(drop),
-        Ending::Interrupted { detail } => store
-            .advance(message, MessageState::Interrupted, Some(detail))
-            .map(drop),
-    }
 }

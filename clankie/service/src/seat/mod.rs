@@ -7,6 +7,7 @@
 mod departure;
 mod dialogs;
 pub mod diversion;
+mod endings;
 mod files;
 mod following;
 mod guarded;
@@ -15,8 +16,10 @@ mod keys;
 mod lanes;
 pub mod launch;
 mod ledger;
+pub mod limit;
 mod pane;
 mod pass;
+mod work;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -25,7 +28,7 @@ use std::time::{Duration, Instant};
 use clankie_core::failure::Result;
 use clankie_core::model::{Hook, Name};
 use clankie_core::seat::{Input, Machine};
-use clankie_local::clock::{Streak, now};
+use clankie_local::clock::{Streak, alarm, now};
 use clankie_local::paths::Paths;
 use futures_util::FutureExt;
 use tokio::sync::Semaphore;
@@ -41,6 +44,7 @@ use pane::Pane;
 
 pub use pass::START_TIMEOUT;
 use pass::{Next, QUICKEST};
+use work::Work;
 
 use crate::mailbox::{Command, Mailbox, Reply};
 use crate::roster::Roster;
@@ -108,6 +112,7 @@ struct Actor {
     lanes: Lanes,
     following: Following,
     dialogs: Dialogs,
+    work: Work,
     interruption: Option<Interruption>,
     /// The harness has not been in the pane's foreground, or has not come up.
     unreachable: Streak,
@@ -138,6 +143,7 @@ impl Actor {
             lanes: Lanes::new(&seats.typists),
             following: Following::new(&seats.files, mailbox),
             dialogs: Dialogs::default(),
+            work: Work::default(),
             interruption: None,
             unreachable: Streak::default(),
             over: false,
@@ -154,6 +160,7 @@ impl Actor {
                     return;
                 }
             }
+            let began = now();
             let next = self.pass().await.unwrap_or_else(|failure| {
                 tracing::warn!(seat = %self.ledger.name, "{failure}");
                 Next::After(RETRY_DELAY)
@@ -178,9 +185,15 @@ impl Actor {
                 Next::Undecided => (stirred.elapsed() / 8).clamp(QUICKEST / 2, QUICKEST * 10),
                 Next::Again => QUICKEST,
             };
-            first = tokio::time::timeout(pause, commands.recv())
-                .await
-                .unwrap_or_default();
+            let lifts_at = self
+                .ledger
+                .record()
+                .ok()
+                .and_then(|it| it.trouble?.lifts_at);
+            first = tokio::select! {
+                command = tokio::time::timeout(pause, commands.recv()) => command.unwrap_or_default(),
+                () = alarm(lifts_at.filter(|it| *it > began)) => None,
+            };
             if first.is_some() {
                 stirred = Instant::now();
             }

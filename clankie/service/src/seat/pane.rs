@@ -197,6 +197,7 @@ impl Pane {
             .map(|own| (pid, own))
             .or(self.reported.take().filter(|(by, _)| *by == pid));
         let hooked = |conversation| Session {
+            background: false,
             conversation,
             activity: None,
             version: None,

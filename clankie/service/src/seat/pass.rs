@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use clankie_core::failure::Result;
-use clankie_core::model::{Hold, LaneKind, Live, Source, Status};
+use clankie_core::model::{LaneKind, Live, Need, Source, Status};
 use clankie_core::seat::{
     Activity, Attempt, Call, Change, Effect, Input, Look, Pace, Readiness, Screen,
 };
@@ -28,7 +28,7 @@ const STARTING_POLL: Duration = Duration::from_millis(60);
 /// The longest pause while something is under way that no event is sure to announce.
 const SLOWEST_POLL: Duration = Duration::from_secs(2);
 /// A process's start is known only this well.
-const START_MARGIN: SignedDuration = SignedDuration::from_secs(1);
+pub(super) const START_MARGIN: SignedDuration = SignedDuration::from_secs(1);
 
 /// When the next pass is due, if no event comes first.
 pub(super) enum Next {
@@ -100,7 +100,10 @@ impl Actor {
         changes: &[Change],
         also: impl FnOnce(&crate::store::Store, &mut crate::store::PersonaRecord) -> Result<()>,
     ) -> Result<()> {
-        let stored = self.ledger.apply(changes, also);
+        let stored = self.ledger.apply(changes, self.following.is_in_past, also);
+        if !self.following.is_in_past {
+            changes.iter().for_each(|it| self.work.note(it));
+        }
         match (&stored, &mut self.interruption) {
             // The machine and the feed are now ahead of the store.
             (Err(_), _) => {
@@ -116,6 +119,7 @@ impl Actor {
     async fn attend(&mut self, sight: &Sight) -> Result<Next> {
         self.ledger.change_seat(|seat| seat.pid = Some(sight.pid))?;
         self.lanes.native.take_reports(sight);
+        self.following.started = sight.started;
         let own = sight.session.as_ref().map(|it| &it.conversation);
         let shown = self.lanes.native.conversation().or(own).cloned();
         self.read_feed(shown.as_ref()).await?;
@@ -123,6 +127,7 @@ impl Actor {
         for news in self.lanes.native.news(flight.as_ref()) {
             self.step(news)?;
         }
+        self.take_measures()?;
         let arriving = self.ledger.record()?.stage == Stage::Seating;
         let wanted = Wanted {
             due: self.ledger.due()?,
@@ -151,10 +156,14 @@ impl Actor {
         let look = self.describe(sight, &choice)?;
         let activity = look.activity;
         let Outcome { call, pace, status } = self.step(Input::Look(look))?;
+        let status = status.unwrap_or(Status::Unknown);
+        self.show_work(sight, status)?;
         if arriving {
             self.arrive().await?;
         }
-        let status = status.unwrap_or(Status::Unknown);
+        if self.review_limit(status)? {
+            return Ok(Next::Undecided);
+        }
         self.pursue_interruption(sight, status, activity).await?;
         let before = self.machine()?.flight().map(|it| it.place);
         self.carry_out(call, sight, choice.lane).await?;
@@ -287,6 +296,7 @@ impl Actor {
                 Next::Soon(SLOWEST_POLL / 20)
             }
             _ if sight.has_dialog() && status != Status::Blocked => Next::Soon(SLOWEST_POLL / 20),
+            Some(Pace::Rest) if self.work.has_background() => Next::Soon(SLOWEST_POLL),
             Some(Pace::Seldom) if announced && (watched || status == Status::Blocked) => {
                 Next::After(SLOWEST_POLL)
             }
@@ -301,7 +311,7 @@ impl Actor {
 
     /// Looks often for a harness that is starting, and seldom once it seems stuck.
     pub(super) fn await_start(&mut self) -> Result<Next> {
-        self.show_unreachable(Status::Starting, Hold::Screen, START_TIMEOUT)?;
+        self.show_unreachable(Status::Starting, Need::Screen, START_TIMEOUT)?;
         let slow = self.unreachable.lasted(START_TIMEOUT / 3);
         Ok(Next::Soon(if slow { SLOWEST_POLL } else { STARTING_POLL }))
     }
@@ -311,19 +321,19 @@ impl Actor {
         if self.ledger.roster.binding().source == Source::Bundled {
             return self.await_start();
         }
-        self.show_unreachable(Status::Starting, Hold::Shell, SHELL_TIMEOUT)?;
+        self.show_unreachable(Status::Starting, Need::Shell, SHELL_TIMEOUT)?;
         let slow = self.unreachable.lasted(SHELL_TIMEOUT);
         Ok(Next::Soon(if slow { SLOWEST_POLL } else { STARTING_POLL }))
     }
 
     /// Waits for a harness that is suspended, or behind a program of its own.
     pub(super) fn await_return(&mut self) -> Result<Next> {
-        self.show_unreachable(Status::Unknown, Hold::Screen, RETURN_TIMEOUT)?;
+        self.show_unreachable(Status::Unknown, Need::Screen, RETURN_TIMEOUT)?;
         Ok(Next::Soon(SLOWEST_POLL))
     }
 
     /// Asks for the owner once `patience` has run out, so that no wait hangs.
-    fn show_unreachable(&mut self, status: Status, hold: Hold, patience: Duration) -> Result<()> {
+    fn show_unreachable(&mut self, status: Status, hold: Need, patience: Duration) -> Result<()> {
         self.unreachable.note(true);
         self.ledger.show(Live {
             hold: self.unreachable.lasted(patience).then_some(hold),

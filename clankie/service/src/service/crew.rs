@@ -71,8 +71,9 @@ impl Service {
         self.check_rate(target, watcher)?;
         self.check_room(watcher)?;
         self.refresh(target).await;
-        self.roster.store().add_watch(target, watcher)?;
-        self.roster.disk.sync().await?;
+        self.roster
+            .accept(watcher, |store, _| store.add_watch(target, watcher))
+            .await?;
         self.roster.fire_watches(target, false)
     }
 }

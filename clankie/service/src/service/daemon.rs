@@ -42,7 +42,7 @@ pub async fn run(paths: Paths, build: Build, ready: impl FnOnce(ServiceStatus)) 
     let (tcp, port) = listen(&paths).await?;
     let token = token(&paths)?;
 
-    let mut binding = binding::choose(&paths, &settings, binding::surrounding()).await;
+    let mut binding = binding::choose(&paths, &settings.herdr, binding::surrounding()).await;
     binding.notices.extend(full);
     binding.notices.extend(
         (!outlives)
@@ -70,6 +70,8 @@ pub async fn run(paths: Paths, build: Build, ready: impl FnOnce(ServiceStatus)) 
     service.recover().await?;
     let _ = tokio::time::timeout(PATIENCE, first_look(&service)).await;
     tokio::spawn(service.clone().follow());
+    tokio::spawn(service.clone().notify());
+    tokio::spawn(service.clone().keep_index());
 
     let _ = std::fs::remove_file(paths.socket());
     let unix = UnixListener::bind(paths.socket()).trying_to("listen on the service's socket")?;

@@ -41,18 +41,18 @@ impl Service {
             tracing::warn!("{}", notices.join("; "));
             binding = Binding {
                 notices,
-                ..binding::bundled(&self.paths, &self.settings)
+                ..binding::bundled(&self.paths, &self.herdr_settings)
             };
         }
         let mut started = Ok(());
         if binding.source == Source::Bundled && Session::new(&binding.socket_path).is_dead().await {
             binding = Binding {
                 notices: binding.notices,
-                ..binding::bundled(&self.paths, &self.settings)
+                ..binding::bundled(&self.paths, &self.herdr_settings)
             };
             if wanted || !bundled::was_stopped(&self.paths) {
                 tracing::info!("starting the bundled fleet");
-                started = bundled::start(&self.paths, &self.settings).await;
+                started = bundled::start(&self.paths, &self.herdr_settings).await;
                 if started.is_ok() {
                     let swept = self
                         .sweep_restored(&Session::new(&binding.socket_path))

@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::{
-    Hold, MAX_QUEUED, Message, MessageId, MessageState, Name, Role, SendRequest, Standing,
+    MAX_QUEUED, Message, MessageId, MessageState, Name, Need, Role, SendRequest, Standing,
     check_text,
 };
 use clankie_core::seat::Place;
 use clankie_harness as harness;
 
 use super::Service;
+use super::retry::release_account;
 use crate::mailbox::Command;
 use crate::store::NewMessage;
 
@@ -73,7 +74,7 @@ impl Service {
                 format!("type to it in `clankie-herdr {to}`"),
             ));
         }
-        if live.hold == Some(Hold::Dialog) && !request.queue {
+        if live.hold == Some(Need::Dialog) && !request.queue {
             let mut refusal = live.obstacle(to);
             refusal.fix += ", or add --queue to hold the message until then";
             return Err(refusal);
@@ -89,7 +90,12 @@ impl Service {
             first: false,
             in_person: request.in_person && from.is_none(),
         };
-        let id = self.roster.update(to, |store, _| {
+        // The owner may have signed in or paid. One who asks for the queue expects it to wait.
+        let releases = from.is_none() && (request.in_person || !request.queue);
+        let id = self.roster.update(to, |store, record| {
+            if releases {
+                release_account(store, to, record)?;
+            }
             from.map_or(Ok(()), |from| store.add_prompt_edge(from, to))?;
             store.add_message(&new)
         })?;
@@ -111,7 +117,7 @@ impl Service {
         ))
     }
 
-    async fn delivered_or_held(&self, to: &Name, id: &MessageId) -> Result<Message> {
+    pub(super) async fn delivered_or_held(&self, to: &Name, id: &MessageId) -> Result<Message> {
         self.refresh(to).await;
         let unproved = |slow: bool| {
             self.roster.until(std::slice::from_ref(to), move || {

@@ -6,13 +6,16 @@ pub mod daemon;
 mod fleet;
 mod follow;
 mod hire;
+mod history;
 mod keyboard;
 mod log;
 mod messages;
+mod notifying;
 mod placement;
 mod relocate;
 mod reports;
 mod resume;
+mod retry;
 mod seating;
 mod tickets;
 mod wait;
@@ -21,9 +24,10 @@ mod worktree;
 use std::sync::Arc;
 
 use clankie_core::Build;
-use clankie_core::failure::Result;
+use clankie_core::failure::{Failure, Result};
 use clankie_core::model::{HerdrSettings, Name};
 use clankie_local::paths::Paths;
+use clankie_local::settings::{self, Settings};
 use tokio::sync::Notify;
 
 pub use hire::district;
@@ -43,7 +47,9 @@ pub struct Service {
     seats: Seats,
     started: tokio::time::Instant,
     /// As they were at the start.
-    settings: HerdrSettings,
+    herdr_settings: HerdrSettings,
+    /// The last that had no mistake.
+    settings: std::sync::Mutex<Settings>,
     /// Held while the bundled server is started or given up for stopped.
     reviving: tokio::sync::Mutex<()>,
     /// Held while a pane is made, so that a district gets one workspace.
@@ -55,7 +61,7 @@ impl Service {
         paths: Paths,
         build: Build,
         url: String,
-        settings: HerdrSettings,
+        settings: Settings,
         roster: Roster,
     ) -> Arc<Self> {
         let roster = Arc::new(roster);
@@ -68,10 +74,20 @@ impl Service {
             roster,
             tickets: Default::default(),
             stop: Notify::new(),
-            settings,
+            herdr_settings: settings.herdr.clone(),
+            settings: settings.into(),
             reviving: tokio::sync::Mutex::default(),
             placing: tokio::sync::Mutex::default(),
         })
+    }
+
+    /// The settings as they are written now, or else the last good ones and the mistake.
+    async fn settings(&self) -> (Settings, Option<Failure>) {
+        let file = self.paths.settings();
+        let loaded = crate::off_thread(move || settings::load(&file)).await;
+        let mut kept = crate::lock(&self.settings);
+        let mistake = loaded.map(|it| *kept = it).err();
+        (kept.clone(), mistake)
     }
 
     /// Has a persona's seat do something, and waits for its answer.

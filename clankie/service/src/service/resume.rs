@@ -1,25 +1,23 @@
 //! Seating personas again, in their own conversations.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use clankie_core::failure::{Failure, Reason, Result};
-use clankie_core::model::{Name, ResumeResult, Resumed, Seated, Standing};
+use clankie_core::model::{Name, ResumeRequest, ResumeResult, Resumed, Role, Seated, Standing};
 use clankie_local::paths::tilde;
 use futures_util::future::join_all;
 
 use super::Service;
 use super::hire::{district, reused};
 use crate::seat::launch;
-use crate::store::Stage;
+use crate::store::{NewMessage, Stage};
+
+const CARRY_ON: &str = "Your last turn was cut off when your session ended. Check how far you got, and carry on with that work.";
 
 impl Service {
-    /// Seats a persona again, in `directory` or else where it was.
-    pub async fn resume(
-        self: &Arc<Self>,
-        name: &Name,
-        directory: Option<PathBuf>,
-    ) -> Result<Seated> {
+    /// Seats a persona again, where it is asked to be or else where it was.
+    pub async fn resume(self: &Arc<Self>, name: &Name, request: ResumeRequest) -> Result<Seated> {
+        let (directory, mut cut_off, mut message) = (request.working_directory, None, None);
         self.ensure_fleet().await?;
         self.reclaim(name).await?;
         self.refresh(name).await;
@@ -58,22 +56,36 @@ impl Service {
                     return self.seated_as("resumed", name, None).await;
                 }
                 self.check_vacancy(name)?;
-                self.roster
+                (cut_off, message) = self
+                    .roster
                     .accept(name, |store, record| {
                         (record.recipe, record.stage) = (recipe, Stage::Seating);
                         store.note(
                             name,
                             &format!("Resumed in {}", tilde(&record.recipe.directory)),
-                        )
+                        )?;
+                        let cut_off = record.cut_off.clone();
+                        let carry_on = cut_off.as_ref().filter(|_| request.carry_on);
+                        let add = |_| {
+                            store.add_message(&NewMessage::opening(
+                                name,
+                                None,
+                                Role::System,
+                                CARRY_ON,
+                                None,
+                            ))
+                        };
+                        Ok((cut_off.clone(), carry_on.map(add).transpose()?))
                     })
                     .await?;
             }
         }
-        self.seated_as("resumed", name, None).await
+        let seated = self.seated_as("resumed", name, message.as_ref()).await?;
+        Ok(Seated { cut_off, ..seated })
     }
 
     /// Resumes all who lost a seat. One that fails does not stop the rest.
-    pub async fn resume_all(self: &Arc<Self>) -> Result<Resumed> {
+    pub async fn resume_all(self: &Arc<Self>, carry_on: bool) -> Result<Resumed> {
         self.ensure_fleet().await?;
         let everyone: Vec<_> = self.roster.members().keys().cloned().collect();
         for name in &everyone {
@@ -85,14 +97,25 @@ impl Service {
             .map(|(name, _)| name.clone())
             .collect();
         let results = join_all(lost.into_iter().map(|name| async move {
-            match self.resume(&name, None).await {
+            match self
+                .resume(
+                    &name,
+                    ResumeRequest {
+                        carry_on,
+                        ..Default::default()
+                    },
+                )
+                .await
+            {
                 Ok(seated) => ResumeResult {
                     name,
+                    cut_off: seated.cut_off,
                     seat: Some(seated.seat),
                     failure: None,
                 },
                 Err(failure) => ResumeResult {
                     name,
+                    cut_off: None,
                     seat: None,
                     failure: Some(failure),
                 },

@@ -4,14 +4,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use clankie_core::failure::{Failure, Reason, Result};
-use clankie_core::model::{Hold, Live, MessageId, Name, PaneId, Seated, Status};
+use clankie_core::model::{Live, MessageId, Name, Need, PaneId, Seated, Status};
 use clankie_local::herdr::Session;
 use clankie_local::paths::same_file;
 use clankie_local::{crash, login};
 use serde_json::json;
 
 use super::Service;
-use crate::roster::Member;
+use crate::roster::{Member, loss};
 use crate::seat::{START_TIMEOUT, diversion, launch};
 use crate::store::{PersonaRecord, Stage};
 
@@ -32,6 +32,7 @@ impl Service {
                 Stage::Closing => {
                     self.roster.update(name, |store, record| {
                         (record.stage, record.stance, record.parent) = (Stage::Closed, None, None);
+                        record.trouble = None;
                         store.cancel_queue(name, "its seat was closed")?;
                         store.remove_watches_by(name)?;
                         match record.closer.take() {
@@ -46,6 +47,12 @@ impl Service {
                     self.roster.update(name, |_, record| {
                         (record.stage, record.conversation, record.tail) =
                             (Stage::Seating, None, None);
+                        // The new seat knows nothing of any work that was cut off.
+                        (record.cut_off, record.gauge) = Default::default();
+                        record
+                            .trouble
+                            .iter_mut()
+                            .for_each(|it| it.carried_on = true);
                         Ok(())
                     })?;
                     crash::point("move-closed");
@@ -65,6 +72,10 @@ impl Service {
         self.roster.update(name, |store, record| {
             if record.stage == Stage::Seating {
                 record.stage = Stage::Lost;
+                record.loss = Some(loss(
+                    &format!("Could not be seated: {failure}"),
+                    clankie_local::clock::now(),
+                ));
             }
             store.note(name, &format!("Could not be seated: {failure}"))
         })?;
@@ -114,7 +125,7 @@ impl Service {
             let (stage, live) = self
                 .roster
                 .member(name, |it| (it.record.stage, it.live.clone()))?;
-            if live.hold == Some(Hold::Shell) {
+            if live.hold == Some(Need::Shell) {
                 return Err(live.obstacle(name));
             }
             Ok((!matches!(stage, Stage::Seating | Stage::Moving)).then_some(stage))
@@ -127,6 +138,7 @@ impl Service {
                 let seat = self.roster.seat(name)?;
                 return Ok(Seated {
                     outcome: outcome.to_owned(),
+                    cut_off: None,
                     control: seat.control.clone(),
                     seat,
                     message,

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::{
-    Message, MessageId, MessageState, Name, Settled, Standing, Status, WaitRequest, WaitResult,
+    Message, MessageId, MessageState, Name, Need, Settled, Standing, Status, WaitRequest,
+    WaitResult,
 };
 use clankie_harness as harness;
 use futures_util::future::join_all;
@@ -38,7 +39,7 @@ impl Service {
             let mut results = Vec::new();
             let mut obstacle = None;
             for target in &targets {
-                match self.progress(target) {
+                match self.progress(target, request) {
                     Ok(result) => results.extend(result),
                     Err(failure) => obstacle = obstacle.or(Some(failure)),
                 }
@@ -129,6 +130,7 @@ impl Service {
             message,
             pending,
         }: &Target,
+        request: &WaitRequest,
     ) -> Result<Option<WaitResult>> {
         let (standing, live, at_rest, foreign) = self.roster.member(name, |member| {
             let foreign = harness::named(&member.record.recipe.harness).is_none();
@@ -139,6 +141,16 @@ impl Service {
                 foreign,
             )
         })?;
+        let (obstacle, resets, crew_works) = self.roster.member(name, |it| {
+            let resets = it.hold() == Some(Need::Limit)
+                && it.stoppage().is_some_and(|it| it.attention.until.is_some());
+            (
+                it.obstacle(name),
+                request.through_limits && resets,
+                it.has_crew_at_work(),
+            )
+        })?;
+        let is_seat = message.is_none();
         let (message, settled) = match message {
             Some(id) => {
                 let message = self.message(id)?;
@@ -164,7 +176,8 @@ impl Service {
                 )
             }
         };
-        if settled {
+        let goes_on = request.crew && (crew_works || !at_rest) || is_seat && resets;
+        if settled && !(goes_on && standing == Standing::Seated) {
             return Ok(Some(WaitResult {
                 name: name.clone(),
                 status: live.status,
@@ -177,8 +190,9 @@ impl Service {
         }
         let unsettled = message.filter(|message| !message.state.is_settled());
         match standing {
-            Standing::Seated | Standing::Seating if live.hold.is_none() => Ok(None),
-            Standing::Seated | Standing::Seating => Err(live.obstacle(name).about(unsettled)),
+            Standing::Seated | Standing::Seating => obstacle
+                .filter(|_| !resets)
+                .map_or(Ok(None), |it| Err(it.about(unsettled))),
             // Its messages are about to be ended.
             Standing::Closed if unsettled.is_some() => Ok(None),
             Standing::Lost => Err(Failure {

@@ -105,7 +105,9 @@ impl Store {
     }
 
     pub fn message(&self, id: &MessageId) -> Result<Option<Stored>> {
-        Ok(self.select("WHERE id = ?", [id.row()])?.pop())
+        Ok(self
+            .select("WHERE id = ? AND persona != ''", [id.row()])?
+            .pop())
     }
 
     pub fn message_by_key(&self, to: &Name, key: &str) -> Result<Option<Message>> {
@@ -149,6 +151,18 @@ impl Store {
     pub fn messages_in(&self, to: &Name, state: MessageState) -> Result<Vec<Stored>> {
         let clause = "WHERE persona = ? AND state = ? ORDER BY first DESC, id";
         self.select(clause, (to.as_str(), state.word()))
+    }
+
+    /// Whether a later message to the same persona has the same text, and may yet be answered or has been.
+    pub fn was_sent_again(&self, id: &MessageId) -> Result<bool> {
+        let sql = "SELECT count(*) FROM messages old JOIN messages new ON new.persona = old.persona
+            WHERE old.id = ? AND new.id > old.id AND new.text = old.text AND new.at >= ?
+            AND new.state NOT IN ('cancelled', 'failed')";
+        let sent = self
+            .message(id)?
+            .and_then(|it| it.attempt)
+            .map_or(0, |it| it.at.as_millisecond());
+        Ok(self.count(sql, (id.row(), sent))? > 0)
     }
 
     pub fn next_in_queue(&self, to: &Name) -> Result<Option<MessageId>> {

@@ -2,10 +2,13 @@
 
 mod disk;
 mod messages;
+mod notices;
 mod personas;
 mod relations;
 pub mod reserve;
+mod search;
 mod threads;
+mod usage;
 
 use std::path::Path;
 
@@ -16,6 +19,8 @@ use serde::de::DeserializeOwned;
 pub use disk::Disk;
 pub use messages::{NewMessage, Stored};
 pub use personas::{InFlight, PersonaRecord, SeatRecord, Stage};
+
+pub use threads::NewEnding;
 
 use clankie_core::failure::{Failure, Reason, Result};
 
@@ -61,7 +66,7 @@ impl Store {
     }
 
     /// Opens the file as it is, beside a running service or with none.
-    fn read_only(path: &Path) -> Result<Self> {
+    pub fn read_only(path: &Path) -> Result<Self> {
         let db = Connection::open_with_flags(path, rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY);
         Ok(Self {
             db: db.map_err(failed)?,
@@ -114,6 +119,15 @@ impl Store {
                 .collect()
         };
         run().map_err(failed)
+    }
+
+    /// That of the first row, or 0.
+    fn number(&self, sql: &str, params: impl rusqlite::Params) -> Result<i64> {
+        Ok(self
+            .rows(sql, params, |row| row.get(0))?
+            .pop()
+            .flatten()
+            .unwrap_or(0))
     }
 
     fn count(&self, sql: &str, params: impl rusqlite::Params) -> Result<usize> {

@@ -4,7 +4,10 @@ use std::path::{Path, PathBuf};
 
 use clankie_core::failure::Result;
 use clankie_core::feed::Cursor;
-use clankie_core::model::{Caller, Control, MessageId, Name, PaneId, Recipe, SeatId, Stance};
+use clankie_core::model::{
+    Attention, Caller, Control, CutOff, MessageId, Name, Need, PaneId, Recipe, SeatId, Stance,
+    Trouble,
+};
 use clankie_core::seat::Place;
 use clankie_local::paths::same_file;
 use jiff::Timestamp;
@@ -28,6 +31,23 @@ pub struct PersonaRecord {
     pub request: Option<String>,
     /// The worker that is closing it.
     pub closer: Option<Name>,
+    pub trouble: Option<Trouble>,
+    /// Why it last lost its seat, and when.
+    pub loss: Option<Attention>,
+    pub cut_off: Option<CutOff>,
+    /// The hold of the latest notice, with its detail, so that a restart does not repeat that.
+    pub told: Option<(Need, String)>,
+    #[serde(default)]
+    pub gauge: Gauge,
+}
+
+/// What its harness has last said of its model.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Gauge {
+    pub model: Option<String>,
+    pub context_percent: Option<u8>,
+    /// The instance of a link, and the cost of its that has been counted.
+    pub counted: Option<(String, f64)>,
 }
 
 /// What Clankie is doing with a persona. Each is stored first, so that a restart can finish it.
@@ -94,9 +114,30 @@ impl Store {
         let sql = "SELECT count(*) FROM (SELECT 1 FROM entries WHERE persona = ? LIMIT 2)";
         let silent = self.count(sql, [name.as_str()])? < 2;
         if silent {
-            self.run("DELETE FROM personas WHERE name = ?", [name.as_str()])?;
-            self.run("DELETE FROM entries WHERE persona = ?", [name.as_str()])?;
+            self.forget(name)?;
         }
         Ok(silent)
+    }
+
+    /// Removes a persona and all that it said. What it spent stays counted.
+    pub fn forget(&self, name: &Name) -> Result<()> {
+        // The newest entry and message stay as blanks of nobody's, so that no id is used twice.
+        for sql in [
+            "DELETE FROM words WHERE rowid IN (SELECT id FROM entries WHERE persona = ?1)",
+            "UPDATE entries SET persona = '', text = '', message = NULL, reply_to = NULL, source = NULL, ending = 0
+                WHERE persona = ?1 AND id = (SELECT max(id) FROM entries)",
+            "DELETE FROM entries WHERE persona = ?1",
+            "UPDATE messages SET persona = '', text = '', key = NULL, detail = NULL, reply = NULL, wire = NULL
+                WHERE persona = ?1 AND id = (SELECT max(id) FROM messages)",
+            "DELETE FROM messages WHERE persona = ?1",
+            "DELETE FROM tool_calls WHERE persona = ?1",
+            "DELETE FROM tallies WHERE persona = ?1",
+            "DELETE FROM notices WHERE persona = ?1",
+            "DELETE FROM watches WHERE target = ?1 OR watcher = ?1",
+            "DELETE FROM personas WHERE name = ?1",
+        ] {
+            self.run(sql, [name.as_str()])?;
+        }
+        Ok(())
     }
 }

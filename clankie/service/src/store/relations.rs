@@ -18,6 +18,11 @@ impl Store {
         self.rows(sql, [target.as_str()], |row| word(row, 0))
     }
 
+    pub fn watched_by(&self, watcher: &Name) -> Result<Vec<Name>> {
+        let sql = "SELECT target FROM watches WHERE watcher = ?";
+        self.rows(sql, [watcher.as_str()], |row| word(row, 0))
+    }
+
     pub fn remove_watch(&self, target: &Name, watcher: &Name) -> Result<()> {
         let sql = "DELETE FROM watches WHERE target = ? AND watcher = ?";
         self.run(sql, (target.as_str(), watcher.as_str())).map(drop)

@@ -2,7 +2,7 @@
 
 use clankie_core::failure::Result;
 use clankie_core::model::{
-    Entry, Latest, MessageId, Name, Node, Role, Thread, ThreadQuery, excerpt,
+    Entry, Latest, MessageId, Name, Node, Role, Thread, ThreadQuery, TurnId, excerpt,
 };
 use clankie_core::text::one_line;
 use clankie_local::clock::now;
@@ -15,6 +15,15 @@ use crate::markdown;
 const PLAIN_BYTES: usize = 1000;
 const ENTRIES: &str =
     "FROM entries e LEFT JOIN messages m ON m.id = e.message WHERE e.persona = ?1";
+
+pub struct NewEnding<'a> {
+    pub role: Role,
+    pub text: &'a str,
+    pub source: Option<&'a str>,
+    pub reply_to: Option<&'a MessageId>,
+    pub unread: bool,
+    pub failed: bool,
+}
 
 impl Store {
     /// Adds a line of Clankie's own.
@@ -36,20 +45,52 @@ impl Store {
             .map(drop)
     }
 
-    /// As `add_entry`, for how a turn ended, which is news.
-    pub fn add_ending(
+    /// As `add_entry`, for how a turn ended. Returns whether it was new.
+    pub fn add_ending(&self, name: &Name, new: &NewEnding) -> Result<bool> {
+        let sql = "INSERT OR IGNORE INTO entries (persona, role, text, at, source, reply_to, ending, unread, failed)
+        VALUES (?, ?, ?, ?, ?, ?, 1, ?, ?)";
+        let (at, message) = (now().as_millisecond(), new.reply_to.map(MessageId::row));
+        let row = (
+            name.as_str(),
+            new.role.word(),
+            new.text,
+            at,
+            new.source,
+            message,
+            new.unread,
+            new.failed,
+        );
+        Ok(self.run(sql, row)? > 0)
+    }
+
+    pub fn add_tool_call(
         &self,
         name: &Name,
-        role: Role,
-        text: &str,
-        source: Option<&str>,
-        reply_to: Option<&MessageId>,
+        turn: &TurnId,
+        call: &str,
+        summary: &str,
     ) -> Result<()> {
-        let sql = "INSERT OR IGNORE INTO entries (persona, role, text, at, source, reply_to, ending, unread)
-                   VALUES (?, ?, ?, ?, ?, ?, 1, 1)";
-        let (at, message) = (now().as_millisecond(), reply_to.map(MessageId::row));
-        self.run(sql, (name.as_str(), role.word(), text, at, source, message))
+        let sql = "INSERT OR IGNORE INTO tool_calls VALUES (?, ?, ?, ?)";
+        self.run(sql, (name.as_str(), turn.as_str(), call, summary))
             .map(drop)
+    }
+
+    fn tool_calls(&self, name: &Name, ending: i64) -> Result<Vec<String>> {
+        let sql = "SELECT summary FROM tool_calls WHERE persona = ? AND turn =
+        (SELECT substr(source, instr(source, ':') + 1) FROM entries WHERE id = ? AND ending) ORDER BY rowid";
+        self.rows(sql, (name.as_str(), ending), |row| row.get(0))
+    }
+
+    /// The start of what the owner or a peer last asked of it.
+    pub fn task(&self, name: &Name) -> Result<String> {
+        let sql = format!(
+        "SELECT substr(coalesce(e.text, m.text), 1, 201) {ENTRIES} AND e.role IN ('operator', 'peer')
+        AND coalesce(m.state, '') NOT IN ('queued', 'cancelled') ORDER BY e.id DESC LIMIT 1"
+    );
+        let task = self.rows(&sql, [name.as_str()], |row| {
+            Ok(excerpt(row.get_ref(0)?.as_str()?))
+        })?;
+        Ok(one_line(&task.concat()))
     }
 
     pub fn count_unread(&self, name: &Name) -> Result<usize> {
@@ -126,12 +167,19 @@ impl Store {
                 reply_to: row.get::<_, Option<i64>>(8)?.map(MessageId::from_row),
                 quote: row.get::<_, Option<String>>(9)?.map(|it| excerpt(&it)),
                 unread: row.get(10)?,
+                tools: Vec::new(),
                 markdown: None,
             })
         })?;
         let more = entries.len() > limit as usize;
         entries.truncate(limit as usize);
         entries.sort_by_key(|entry| entry.id);
+        for entry in entries
+            .iter_mut()
+            .filter(|it| query.tools && it.message_id.is_none())
+        {
+            entry.tools = self.tool_calls(name, entry.id)?;
+        }
         Ok(Thread {
             persona_id: name.clone(),
             entries,

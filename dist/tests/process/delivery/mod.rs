@@ -25,4 +25,4 @@ macro_rules! contract {
         }
     };
 }
-use contract;
+pub(crate) use contract;

@@ -10,14 +10,14 @@ use serde_json::{Value, json};
 use super::dialog::Dialog;
 use super::screen::{GREY, PLAIN};
 use super::{Agent, Background, GATE_POLL, Work, die, session};
-use crate::script::{Call, Script, Step, Until};
+use crate::script::{Call, Error, Script, Step, Until};
 use crate::{Taken, model};
 
 const NOTIFICATION: &str = "<task-notification>\n<status>completed</status>\n</task-notification>";
 
 enum Ending {
     Answered(String),
-    Failed(u16),
+    Failed(Error),
     /// Esc before any output.
     Withdrawn,
     Interrupted,
@@ -130,8 +130,8 @@ impl Agent {
                 }
             }
         }
-        Ok(match script.error.map(crate::script::Error::status) {
-            Some(status) => Ending::Failed(status),
+        Ok(match script.error {
+            Some(error) => Ending::Failed(error),
             None => Ending::Answered(script.final_text(result.as_deref())),
         })
     }
@@ -151,14 +151,21 @@ impl Agent {
                 }
                 self.session.assistant(text_block(text), Some("end_turn"))?;
             }
-            Ending::Failed(status) => {
+            Ending::Failed(error) => {
+                let status = error.status();
                 let text = format!("API Error: {status} scripted failure");
                 self.screen.say("● ", &text);
                 self.hook(
                     "StopFailure",
                     json!({"error": "unknown", "last_assistant_message": text}),
                 );
-                let fields = json!({"isApiErrorMessage": true, "apiErrorStatus": status});
+                let mut fields = json!({"isApiErrorMessage": true, "apiErrorStatus": status});
+                // A subscription's record, as its users report it.
+                if let Error::Limit(seconds) = error {
+                    let reset = seconds.map(|it| jiff::Timestamp::now().as_second() + it);
+                    fields["error"] = "rate_limit".into();
+                    fields["quotaLimits"] = json!({"status": "rejected", "resetsAt": reset, "rateLimitType": "five_hour"});
+                }
                 self.session.synthetic(&text, fields)?;
             }
             Ending::Withdrawn if self.editor.is_empty() => self.editor.paste(prompt),

@@ -5,7 +5,7 @@ use std::io;
 use serde_json::{Value, json};
 
 use super::{Exchange, Item, Refusal, Reply, Tokens, id, list, texts};
-use crate::script::{Call, Error, allowed};
+use crate::script::{Call, Error, SUBAGENT, allowed};
 
 /// The conversation, or nothing for a request for a title, which asks for a format.
 pub fn items(body: &Value) -> Option<Vec<Item>> {
@@ -17,6 +17,11 @@ pub fn items(body: &Value) -> Option<Vec<Item>> {
             let text = texts(&item["content"]).join("\n");
             let own = ["<environment_context>", "<turn_aborted>", "# AGENTS.md"];
             (!own.iter().any(|start| text.starts_with(start))).then_some(Item::Prompt(text))
+        } else if item["type"] == "agent_message" {
+            let task = list(&item["content"])
+                .iter()
+                .find_map(|it| it["encrypted_content"].as_str());
+            task.map(|it| Item::Prompt(format!("{SUBAGENT} {it}")))
         } else if item["type"] == "function_call_output"
             || item["type"] == "custom_tool_call_output"
         {
@@ -108,6 +113,14 @@ impl<'a> Stream<'a> {
         }
         let mut item = json!({"type": "function_call", "call_id": id("call"), "name": name,
             "arguments": arguments.to_string()});
+        let holds = |space: &&Value| list(&space["tools"]).iter().any(|it| it["name"] == name);
+        if let Some(space) = spaces
+            .iter()
+            .find(holds)
+            .filter(|it| it["name"] != "functions")
+        {
+            item["namespace"] = space["name"].clone();
+        }
         // An MCP server's tools are offered in a namespace, and must be called in it.
         for tool in list(&self.request["tools"])
             .iter()

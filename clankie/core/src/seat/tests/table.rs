@@ -1,5 +1,5 @@
 use super::*;
-use crate::model::{Hold, Live, Status, TurnEnd};
+use crate::model::{Live, Need, Status, TurnEnd};
 
 /// The message went out at this time, with its feed at this offset.
 const SENT: i64 = 1000;
@@ -175,7 +175,7 @@ fn a_screen_never_ends_a_turn_and_the_harness_does() {
         };
         let effects = watch(&mut machine(Place::Delivered, LaneKind::Terminal), &look);
         assert_eq!(fate(&effects).as_deref(), expected, "{look:?}");
-        let mute = activity.is_none().then_some(Hold::Screen);
+        let mute = activity.is_none().then_some(Need::Screen);
         assert_eq!(shown(&effects).hold, mute, "{look:?}");
     }
 }
@@ -313,16 +313,16 @@ fn a_message_goes_out_only_to_an_idle_seat_whose_lane_is_ready() {
         ),
         (
             Look {
-                readiness: Readiness::Held(Hold::Stopped),
+                readiness: Readiness::Held(Need::Stopped),
                 ..due()
             },
             Status::Idle,
-            Some(Hold::Stopped),
+            Some(Need::Stopped),
             false,
         ),
         (
             Look {
-                readiness: Readiness::Held(Hold::Draft),
+                readiness: Readiness::Held(Need::Draft),
                 ..idle()
             },
             Status::Idle,
@@ -336,7 +336,7 @@ fn a_message_goes_out_only_to_an_idle_seat_whose_lane_is_ready() {
                 ..due()
             },
             Status::Blocked,
-            Some(Hold::Dialog),
+            Some(Need::Dialog),
             false,
         ),
     ];

@@ -10,19 +10,22 @@ export interface Engine {
     ): Promise<{ status: number; text: string }>;
   };
   prompt: { submit(prompt: { text: string; asUser: true }): Promise<{ drop?: string }> };
-  session: { info(): Promise<{ promptId?: string }> };
+  session: { info(): Promise<{ promptId?: string }>; usage(): Promise<Usage> };
   tool: { call(call: { tool: "TaskStop"; task_id: string }): Promise<unknown> };
   turn: { abort(turn: { turnId: string }): Promise<void> };
 }
+
+export type Usage = { context: { percent?: number }; cost?: { usd: number; hasUnknownPrice?: true } };
 
 type Origin = { kind: string; name?: string };
 
 interface Events {
   "classic.Stop": { background_tasks?: unknown[] };
-  "classic.StopFailure": { last_assistant_message?: string };
+  "classic.StopFailure": { error: string; last_assistant_message?: string };
   "prompt.submit": { origin: Origin };
   "session.append": { origin: Origin };
   "session.load": object;
+  "session.measure": Usage;
   "session.start": { isInteractive: boolean };
   "session.state": { status: string };
   "session.stop": { isTurnRunning: boolean };

@@ -16,13 +16,16 @@ const LONGEST_POLL_MS = 600_000;
 /** A longer answer would not fit in a report, and the transcript has it. */
 const LONGEST_ANSWER = 256 * 1024;
 
+/** Errors that hold the queue. The transcript tells which, and until when. */
+const HOLDING = /rate_limit|auth|billing|account|verification|credential/;
+
 const instance = crypto.randomUUID();
 let serial = 0;
 let unwanted = false;
 /** Makes the loop report again. */
 let changed = () => {};
 
-/** @type {{id: string, prompt?: string, stopHookRan: boolean, plain: boolean, error?: string} | undefined} */
+/** @type {{id: string, prompt?: string, stopHookRan: boolean, plain: boolean, error?: string, holds?: boolean} | undefined} */
 let turn;
 /** The submission that has not begun its turn. @type {{order: string, recorded: boolean, resolved: boolean} | undefined} */
 let pending;
@@ -42,6 +45,22 @@ let stopped = false;
 let stoppedAt;
 /** @type {string | undefined} */
 let unavailable;
+
+/** @type {number | undefined} */
+let contextPercent;
+/** What was spent under this instance. A conversation's own total starts with that of its past. @type {number | undefined} */
+let costUsd;
+/** @type {number | undefined} */
+let lastTotal;
+
+/** @param {import("./claude.js").Usage} usage @param {boolean} loaded The conversation has only just been opened. */
+function measure({ context, cost }, loaded) {
+  const total = cost?.hasUnknownPrice ? undefined : cost?.usd;
+  if (!loaded && total !== undefined && lastTotal !== undefined && total > lastTotal)
+    costUsd = (costUsd ?? 0) + total - lastTotal;
+  [contextPercent, lastTotal] = [context.percent, total];
+  changed();
+}
 
 function state() {
   if (loading) return "loading";
@@ -77,6 +96,8 @@ async function exchange($, pane, socketPath) {
     receipt,
     ended,
     interrupt,
+    contextPercent,
+    costUsd,
     unavailable,
   });
   try {
@@ -137,7 +158,7 @@ function ending(over, { reason, answer }) {
   }
   if (reason !== "answer") {
     const detail = over.error?.toWellFormed() ?? `the turn ended in ${reason === "error" ? "an error" : `a ${reason}`}`;
-    return { ending: { state: "failed", detail }, conclusive: over.error !== undefined };
+    return { ending: { state: "failed", detail }, conclusive: over.error !== undefined && !over.holds };
   }
   if (!answer) {
     return { ending: { state: "interrupted", detail: "the turn ended without an answer" }, conclusive: false };
@@ -149,8 +170,16 @@ function ending(over, { reason, answer }) {
 export function register(on) {
   on("session.start", async ($, e, next) => {
     const result = await next(e);
+    await $.session.usage().then(
+      (it) => measure(it, true),
+      () => {},
+    );
     if (e.isInteractive) void run($);
     return result;
+  });
+  on("session.measure", ($, e, next) => {
+    measure(e, loading);
+    return next(e);
   });
   on("session.state", ($, e, next) => {
     if (asking !== (e.status === "waiting")) changed();
@@ -168,6 +197,10 @@ export function register(on) {
     try {
       return await next(e);
     } finally {
+      await $.session.usage().then(
+        (it) => measure(it, true),
+        () => {},
+      );
       loading = false;
       changed();
     }
@@ -209,7 +242,7 @@ export function register(on) {
     return next(e);
   });
   on("classic.StopFailure", ($, e, next) => {
-    if (turn) turn.error = e.last_assistant_message;
+    if (turn) [turn.error, turn.holds] = [e.last_assistant_message, HOLDING.test(e.error)];
     return next(e);
   });
   on("turn.complete", ($, e, next) => {

@@ -33,6 +33,8 @@ pub struct Mirror {
     /// The running turn is to be stopped as soon as it has an id.
     stopping: bool,
     approvals: Approvals,
+    /// Its words for a request that it is trying again.
+    retrying: Option<String>,
     /// The request of the latest decision, and whether the server has taken that.
     decided: Option<(String, bool)>,
     /// Requests for the server, on the connection that has the shown thread.
@@ -63,6 +65,7 @@ impl Mirror {
         report.state = self.state();
         report.turn = self.shown.as_ref().and_then(|it| it.turn.clone());
         report.conversation = self.shown.as_ref().map(|it| it.conversation.clone());
+        report.retrying.clone_from(&self.retrying);
         report.requests = self.approvals.requests();
         report.decided =
             (self.decided.clone()).and_then(|(request, taken)| taken.then_some(request));
@@ -297,7 +300,14 @@ impl Mirror {
     fn notice(&mut self, method: &str, params: &Value) {
         let Some(shown) = &mut self.shown else { return };
         let pending = self.pending.as_mut();
+        self.retrying
+            .take_if(|_| method.starts_with("item/") || method.starts_with("turn/"));
         match method {
+            "error" if params["willRetry"] == true => {
+                let words = ["message", "additionalDetails"].map(|it| params["error"][it].as_str());
+                let words = Vec::from_iter(words.into_iter().flatten()).join(": ");
+                self.retrying = Some(clankie_core::model::excerpt(&words));
+            }
             "thread/status/changed" => shown.state = state(&params["status"]),
             "turn/started" => shown.turn = turn_id(&params["turn"]["id"]),
             // A thread that was resumed in mid-turn names that turn first in an item.

@@ -10,7 +10,7 @@ use std::time::Instant;
 
 use async_trait::async_trait;
 use clankie_core::failure::{Failure, Result};
-use clankie_core::model::{Control, Hold, LaneKind, MessageId, MessageState, Recipe, Role};
+use clankie_core::model::{Control, LaneKind, MessageId, MessageState, Need, Recipe, Role};
 use clankie_core::seat::{Flight, Readiness, Recovery, Submitted, Withdrawal};
 use clankie_harness::Place;
 use clankie_local::paths::Paths;
@@ -132,7 +132,7 @@ impl Lanes {
         loop {
             match self.get(lane).readiness(pane, sight, &wanted).await? {
                 // A person's own message is typed, which is what the harness waits for.
-                Ok(Readiness::Held(Hold::Stopped))
+                Ok(Readiness::Held(Need::Stopped))
                     if let Some(since) = self.native.stopped_at()
                         && let Some(own) = ledger.sent_in_person(since)? =>
                 {

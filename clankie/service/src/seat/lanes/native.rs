@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use clankie_core::failure::Result;
 use clankie_core::feed::{Event, Origin, Prompt};
 use clankie_core::model::{
-    Conversation, Decision, Hold, LinkDecision, LinkOrders, LinkOutcome, LinkReport, LinkState,
+    Conversation, Decision, LinkDecision, LinkOrders, LinkOutcome, LinkReport, LinkState, Need,
     Recipe, Request, Submission, TurnEnd,
 };
 use clankie_core::seat::{Activity, Flight, Input, Place, Readiness, Recovery, Running, Submitted};
@@ -186,7 +186,7 @@ impl NativeLane {
     }
 
     /// The latest report, while the lane can be used.
-    fn current(&self) -> Option<&LinkReport> {
+    pub fn current(&self) -> Option<&LinkReport> {
         let report = self.report.as_ref().filter(|it| it.unavailable.is_none());
         report.filter(|_| !self.silent.lasted(GREETING_TIMEOUT))
     }
@@ -246,10 +246,10 @@ impl Lane for NativeLane {
             None => Readiness::Opening,
             Some(report) => match report.state {
                 LinkState::Loading if !wanted.arriving && self.loading.lasted(LOADING_TIMEOUT) => {
-                    Readiness::Held(Hold::Screen)
+                    Readiness::Held(Need::Screen)
                 }
                 LinkState::Loading => Readiness::Opening,
-                LinkState::Idle if report.stopped_at.is_some() => Readiness::Held(Hold::Stopped),
+                LinkState::Idle if report.stopped_at.is_some() => Readiness::Held(Need::Stopped),
                 LinkState::Idle if self.is_listening() => Readiness::Ready,
                 LinkState::Idle | LinkState::Working | LinkState::Asking => Readiness::Shortly,
             },

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use clankie_core::failure::Result;
-use clankie_core::model::{Hold, MessageState, Recipe};
+use clankie_core::model::{MessageState, Need, Recipe};
 use clankie_core::seat::{Flight, Readiness, Recovery, Submitted, Withdrawal};
 use clankie_harness::{Input, Place};
 use clankie_local::clock::Streak;
@@ -108,7 +108,7 @@ impl TerminalLane {
             _ => {
                 self.drafted = wanted.due.as_ref().map(|_| sight.at);
                 self.deaf.reset();
-                Readiness::Held(Hold::Draft)
+                Readiness::Held(Need::Draft)
             }
         }
     }
@@ -147,11 +147,11 @@ impl Lane for TerminalLane {
             _ if self.unrecognised.lasted(UNRECOGNISED_TIMEOUT)
                 || self.deaf.lasted(DEAF_TIMEOUT) && wanted.flight.is_some() =>
             {
-                Readiness::Held(Hold::Screen)
+                Readiness::Held(Need::Screen)
             }
             _ if !sight.is_ready() => Readiness::Waiting,
             _ if wanted.due.is_some() && is_enter_rebound(pane, sight).await? => {
-                Readiness::Held(Hold::Enter)
+                Readiness::Held(Need::Enter)
             }
             _ if self.warming.is_some() => Readiness::Shortly,
             // A draft that has left the box may have been entered, and its turn not yet shown.

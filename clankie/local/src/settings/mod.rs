@@ -1,5 +1,7 @@
 //! The owner's `settings.toml`. Only `clankie herdr set` writes it.
 
+mod sections;
+
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -10,6 +12,8 @@ use toml_edit::{DocumentMut, Item, value};
 
 use crate::paths::{expand_home, replace_file};
 
+pub use sections::*;
+
 const VERSION: i64 = 1;
 
 #[derive(Debug, Default, Deserialize)]
@@ -18,6 +22,14 @@ struct File {
     version: Option<i64>,
     #[serde(default)]
     herdr: Written,
+    #[serde(default)]
+    notify: Notify,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub herdr: HerdrSettings,
+    pub notify: Notify,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -30,7 +42,7 @@ struct Written {
     binary: Option<PathBuf>,
 }
 
-pub fn load(path: &Path) -> Result<HerdrSettings> {
+pub fn load(path: &Path) -> Result<Settings> {
     parse(path, &read(path)?)
 }
 
@@ -76,7 +88,7 @@ pub fn change(path: &Path, changes: &[(&str, Option<String>)]) -> Result<HerdrSe
     }
     // The comments of a removed key are still the owner's.
     let changed = format!("{document}{orphaned}");
-    let settings = parse(path, &changed)?;
+    let settings = parse(path, &changed)?.herdr;
     // The file may be a link into the owner's dotfiles.
     replace_file(
         &path.canonicalize().unwrap_or_else(|_| path.to_owned()),
@@ -100,7 +112,7 @@ fn read(path: &Path) -> Result<String> {
     }
 }
 
-fn parse(path: &Path, text: &str) -> Result<HerdrSettings> {
+fn parse(path: &Path, text: &str) -> Result<Settings> {
     let file: File =
         toml::from_str(text).map_err(|error| mistake(path, text, error.span(), error.message()))?;
     if file.version.is_some_and(|version| version > VERSION) {
@@ -119,11 +131,14 @@ fn parse(path: &Path, text: &str) -> Result<HerdrSettings> {
         binary,
     } = file.herdr;
     let [socket, binary] = [socket, binary].map(|path| path.as_deref().map(expand_home));
-    Ok(HerdrSettings {
-        runtime,
-        session,
-        socket,
-        binary,
+    Ok(Settings {
+        herdr: HerdrSettings {
+            runtime,
+            session,
+            socket,
+            binary,
+        },
+        notify: file.notify,
     })
 }
 
@@ -168,6 +183,8 @@ mod tests {
             "[herdr]\n\nsesion = \"a\"",
             "[herdr]\n\nruntime = 3",
             "\n\nversion = 2",
+            "[notify]\n\non = [\"dialogue\"]",
+            "[notify]\n\ncommand = \"say hi\"",
         ] {
             let failure = parse(Path::new("settings.toml"), text).unwrap_err();
             assert!(
@@ -180,6 +197,6 @@ mod tests {
     #[test]
     fn a_windows_file_reads_the_same() {
         let settings = parse(Path::new("s"), "\u{feff}[herdr]\r\nsession = \"work\"\r\n").unwrap();
-        assert_eq!(settings.session.as_deref(), Some("work"));
+        assert_eq!(settings.herdr.session.as_deref(), Some("work"));
     }
 }

@@ -1,0 +1,85 @@
+// Tokens by day and seat: a bar for each day, and the figures beneath.
+
+import { call } from "./api.js";
+import { createRefusal } from "./dialogs.js";
+import { h } from "./dom.js";
+import { tint } from "./look.js";
+import { printable } from "./text.js";
+
+/** @typedef {{name: string, day: string, inputTokens: number, cachedTokens: number, outputTokens: number, costUsd?: number}} Row */
+
+const DAYS = 14;
+const number = new Intl.NumberFormat(undefined, { notation: "compact" }).format;
+
+/** @param {Row[]} rows @param {(row: Row) => number | undefined} of */
+const sum = (rows, of) => rows.reduce((total, row) => total + (of(row) ?? 0), 0);
+/** @param {Row} row */
+const tokens = (row) => row.inputTokens + row.cachedTokens + row.outputTokens;
+
+/** @param {Row[]} rows */
+function chart(rows) {
+  const days = [...new Set(rows.map((it) => it.day))].map((day) => rows.filter((it) => it.day === day));
+  const most = Math.max(...days.map((it) => sum(it, tokens)));
+  /** @param {Row} row */
+  function part(row) {
+    const element = h("span", { title: `${printable(row.name)}: ${number(tokens(row))}` });
+    element.style.width = `${(100 * tokens(row)) / most}%`;
+    tint(element, row.name);
+    return element;
+  }
+  /** @param {Row[]} day */
+  const bar = (day) => [
+    h("time", {}, day[0].day),
+    h("div", { class: "bar" }, ...day.map(part)),
+    h("span", {}, number(sum(day, tokens))),
+  ];
+  return h("div", { class: "chart" }, ...days.flatMap(bar));
+}
+
+/** @param {Row[]} rows */
+function table(rows) {
+  /** @param {string} name */
+  function line(name) {
+    const own = rows.filter((it) => it.name === name);
+    const counts = [
+      sum(own, (it) => it.inputTokens),
+      sum(own, (it) => it.cachedTokens),
+      sum(own, (it) => it.outputTokens),
+    ];
+    const cost = own.some((it) => it.costUsd !== undefined)
+      ? `$${sum(own, (it) => it.costUsd).toFixed(2)}`
+      : "not given";
+    const element = h(
+      "tr",
+      {},
+      h("th", {}, printable(name)),
+      ...[...counts.map(number), cost].map((it) => h("td", {}, it)),
+    );
+    tint(element, name);
+    return element;
+  }
+  const head = h("tr", {}, ...["Seat", "Input", "Cached", "Output", "Cost"].map((it) => h("td", {}, it)));
+  return h("table", {}, head, ...[...new Set(rows.map((it) => it.name))].map(line));
+}
+
+export async function showUsage() {
+  const [refusal, body] = [createRefusal(), h("div")];
+  const close = h("form", { method: "dialog" }, h("footer", {}, h("button", {}, "Close")));
+  const dialog = h(
+    "dialog",
+    { class: "usage", "aria-label": "Usage" },
+    h("h2", {}, `Tokens in the last ${DAYS} days`),
+    body,
+    refusal.element,
+    close,
+  );
+  dialog.addEventListener("close", () => dialog.remove());
+  document.body.append(dialog);
+  dialog.showModal();
+  const since = new Date();
+  since.setHours(-24 * (DAYS - 1), 0, 0, 0);
+  await refusal.attempt(async () => {
+    const { rows } = await call("GET", `/v1/usage?by=seat-day&since=${since.toISOString()}`);
+    body.append(...(rows.length > 0 ? [chart(rows), table(rows)] : ["Nothing was used."]));
+  });
+}

@@ -1,0 +1,180 @@
+//! Looking back: usage, the digest, search and notices.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::message::words;
+use super::{Attention, Name, Notice, Role};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Amount {
+    /// Less the cached ones.
+    pub input_tokens: u64,
+    pub cached_tokens: u64,
+    pub output_tokens: u64,
+    /// Only what a harness has said itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<f64>,
+}
+
+impl std::ops::AddAssign for Amount {
+    fn add_assign(&mut self, more: Self) {
+        self.input_tokens += more.input_tokens;
+        self.cached_tokens += more.cached_tokens;
+        self.output_tokens += more.output_tokens;
+        self.cost_usd = self
+            .cost_usd
+            .into_iter()
+            .chain(more.cost_usd)
+            .reduce(|a, b| a + b);
+    }
+}
+
+words! {
+    #[derive(clap::ValueEnum, Default)]
+    Grouping {
+        #[default]
+        Seat = "seat",
+        Model = "model",
+        Day = "day",
+        /// Each seat on each day
+        SeatDay = "seat-day",
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct UsageQuery {
+    pub seat: Option<String>,
+    #[param(value_type = Option<String>, format = DateTime)]
+    pub since: Option<Timestamp>,
+    /// `seat`, `model`, `day` or `seat-day`.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub by: Grouping,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Usage {
+    pub rows: Vec<UsageRow>,
+    pub total: Amount,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct UsageRow {
+    /// A seat, a model or a day.
+    pub name: String,
+    /// For `seat-day`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub day: Option<String>,
+    #[serde(flatten)]
+    pub amount: Amount,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct DigestQuery {
+    /// 24 hours ago, by default.
+    #[param(value_type = Option<String>, format = DateTime)]
+    pub since: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Digest {
+    #[schema(value_type = String, format = DateTime)]
+    pub since: Timestamp,
+    /// Those who need the owner first.
+    pub seats: Vec<SeatDigest>,
+    pub usage: Amount,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct SeatDigest {
+    pub name: Name,
+    /// Its status, or why it has no seat.
+    pub status: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attention: Option<Attention>,
+    pub answered: u32,
+    pub failed: u32,
+    pub queued: usize,
+    /// The start of how its latest turn ended.
+    pub latest: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct SearchQuery {
+    /// Words that must all be there. No character is an operator.
+    pub text: String,
+    pub seat: Option<String>,
+    /// 50 by default, 1,000 at most.
+    pub limit: Option<u32>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Found {
+    /// Newest first.
+    pub results: Vec<Hit>,
+    /// There are earlier ones.
+    pub more: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Hit {
+    pub name: Name,
+    pub entry_id: i64,
+    pub role: Role,
+    /// The entry, or the part of a long one that has the first word.
+    pub text: String,
+    #[schema(value_type = String, format = DateTime)]
+    pub at: Timestamp,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct NoticeQuery {
+    /// Those after this id. With neither bound there are none, and `last` says where to start.
+    pub after: Option<i64>,
+    #[param(value_type = Option<String>, format = DateTime)]
+    pub since: Option<Timestamp>,
+    /// Do not answer until there is one.
+    #[serde(default)]
+    pub wait: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Notices {
+    /// Oldest first, and 1,000 at most.
+    pub events: Vec<Notice>,
+    /// The `after` for the next page.
+    pub last: i64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct ForgetRequest {
+    pub names: Vec<String>,
+    /// Without it, they are only checked, and the request fails with `confirmation_required`.
+    #[serde(default, alias = "yes")]
+    pub confirmed: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct RetryRequest {
+    /// A message's id, or a seat.
+    pub target: String,
+    /// Repeating a request with the same key does not send twice.
+    pub key: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Retried {
+    /// `accepted` for a message that goes again, or `released` for a queue.
+    pub outcome: String,
+    pub name: Name,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<super::Message>,
+}

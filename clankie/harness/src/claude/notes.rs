@@ -1,0 +1,137 @@
+//! What Claude's records tell of usage and of tool calls.
+
+use std::path::{Path, PathBuf};
+
+use clankie_core::feed::{Note, Spend};
+use clankie_core::model::Amount;
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::feed::entries;
+use crate::request::summary;
+
+/// The fields of a tool's input that say best what it does, the best first.
+const SUBJECTS: [&str; 8] = [
+    "command",
+    "file_path",
+    "url",
+    "query",
+    "pattern",
+    "skill",
+    "description",
+    "path",
+];
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Line {
+    r#type: String,
+    timestamp: Timestamp,
+    #[serde(default)]
+    is_sidechain: bool,
+    #[serde(default)]
+    cwd: String,
+    message: Message,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Message {
+    id: String,
+    model: String,
+    content: Vec<Block>,
+    usage: Option<Tokens>,
+}
+
+#[derive(Deserialize)]
+struct Block {
+    r#type: String,
+    #[serde(alias = "tool_use_id")]
+    id: Option<String>,
+    name: Option<String>,
+    input: Option<Value>,
+}
+
+#[derive(Deserialize)]
+struct Tokens {
+    input_tokens: u64,
+    output_tokens: u64,
+    cache_creation_input_tokens: Option<u64>,
+    cache_read_input_tokens: Option<u64>,
+}
+
+pub fn read(line: &[u8]) -> Vec<Note> {
+    let matters = [&b"\"usage\""[..], b"\"tool_use"]
+        .iter()
+        .any(|it| memchr::memmem::find(line, it).is_some());
+    let parsed = matters
+        .then(|| serde_json::from_slice::<Line>(line).ok())
+        .flatten();
+    let Some(line) = parsed.filter(|it| matches!(it.r#type.as_str(), "user" | "assistant")) else {
+        return Vec::new();
+    };
+    let Message {
+        id,
+        model,
+        content,
+        usage,
+    } = line.message;
+    let mut notes = Vec::new();
+    // Each block of a response has a record, with the usage of the whole.
+    if let Some(tokens) = usage.filter(|_| model != "<synthetic>") {
+        let amount = Amount {
+            input_tokens: tokens.input_tokens + tokens.cache_creation_input_tokens.unwrap_or(0),
+            cached_tokens: tokens.cache_read_input_tokens.unwrap_or(0),
+            output_tokens: tokens.output_tokens,
+            cost_usd: None,
+        };
+        notes.extend((!line.is_sidechain).then(|| Note::Measured {
+            model: Some(model.clone()),
+            percent: None,
+        }));
+        notes.push(Note::Spent(Spend {
+            response: id,
+            model,
+            at: line.timestamp,
+            amount,
+        }));
+    }
+    let blocks = content.into_iter().filter(|_| !line.is_sidechain);
+    notes.extend(blocks.filter_map(|block| match block.r#type.as_str() {
+        "tool_result" => Some(Note::Returned { id: block.id? }),
+        "tool_use" => {
+            let input = block.input?;
+            let subject = SUBJECTS
+                .iter()
+                .find_map(|it| input[it].as_str())
+                .unwrap_or_default();
+            let short = subject
+                .strip_prefix(&format!("{}/", line.cwd))
+                .unwrap_or(subject);
+            Some(Note::Called {
+                id: block.id?,
+                summary: summary(&block.name?, short),
+            })
+        }
+        _ => None,
+    }));
+    notes
+}
+
+pub fn subagents(transcript: &Path) -> Vec<PathBuf> {
+    let (mut found, mut folders) = (
+        Vec::new(),
+        vec![transcript.with_extension("").join("subagents")],
+    );
+    while let Some(folder) = folders.pop() {
+        for path in entries(&folder) {
+            match path.extension() {
+                Some(it) if it == "jsonl" => found.push(path),
+                None if !path.is_symlink() => folders.push(path),
+                _ => {}
+            }
+        }
+    }
+    found
+}

@@ -1,0 +1,58 @@
+//! Going on after a usage limit.
+
+use clankie_core::failure::Result;
+use clankie_core::model::{Name, Need, Role, Status};
+use clankie_local::clock::now;
+
+use super::Actor;
+use crate::store::{NewMessage, PersonaRecord, Store};
+
+const CARRY_ON: &str =
+    "A usage limit cut off your last turn. Carry on with that work from where it stopped.";
+
+/// Ends the hold of a persona's trouble. After a limit, the work that it cut off goes first.
+pub fn lift(store: &Store, name: &Name, record: &mut PersonaRecord) -> Result<()> {
+    store.hold_queue(name, None)?;
+    record
+        .trouble
+        .take_if(|it| it.attention.kind != Need::Limit);
+    let Some(limit) = &mut record.trouble else {
+        return Ok(());
+    };
+    let resent = (limit.message.as_ref()).map_or(Ok(false), |it| store.was_sent_again(it))?;
+    if limit.lifts_at.take().is_some() && !limit.carried_on && !resent {
+        store.add_message(&NewMessage::opening(
+            name,
+            None,
+            Role::System,
+            CARRY_ON,
+            None,
+        ))?;
+    }
+    Ok(())
+}
+
+impl Actor {
+    /// Lifts a limit whose time has come, and says whether it did.
+    pub(super) fn review_limit(&mut self, status: Status) -> Result<bool> {
+        let (ledger, now) = (&self.ledger, now());
+        let Some(limit) = ledger.record()?.trouble.filter(|it| it.lifts_at.is_some()) else {
+            return Ok(false);
+        };
+        let has_reset = limit.attention.until.is_some_and(|it| now >= it);
+        // The harness, or the owner, has carried on. A turn that has just failed may still show.
+        if status == Status::Working && has_reset && !self.work.has_just_ended() {
+            ledger.change(|record| {
+                record
+                    .trouble
+                    .iter_mut()
+                    .for_each(|it| it.carried_on = true)
+            })?;
+        }
+        let is_due = status == Status::Idle && limit.lifts_at <= Some(now);
+        if is_due {
+            ledger.update(|store, record| lift(store, &ledger.name, record))?;
+        }
+        Ok(is_due)
+    }
+}

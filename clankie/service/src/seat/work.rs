@@ -1,0 +1,146 @@
+//! What a seat is doing and spending, by its feed's notes, its link and its own report.
+
+use std::time::{Duration, Instant};
+
+use clankie_core::failure::Result;
+use clankie_core::feed::{Ending, Note, Spend};
+use clankie_core::model::{Amount, Doing, Status, TurnId};
+use clankie_core::seat::{Activity, Change};
+use clankie_local::clock::{Streak, now};
+
+use super::Actor;
+use super::pane::Sight;
+
+/// Background work that has ended has woken its harness by now.
+const WAKING_TIMEOUT: Duration = Duration::from_millis(1500);
+/// A harness's other signs of a turn outlast its ending by less than this.
+const ENDING_TIME: Duration = Duration::from_secs(5);
+
+#[derive(Default)]
+pub struct Work {
+    /// The id and summary of each call that has not returned.
+    calls: Vec<(String, String)>,
+    background: bool,
+    /// The harness says that nothing at all is running.
+    resting: Streak,
+    /// The latest turn to end, and when.
+    ended: Option<(TurnId, Instant)>,
+    /// The latest whose ending the feed has.
+    pub recorded: Option<TurnId>,
+}
+
+impl Work {
+    pub fn note(&mut self, change: &Change) {
+        if let Change::Ended { turn, ending, .. } = change {
+            self.background |= matches!(
+                ending,
+                Ending::Answered {
+                    background: true,
+                    ..
+                }
+            );
+            self.ended = Some((turn.clone(), Instant::now()));
+            self.calls.clear();
+            self.resting.reset();
+        }
+    }
+
+    pub fn has_just_ended(&self) -> bool {
+        self.ended
+            .as_ref()
+            .is_some_and(|(_, at)| at.elapsed() < ENDING_TIME)
+    }
+
+    /// No event announces its end for sure.
+    pub fn has_background(&self) -> bool {
+        self.background
+    }
+}
+
+impl Actor {
+    pub(super) fn take_notes(&mut self, notes: Vec<(Note, Option<TurnId>)>) -> Result<()> {
+        let (name, calls) = (&self.ledger.name, &mut self.work.calls);
+        self.ledger.update(|store, record| {
+            for (note, turn) in notes {
+                match (note, turn) {
+                    (Note::Spent(spend), _) => store.add_spend(name, &spend)?,
+                    (Note::Measured { model, percent }, _) => {
+                        record.gauge.model = model.or(record.gauge.model.take());
+                        record.gauge.context_percent = percent.or(record.gauge.context_percent);
+                    }
+                    (Note::Called { id, summary }, Some(turn)) => {
+                        store.add_tool_call(name, &turn, &id, &summary)?;
+                        calls.push((id, summary));
+                    }
+                    (Note::Called { .. }, None) => {}
+                    (Note::Returned { id }, _) => calls.retain(|(it, _)| *it != id),
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Stores the figures of the link's latest report.
+    pub(super) fn take_measures(&mut self) -> Result<()> {
+        let (Some(report), name) = (self.lanes.native.current(), &self.ledger.name) else {
+            return Ok(());
+        };
+        let gauge = self.ledger.record()?.gauge;
+        let counted = gauge
+            .counted
+            .filter(|(by, _)| *by == report.instance)
+            .map_or(0.0, |it| it.1);
+        let cost = report.cost_usd.filter(|it| *it > counted);
+        // Its feed is about to name the model.
+        if let Some((total, model)) = cost.zip(gauge.model) {
+            let amount = Amount {
+                cost_usd: Some(total - counted),
+                ..Amount::default()
+            };
+            let spend = Spend {
+                response: format!("cost:{}:{total}", report.instance),
+                model,
+                at: now(),
+                amount,
+            };
+            self.ledger.update(|store, record| {
+                record.gauge.counted = Some((report.instance.clone(), total));
+                store.add_spend(name, &spend)
+            })?;
+        }
+        self.ledger.change(|it| {
+            it.gauge.context_percent = report.context_percent.or(it.gauge.context_percent)
+        })
+    }
+
+    pub(super) fn show_work(&mut self, sight: &Sight, status: Status) -> Result<()> {
+        let (work, idle) = (&mut self.work, status == Status::Idle);
+        let told =
+            sight.session.as_ref().is_some_and(|it| it.background) || self.following.has_subagent();
+        let busy = sight.activity() == Some(Activity::Busy);
+        work.resting.note(idle && !told && !busy);
+        work.background |= told || idle && busy && work.ended.is_none();
+        work.background &= !work.resting.lasted(WAKING_TIMEOUT);
+        let linked = self
+            .lanes
+            .native
+            .current()
+            .and_then(|it| it.retrying.as_ref());
+        let doing = Doing {
+            tool: work.calls.last().filter(|_| !idle).map(|it| it.1.clone()),
+            retrying: linked
+                .or(sight.view.retrying.as_ref())
+                .filter(|_| status == Status::Working)
+                .cloned(),
+            background: work.background,
+            ..Doing::default()
+        };
+        let ahead = work
+            .ended
+            .as_ref()
+            .filter(|(turn, _)| Some(turn) != work.recorded.as_ref());
+        let (roster, name) = (&self.ledger.roster, &self.ledger.name);
+        roster.member(name, |it| it.ahead_of_feed = ahead.map(|it| it.1))?;
+        roster.note_doing(name, doing)
+    }
+}

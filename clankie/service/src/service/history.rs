@@ -1,0 +1,205 @@
+//! Looking back: usage, the digest, search, notices, and forgetting.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use clankie_core::failure::{Failure, Reason, Result};
+use clankie_core::model::*;
+use clankie_core::text::one_line;
+use clankie_local::clock::now;
+use jiff::{SignedDuration, Timestamp};
+
+use super::Service;
+use crate::off_thread;
+use crate::store::{Stage, Store};
+
+/// A feed has recorded a turn by now, if it ever will.
+const FEED_TIMEOUT: Duration = Duration::from_secs(1);
+/// New entries are indexed together, this long after the first.
+const INDEX_DELAY: Duration = Duration::from_secs(2);
+const MOST_WORDS: usize = 64;
+
+impl Service {
+    /// Reads the store on another thread, through a connection of its own.
+    async fn read<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Store) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let file = self.paths.store();
+        off_thread(move || read(&Store::read_only(&file)?)).await
+    }
+
+    /// An answer can come through a link before its feed has what it used.
+    pub async fn await_feeds(&self) {
+        let is_ahead = |it: &crate::roster::Member| {
+            it.ahead_of_feed
+                .is_some_and(|at| at.elapsed() < FEED_TIMEOUT)
+        };
+        let ahead: Vec<_> = self
+            .roster
+            .members()
+            .iter()
+            .filter(|(_, it)| is_ahead(it))
+            .map(|(name, _)| name.clone())
+            .collect();
+        let caught_up = async {
+            while ahead
+                .iter()
+                .any(|name| self.roster.member(name, |it| is_ahead(it)).unwrap_or(false))
+            {
+                tokio::time::sleep(Duration::from_millis(5)).await;
+            }
+        };
+        let _ = tokio::time::timeout(FEED_TIMEOUT, caught_up).await;
+    }
+
+    pub async fn usage(&self, query: UsageQuery) -> Result<Usage> {
+        let name = query.seat.map(|it| self.roster.resolve(&it)).transpose()?;
+        self.await_feeds().await;
+        self.read(move |store| store.usage(name.as_ref(), query.since, query.by))
+            .await
+    }
+
+    pub async fn digest(&self, since: Option<Timestamp>) -> Result<Digest> {
+        let since = since.unwrap_or_else(|| now() - SignedDuration::from_hours(24));
+        self.await_feeds().await;
+        let counting = move |store: &Store| {
+            Ok((
+                store.tallies(since)?,
+                store.usage(None, Some(since), Grouping::Day)?.total,
+            ))
+        };
+        let (tallies, usage) = self.read(counting).await?;
+        let mut seats = Vec::new();
+        for (name, member) in self.roster.members().iter() {
+            if member.standing() == Standing::Closed && !tallies.contains_key(name) {
+                continue;
+            }
+            let (answered, failed) = tallies.get(name).copied().unwrap_or_default();
+            let status = match member.seat() {
+                Some(_) if member.live.status == Status::Idle && member.has_crew_at_work() => {
+                    "waiting"
+                }
+                Some(_) => member.live.status.word(),
+                None => member.standing().word(),
+            };
+            let (attention, queued) = (member.attention(name), member.summary.queued);
+            seats.push(SeatDigest {
+                name: name.clone(),
+                status: status.into(),
+                attention,
+                answered,
+                failed,
+                queued,
+                latest: String::new(),
+            });
+        }
+        seats.sort_by_key(|it| {
+            (
+                it.attention.is_none(),
+                it.attention.as_ref().map(|it| it.kind),
+                it.answered + it.failed == 0,
+            )
+        });
+        for seat in &mut seats {
+            let ending = self.roster.store().last_ending(&seat.name)?;
+            seat.latest = ending
+                .map(|(_, text)| one_line(&excerpt(&text)))
+                .unwrap_or_default();
+        }
+        Ok(Digest {
+            since,
+            seats,
+            usage,
+        })
+    }
+
+    pub async fn search(&self, SearchQuery { text, seat, limit }: SearchQuery) -> Result<Found> {
+        if !(1..=MOST_WORDS).contains(&text.split_whitespace().count()) {
+            let detail = format!("a search takes from 1 to {MOST_WORDS} words");
+            return Err(Failure::new(
+                Reason::InvalidRequest,
+                detail,
+                "give a few words that the entry has",
+            ));
+        }
+        let name = seat.map(|it| self.roster.resolve(&it)).transpose()?;
+        self.index().await?;
+        self.read(move |store| {
+            store.search(&text, name.as_ref(), limit.unwrap_or(50).clamp(1, 1000))
+        })
+        .await
+    }
+
+    async fn index(&self) -> Result<()> {
+        loop {
+            let more = self.roster.store().atomically(Store::index_some)?;
+            self.roster.disk.note_commit();
+            if !more {
+                return Ok(());
+            }
+            tokio::time::sleep(Duration::from_millis(1)).await;
+        }
+    }
+
+    /// Keeps the index close behind the threads, so that a search has little to add.
+    pub(super) async fn keep_index(self: Arc<Self>) {
+        let mut changes = self.roster.changes();
+        loop {
+            tokio::time::sleep(INDEX_DELAY).await;
+            changes.mark_unchanged();
+            self.index()
+                .await
+                .unwrap_or_else(|failure| tracing::warn!("{failure}"));
+            let _ = changes.changed().await;
+        }
+    }
+
+    pub async fn notices(&self, query: NoticeQuery) -> Result<Notices> {
+        let mut changes = self.roster.changes();
+        let start = || {
+            self.roster
+                .store()
+                .notice_before(query.since.unwrap_or(Timestamp::MAX))
+        };
+        let after = query.after.map_or_else(start, Ok)?;
+        loop {
+            let events = self.roster.store().notices(after)?;
+            if !query.wait || !events.is_empty() {
+                return Ok(Notices {
+                    last: events.last().map_or(after, |it| it.id),
+                    events,
+                });
+            }
+            let _ = changes.changed().await;
+        }
+    }
+
+    pub async fn forget(&self, request: ForgetRequest) -> Result<()> {
+        let names: Vec<Name> =
+            (request.names.iter().map(|it| self.roster.resolve(it))).collect::<Result<_>>()?;
+        for name in &names {
+            if self.roster.record(name)?.stage != Stage::Closed {
+                let fix = format!("nothing was forgotten; `clankie close {name}` first");
+                return Err(Failure::new(
+                    Reason::NameTaken,
+                    format!("{name} is not closed"),
+                    fix,
+                ));
+            }
+        }
+        if !request.confirmed {
+            let detail = format!(
+                "this deletes {} for good, with all that was said",
+                request.names.join(", ")
+            );
+            return Err(Failure::new(
+                Reason::ConfirmationRequired,
+                detail,
+                "add --yes to go ahead",
+            ));
+        }
+        self.roster.forget(&names)?;
+        self.roster.disk.sync().await
+    }
+}

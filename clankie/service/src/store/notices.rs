@@ -1,0 +1,48 @@
+//! What the owner may want to be told, and how far they have been.
+
+use clankie_core::failure::Result;
+use clankie_core::model::{Name, Notice, excerpt};
+use clankie_local::clock::now;
+use jiff::Timestamp;
+
+use super::{Store, time, word};
+
+impl Store {
+    pub fn add_notice(&self, name: &Name, kind: &str, detail: &str) -> Result<()> {
+        let sql = "INSERT INTO notices (persona, kind, detail, at) VALUES (?, ?, ?, ?)";
+        self.run(
+            sql,
+            (name.as_str(), kind, excerpt(detail), now().as_millisecond()),
+        )
+        .map(drop)
+    }
+
+    /// The first thousand after that id.
+    pub fn notices(&self, after: i64) -> Result<Vec<Notice>> {
+        let sql =
+            "SELECT id, kind, persona, detail, at FROM notices WHERE id > ? ORDER BY id LIMIT 1000";
+        self.rows(sql, [after], |row| {
+            Ok(Notice {
+                id: row.get(0)?,
+                kind: row.get(1)?,
+                name: word(row, 2)?,
+                detail: row.get(3)?,
+                at: time(row, 4)?,
+            })
+        })
+    }
+
+    /// The id of the last one before then.
+    pub fn notice_before(&self, then: Timestamp) -> Result<i64> {
+        let sql = "SELECT id FROM notices WHERE at < ? ORDER BY at DESC, id DESC LIMIT 1";
+        self.number(sql, [then.as_millisecond()])
+    }
+
+    pub fn last_told(&self) -> Result<i64> {
+        self.number("SELECT told FROM progress", [])
+    }
+
+    pub fn mark_told(&self, id: i64) -> Result<()> {
+        self.run("UPDATE progress SET told = ?", [id]).map(drop)
+    }
+}

@@ -1,0 +1,91 @@
+use clankie_core::failure::Result;
+use clankie_core::model::{Digest, DigestQuery, SeatDigest};
+use clankie_local::clock::local;
+use jiff::Timestamp;
+
+use super::output::{Output, Tone};
+use super::table::{self, count};
+use super::usage::{cost, tokens};
+use super::{Context, Exit, input};
+
+/// With its other lines, so many rows fill a screen of 24.
+const ROWS: usize = 18;
+
+/// Say on one screen what each seat has done, those who need you first
+#[derive(clap::Args)]
+pub struct Args {
+    /// Since when: 8h, 7d, 22:00 or 2026-01-31 [default: 24h]
+    #[arg(long, value_name = "T", value_parser = input::moment)]
+    since: Option<Timestamp>,
+}
+
+impl Args {
+    pub async fn run(self, context: &Context) -> Result<Exit> {
+        let digest = context
+            .service()
+            .await?
+            .digest(&DigestQuery { since: self.since })
+            .await?;
+        Ok(context.out.result(&digest, || show(context.out, &digest)))
+    }
+}
+
+fn counts(seats: &[SeatDigest]) -> String {
+    let sum = |of: fn(&SeatDigest) -> u32| seats.iter().map(of).sum::<u32>();
+    format!(
+        "{} answered, {} failed, {} need you",
+        sum(|it| it.answered),
+        sum(|it| it.failed),
+        sum(|it| it.attention.is_some().into())
+    )
+}
+
+fn show(
+    out: Output,
+    Digest {
+        since,
+        seats,
+        usage,
+    }: &Digest,
+) {
+    let used = tokens(usage.input_tokens + usage.cached_tokens + usage.output_tokens);
+    out.parts(&[(
+        Tone::Bold,
+        format!(
+            "Since {}: {}; {used} tokens {}",
+            local(*since),
+            counts(seats),
+            cost(usage)
+        ),
+    )]);
+    let (shown, rest) = seats.split_at(seats.len().min(ROWS));
+    let row = |seat: &SeatDigest| {
+        let (tone, status, says) = match &seat.attention {
+            Some(attention) => (Tone::Red, attention.kind.word(), &attention.detail),
+            None => (Tone::Plain, seat.status.as_str(), &seat.latest),
+        };
+        [
+            (Tone::Bold, seat.name.to_string()),
+            (tone, status.into()),
+            (Tone::Green, count(seat.answered as usize)),
+            (Tone::Red, count(seat.failed as usize)),
+            (Tone::Plain, count(seat.queued)),
+            (Tone::Plain, says.clone()),
+        ]
+    };
+    table::print(
+        out,
+        ["NAME", "STATUS", "ANSWERED", "FAILED", "QUEUED", "LATEST"],
+        shown.iter().map(row).collect(),
+    );
+    if !rest.is_empty() {
+        out.parts(&[(
+            Tone::Dim,
+            format!(
+                "And {} more: {}. --json has them all.",
+                rest.len(),
+                counts(rest)
+            ),
+        )]);
+    }
+}

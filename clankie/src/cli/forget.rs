@@ -1,0 +1,43 @@
+use clankie_core::failure::{Failure, Reason, Result};
+use clankie_core::model::ForgetRequest;
+
+use super::{Context, Exit, input};
+
+/// Delete closed personas and their threads
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(required = true, value_name = "NAME")]
+    names: Vec<String>,
+    /// Do not ask first
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Args {
+    pub async fn run(self, context: &Context) -> Result<Exit> {
+        let (client, out) = (context.service().await?, context.out);
+        let mut request = ForgetRequest {
+            names: self.names,
+            confirmed: self.yes,
+        };
+        let done = match client.forget(&request).await {
+            Err(failure)
+                if failure.reason == Reason::ConfirmationRequired && input::can_ask(out) =>
+            {
+                request.confirmed =
+                    input::agrees(&format!("Note: {}.\nGo ahead?", failure.detail), false);
+                if !request.confirmed {
+                    return Err(Failure {
+                        detail: "nothing was forgotten".into(),
+                        ..failure
+                    });
+                }
+                client.forget(&request).await?
+            }
+            done => done?,
+        };
+        Ok(out.result(&done, || {
+            out.narrate(&format!("Forgot {}", request.names.join(", ")))
+        }))
+    }
+}

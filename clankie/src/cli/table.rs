@@ -1,0 +1,62 @@
+//! Rows in columns, for people.
+
+use clankie_core::text::one_line;
+use unicode_width::UnicodeWidthStr;
+
+use super::output::{Output, Tone};
+
+pub type Cell = (Tone, String);
+
+/// However narrow the terminal, the last column gets so many cells.
+const LEAST_ROOM: usize = 30;
+
+/// Blank for none.
+pub fn count(number: usize) -> String {
+    match number {
+        0 => String::new(),
+        _ => number.to_string(),
+    }
+}
+
+/// Prints the columns that have something in them. On a terminal, the last is cut to fit.
+pub fn print<const N: usize>(out: Output, titles: [&str; N], mut rows: Vec<[Cell; N]>) {
+    rows.iter_mut()
+        .flatten()
+        .for_each(|(_, cell)| *cell = one_line(cell));
+    let widest = |column: usize| {
+        rows.iter()
+            .map(|row| row[column].1.width())
+            .max()
+            .unwrap_or(0)
+    };
+    let shown: Vec<_> = (0..N)
+        .filter(|&column| widest(column) > 0)
+        .map(|column| (column, widest(column).max(titles[column].len())))
+        .collect();
+    let before: usize = shown
+        .iter()
+        .filter(|it| it.0 < N - 1)
+        .map(|it| it.1 + 2)
+        .sum();
+    let terminal = rustix::termios::tcgetwinsize(std::io::stdout())
+        .ok()
+        .filter(|it| it.ws_col > 0);
+    let room = terminal.map_or(usize::MAX, |it| {
+        usize::from(it.ws_col)
+            .saturating_sub(before)
+            .max(LEAST_ROOM)
+    });
+    for mut row in [titles.map(|title| (Tone::Dim, title.to_owned()))]
+        .into_iter()
+        .chain(rows)
+    {
+        row[N - 1].1 = clankie_console::clip(&row[N - 1].1, room);
+        let padding = |column: usize, width: usize| {
+            " ".repeat((width + 2).saturating_sub(row[column].1.width()))
+        };
+        let cells = shown.iter().flat_map(|&(column, width)| {
+            [row[column].clone(), (Tone::Plain, padding(column, width))]
+        });
+        out.parts(&cells.collect::<Vec<_>>());
+    }
+}
