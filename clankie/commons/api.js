@@ -45,7 +45,11 @@ export async function call(method, route, body) {
   let response, answer;
   try {
     const headers = await authorization();
-    response = await fetch(route, { method, headers, body: body && JSON.stringify(body) });
+    response = await fetch(route, {
+      method,
+      headers,
+      body: body instanceof Blob ? body : body && JSON.stringify(body),
+    });
     answer = await response.json();
   } catch {
     throw new Failure({

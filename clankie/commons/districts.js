@@ -15,7 +15,7 @@ const added = () => JSON.parse(localStorage.getItem(ADDED) ?? "[]");
 const known = new Set(added());
 
 export function districts() {
-  for (const member of present()) known.add(member.workingDirectory);
+  for (const member of present()) known.add(member.district);
   return [...known].sort();
 }
 

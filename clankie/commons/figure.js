@@ -1,7 +1,7 @@
 // A seat in the room: its robot, its name, and what it says.
 
 import { byId, h, ifChanged, set, setText } from "./dom.js";
-import { choose, fleet, hasFailed, need, onChange, step } from "./fleet.js";
+import { branch, choose, fleet, hasFailed, need, onChange, step } from "./fleet.js";
 import { portray } from "./robot.js";
 import { age, folderName, printable } from "./text.js";
 
@@ -29,6 +29,7 @@ export function createFigure(name) {
   const stand = h("span", { class: "stand" });
   const queue = h("span", { class: "queue" });
   const status = h("span", { class: "doing" });
+  const work = h("span", { class: "branch" });
   const element = h(
     "button",
     { type: "button", class: "figure", "data-name": name, "aria-keyshortcuts": "M", "aria-describedby": "hint" },
@@ -37,6 +38,7 @@ export function createFigure(name) {
     queue,
     h("span", { class: "name" }, printable(name)),
     status,
+    work,
   );
   element.addEventListener("click", () => choose(name));
 
@@ -49,13 +51,15 @@ export function createFigure(name) {
       says,
       printable(seat?.activity?.task ?? ""),
       queued > 0 && `${queued} queued`,
-      `${member.harness} in ${folderName(member.workingDirectory)}`,
+      `${member.harness} in ${folderName(member.district)}`,
+      printable(branch(member)),
       parent && `hired by ${parent}`,
     ].filter(Boolean);
     portray(stand, member);
     setText(note, says);
     setText(queue, queued > 0 ? String(queued) : "");
     setText(status, doing);
+    setText(work, printable(branch(member)));
     set(element, {
       "data-status": member.status,
       "data-tone": tone(member),

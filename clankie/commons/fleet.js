@@ -35,6 +35,7 @@
  * @property {string} personaId
  * @property {string} harness
  * @property {string} workingDirectory
+ * @property {{repository: string, branch: string, added: number, removed: number, dirty: boolean}} [git]
  * @property {"seated" | "seating" | "away" | "lost" | "closed"} standing
  * @property {number} queued
  * @property {number} unread
@@ -48,6 +49,7 @@
  *
  * @typedef {object} Presence
  * @property {string} name
+ * @property {string} district Its repository, or else its directory.
  * @property {Seat} [seat]
  * @property {string} [parent] Who hired it.
  * @property {string} status Its seat's, or else why it has none.
@@ -116,6 +118,7 @@ export function take(snapshot) {
     return {
       ...persona,
       name,
+      district: persona.git?.repository ?? persona.workingDirectory,
       seat,
       parent: sitters.get(seat?.parentSeatId ?? ""),
       status: seat?.status ?? status,
@@ -166,3 +169,12 @@ export function step({ seat }) {
   if (retrying) return `Retrying: ${retrying}`;
   return tool ?? (watching ? `Watching ${watching.join(", ")}` : background ? "Background work" : "");
 }
+
+/** Such as `fix-login +12 −3`, with a `*` for uncommitted changes. @param {Member} member */
+export function branch({ git }) {
+  if (!git) return "";
+  return `${git.branch}${git.dirty ? "*" : ""}${git.added + git.removed > 0 ? ` +${git.added} −${git.removed}` : ""}`;
+}
+
+/** Whether it works in a worktree that Clankie made. @param {Member} member */
+export const hasWorktree = ({ workingDirectory, district }) => workingDirectory.startsWith(`${district}/.clankie/`);

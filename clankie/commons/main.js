@@ -5,6 +5,7 @@ import { drawAttention, watchAttention } from "./attention.js";
 import { drawClosed, watchClosed } from "./closed.js";
 import { clearUnreachable, withCommands } from "./dialogs.js";
 import { addDistrict } from "./districts.js";
+import { prune } from "./branches.js";
 import { byId, set } from "./dom.js";
 import { watchDrags } from "./drag.js";
 import { watchEdges } from "./edges.js";
@@ -45,6 +46,7 @@ function show(view) {
 
 const clicks = {
   hire: () => hire(),
+  prune,
   "first-hire": () => hire(),
   "add-district": addDistrict,
   usage: showUsage,

@@ -3,7 +3,7 @@
 import { arrange, byId, h, ifChanged, keep, keepingFocus, set, setText } from "./dom.js";
 import { showsClosed } from "./closed.js";
 import { statusWord, tone } from "./figure.js";
-import { choose, fleet, need, step, urgency } from "./fleet.js";
+import { branch, choose, fleet, need, step, urgency } from "./fleet.js";
 import { portray } from "./robot.js";
 import { age, printable, tilde } from "./text.js";
 
@@ -27,7 +27,7 @@ function createRow(name) {
     portray(portrait, member, false);
     set(row, { "data-tone": tone(member) });
     setText(unread, member.unread > 0 ? String(member.unread) : "");
-    setText(where, tilde(member.workingDirectory));
+    setText(where, printable(`${tilde(member.district)} ${branch(member)}`.trim()));
     setText(when, member.needsOwner || !member.seat ? statusWord(member) : ago || "now");
     setText(words, printable(member.needsOwner ? need(member) : step(member) || latestWords(member)));
   });

@@ -1,7 +1,7 @@
 // Moving a seat, from a drag or from the keyboard. The figure itself follows only the snapshot.
 
 import { Failure, call, seatRoute } from "./api.js";
-import { openForm } from "./dialogs.js";
+import { field, openForm } from "./dialogs.js";
 import { districtPicker, districts } from "./districts.js";
 import { announce, h, ifChanged, setText } from "./dom.js";
 import { reveal } from "./figure.js";
@@ -16,21 +16,25 @@ export function move(name, directory) {
   const route = seatRoute(name, "/move");
   const others = districts().filter((it) => it !== member.workingDirectory);
   const district = districtPicker("", others, directory ?? others[0] ?? "");
-  const recap = h("input", { type: "checkbox", name: "recap" });
+  const memory = h(
+    "select",
+    { name: "memory" },
+    h("option", { value: "keep" }, "Keep it"),
+    h("option", { value: "recap" }, "Start afresh, briefed from its thread"),
+    h("option", { value: "forget" }, "Start afresh, and forget it"),
+  );
   const interruption = h("strong", { hidden: true }, "The turn that it is in will be interrupted. ");
   const warning = h(
     "p",
     { class: "warning" },
-    `A move restarts ${member.harness}, which will `,
-    h("strong", {}, "forget its conversation"),
-    ". ",
+    `A move restarts ${member.harness}. `,
     interruption,
     "Its thread and queue are kept.",
   );
   const { go, refusal } = openForm({
     title: `Move ${name}?`,
     picture: h("span", { class: "stand" }, robot(name, "hauling")),
-    body: [...district.fields, warning, h("label", { class: "check" }, recap, "Brief it from its thread")],
+    body: [...district.fields, warning, field("Its conversation", memory)],
     action: "Move",
     follow,
     async submit(key) {
@@ -38,7 +42,8 @@ export function move(name, directory) {
         workingDirectory: district.value(),
         elsewhere: true,
         confirmed: true,
-        recap: recap.checked,
+        keepConversation: memory.value === "keep",
+        recap: memory.value === "recap",
         key,
       };
       const { seat } = await call("POST", route, request);

@@ -2,13 +2,15 @@
 
 import { call, seatRoute } from "./api.js";
 import { createAsking } from "./asking.js";
+import { closeSeat, merge } from "./branches.js";
 import { createComposer } from "./composer.js";
-import { createRefusal, openForm } from "./dialogs.js";
+import { createRefusal } from "./dialogs.js";
 import { button, byId, h, set, setText } from "./dom.js";
 import { statusText, tone } from "./figure.js";
-import { choose, fleet, step } from "./fleet.js";
+import { branch, choose, fleet, hasWorktree, step } from "./fleet.js";
 import { move } from "./move.js";
 import { resume } from "./resume.js";
+import { review } from "./review.js";
 import { portray } from "./robot.js";
 import { printable, tilde } from "./text.js";
 import { createThread } from "./thread.js";
@@ -35,16 +37,6 @@ function record(open) {
 }
 
 /** @param {string} name */
-function closeSeat(name) {
-  openForm({
-    title: `Close ${name}'s seat?`,
-    body: [h("p", {}, "This ends its harness and cancels its queue. Its thread and its files stay.")],
-    action: "Close the seat",
-    submit: () => call("DELETE", seatRoute(name)),
-  });
-}
-
-/** @param {string} name */
 function createPanel(name) {
   const refusal = createRefusal();
   const thread = createThread(name, refusal);
@@ -55,6 +47,8 @@ function createPanel(name) {
   const actions = {
     interrupt: button("Interrupt", post("/interrupt")),
     resume: button("Resume", () => refusal.attempt(() => resume(name))),
+    changes: button("Changes", () => refusal.attempt(() => review(name))),
+    merge: button("Merge…", () => merge(name)),
     move: button("Move…", () => move(name)),
     close: button("Close…", () => closeSeat(name)),
     widen: button("Widen", () => widen(!("wide" in document.body.dataset)), { id: "widen" }),
@@ -85,7 +79,8 @@ function createPanel(name) {
         member.harness,
         printable(seat?.model ?? ""),
         seat?.contextPercent !== undefined && `context ${seat.contextPercent}%`,
-        tilde(member.workingDirectory),
+        tilde(hasWorktree(member) ? member.district : member.workingDirectory),
+        printable(branch(member)),
         parent && `hired by ${parent}`,
       ]
         .filter(Boolean)
@@ -95,6 +90,8 @@ function createPanel(name) {
     setText(work, printable([step(member), seat?.activity?.task].filter(Boolean).join(" · ")));
     actions.interrupt.hidden = member.status !== "working";
     actions.resume.hidden = standing !== "lost" && standing !== "closed";
+    actions.changes.hidden = !member.git;
+    actions.merge.hidden = !hasWorktree(member);
     actions.move.hidden = standing !== "seated";
     actions.close.hidden = standing === "closed" || standing === "away";
     asking.update(member);

@@ -65,12 +65,12 @@ export function drawRoom() {
   members.forEach((member, index) => views[index].update(member));
 
   const directories = districts();
-  const now = JSON.stringify([directories, members.map((it) => [it.name, it.workingDirectory])]);
+  const now = JSON.stringify([directories, members.map((it) => [it.name, it.district])]);
   if (now !== seating) {
     seating = now;
     const movers = views.flatMap(({ element }, index) => {
       const was = element.closest(".district")?.getAttribute("data-path");
-      return was && was !== members[index].workingDirectory ? [{ element, from: element.getBoundingClientRect() }] : [];
+      return was && was !== members[index].district ? [{ element, from: element.getBoundingClientRect() }] : [];
     });
     set(byId("room"), { "data-crowd": crowd(members.length) });
     byId("empty").hidden = directories.length > 0;
@@ -81,9 +81,7 @@ export function drawRoom() {
         rooms.map((it) => it.element),
       );
       for (const place of rooms) {
-        place.update(
-          views.filter((_, index) => members[index].workingDirectory === place.directory).map((it) => it.element),
-        );
+        place.update(views.filter((_, index) => members[index].district === place.directory).map((it) => it.element));
       }
     });
     drawEdges(true);

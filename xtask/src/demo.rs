@@ -16,8 +16,11 @@ const NOTES: &str = "Start the release notes";
 const DELEGATE: &str = "Have someone update the web client";
 const WEB: &str = "Use /login/ in the web client";
 const WEB_DONE: &str = "The web client now posts to /login/.";
-const SUITE: &str = "Run the whole test suite";
+const SUITE: &str = "Run the whole test suite, then commit";
 const DOCUMENT: &str = "Document the new route";
+const REPOSITORY: &str = r#"git config --global user.name Owner && git config --global user.email owner@example.com
+cd api && echo 'route("/login", login);' > routes.rs
+git init -qb main && git add . && git commit -qm 'Add the routes'"#;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -33,6 +36,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
     for folder in ["api", "web", "docs"] {
         owner.folder(folder);
     }
+    owner
+        .run("sh")
+        .args(&["-ec", REPOSITORY])
+        .output()
+        .success();
     rehearse(&owner);
     let terminal = io::stdout().is_terminal();
     let colour = terminal && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty());
@@ -49,18 +57,20 @@ pub fn run(arguments: Arguments) -> Result<()> {
         install::CODEX_VERSION
     ));
 
-    show.chapter("Hire an agent, and get its answer");
+    show.chapter("Hire an agent on a branch of its own, and get its answer");
     show.run(
-        &format!("clankie hire ada --dir ~/src/api --brief \"{FIX}\" --wait"),
+        &format!("clankie hire ada --dir ~/src/api --worktree fix-login --brief \"{FIX}\" --wait"),
         0,
     )?;
 
     show.chapter("A dialog is yours to answer: Clankie types nothing into it");
     show.run(&format!("clankie send ada \"{NOTES}\" --wait"), 3)?;
     show.run("clankie send ada \"Now open a PR\"", 3)?;
-    let notes = owner.project().join("api/NOTES.md");
+    let notes = owner
+        .project()
+        .join("api/.clankie/worktrees/fix-login/NOTES.md");
     ensure!(!notes.exists(), "the tool ran before it was approved");
-    show.run("clankie keys ada enter", 0)?;
+    show.run("clankie answer ada Yes", 0)?;
     scripted::until("the approved tool", || notes.exists());
     owner.wait_for_status("ada", "idle");
     show.run("clankie wait ada", 0)?;
@@ -78,8 +88,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
     owner.open("suite");
     show.run("clankie wait ada", 0)?;
 
-    show.chapter("Move a seat: the persona and its thread go with it");
-    show.run("clankie move bo ~/src/docs --yes", 0)?;
+    show.chapter("Move an agent, with its conversation");
+    show.run("clankie move bo ~/src/docs --keep-conversation --yes", 0)?;
     show.run(&format!("clankie send bo \"{DOCUMENT}\" --wait"), 0)?;
     owner.wait_for_status("bo", "idle");
     show.run("clankie roster", 0)?;
@@ -91,7 +101,16 @@ pub fn run(arguments: Arguments) -> Result<()> {
     }
     show.note("Both are on their native lanes: no message was typed.");
     show.run("clankie thread ada", 0)?;
-    show.run("clankie close bo && clankie close ada", 0)?;
+    show.run("clankie close bo", 0)?;
+
+    show.chapter("Review ada's work, and merge it");
+    show.run("clankie diff ada", 0)?;
+    show.run("clankie close ada --remove", 1)?;
+    show.run("clankie merge ada --squash", 0)?;
+    show.run("clankie close ada --remove", 0)?;
+    show.run("git -C ~/src/api --no-pager log --oneline --stat -1", 0)?;
+    let routes = std::fs::read_to_string(owner.project().join("api/routes.rs"))?;
+    ensure!(routes.contains("/login/"), "the fix was not merged");
 
     show.chapter("Do it for real");
     show.note("With your own Claude Code installed and signed in:");
@@ -111,10 +130,15 @@ fn rehearse(owner: &Owner) {
          && clankie stance thinking --note 'waiting for bo'"
     );
     let hire = format!("@@run:{}", json!(hire));
+    let edit = format!(
+        "@@run:{}",
+        json!(r#"echo 'route("/login/", login);' > routes.rs"#)
+    );
+    let commit = "@@gate:suite @@run:\"git add -A && git commit -qm 'Fix the login route'\"";
     let lines = [
         (
             FIX,
-            "@@think:1",
+            &*edit,
             "The test expected a trailing slash. Fixed in routes.rs.",
         ),
         (NOTES, "@@bash:NOTES.md", "Started NOTES.md."),
@@ -129,7 +153,7 @@ fn rehearse(owner: &Owner) {
             "@@run:\"clankie stance celebrate\"",
             "bo has finished: both sides agree.",
         ),
-        (SUITE, "@@gate:suite", "All 41 tests pass."),
+        (SUITE, commit, "All 41 tests pass. Committed."),
         (DOCUMENT, "", "Added /login/ to the API reference."),
     ];
     for (cue, steps, answer) in lines {

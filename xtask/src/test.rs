@@ -8,7 +8,7 @@ use scripted::install;
 
 /// Modules of the process tests that gain nothing from a second run: they start no service, or
 /// test what does not depend on herdr.
-const ONLY_ONCE: [&str; 13] = [
+const ONLY_ONCE: &[&str] = &[
     "fork",
     "window",
     "bundle",
@@ -17,6 +17,8 @@ const ONLY_ONCE: [&str; 13] = [
     "guards",
     "commons",
     "night",
+    "branches",
+    "leading",
     "delivery::answering",
     "console_asking",
     "delivery::harmless",

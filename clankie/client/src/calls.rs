@@ -1,6 +1,8 @@
 //! One method for each route. A `seat` is a name, a seat id or a pane id.
 
-use clankie_core::failure::Result;
+use std::io::Read;
+
+use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::*;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::value::RawValue;
@@ -97,8 +99,105 @@ impl Client {
         self.post_keyed("/v1/fleet/resume", request).await
     }
 
-    pub async fn close(&self, seat: &str) -> Result<Done> {
-        self.delete(&seat_route(seat, "")).await
+    pub async fn close(&self, seat: &str, query: &CloseQuery) -> Result<Closed> {
+        self.delete(&with_query(&seat_route(seat, ""), query)).await
+    }
+
+    pub async fn hire_choices(&self) -> Result<HireChoices> {
+        self.get("/v1/hiring").await
+    }
+
+    /// Runs `work`, which is a hire with this key, and passes on what its set-up prints meanwhile.
+    pub async fn showing_setup<T>(
+        &self,
+        key: &str,
+        mut show: impl FnMut(&str),
+        work: impl Future<Output = T>,
+    ) -> T {
+        let (mut work, mut query) = (
+            std::pin::pin!(work),
+            SetupQuery {
+                key: key.into(),
+                from: 0,
+            },
+        );
+        loop {
+            let done = tokio::time::timeout(std::time::Duration::from_millis(100), &mut work).await;
+            let output = self
+                .get::<SetupOutput>(&with_query("/v1/setup", &query))
+                .await;
+            if let Some(SetupOutput { text }) = output.ok().filter(|it| !it.text.is_empty()) {
+                query.from += text.len();
+                show(&text);
+            }
+            if let Ok(done) = done {
+                return done;
+            }
+        }
+    }
+
+    pub async fn run(&self, request: &RunRequest) -> Result<Ran> {
+        self.post_keyed("/v1/fleet/run", request).await
+    }
+
+    pub async fn diff(&self, seat: &str, query: &DiffQuery) -> Result<Diff> {
+        self.get(&with_query(&seat_route(seat, "/diff"), query))
+            .await
+    }
+
+    pub async fn merge(&self, seat: &str, request: &MergeRequest) -> Result<Merged> {
+        self.post(&seat_route(seat, "/merge"), request).await
+    }
+
+    pub async fn prune(&self, request: &PruneRequest) -> Result<Pruned> {
+        self.post("/v1/fleet/prune", request).await
+    }
+
+    pub async fn broadcast(&self, request: &BroadcastRequest) -> Result<Broadcast> {
+        self.post_keyed("/v1/fleet/messages", request).await
+    }
+
+    pub async fn command(&self, seat: &str, text: &str) -> Result<Done> {
+        self.post(
+            &seat_route(seat, "/command"),
+            &CommandRequest { text: text.into() },
+        )
+        .await
+    }
+
+    /// Uploads a file, or stdin for `-`, and gives its id.
+    pub async fn attach(&self, path: &std::path::Path) -> Result<String> {
+        let (mut bytes, most) = (Vec::new(), MAX_ATTACHMENT_BYTES as u64 + 1);
+        let read = match path.to_str() {
+            Some("-") => std::io::stdin().take(most).read_to_end(&mut bytes),
+            _ => std::fs::File::open(path).and_then(|it| it.take(most).read_to_end(&mut bytes)),
+        };
+        read.map_err(|error| {
+            Failure::new(
+                Reason::UnreadableFile,
+                format!("{}: {error}", path.display()),
+                "check the path",
+            )
+        })?;
+        if bytes.len() > MAX_ATTACHMENT_BYTES {
+            return Err(attachment_too_large());
+        }
+        let name = match path.to_str() {
+            Some("-") => format!(
+                "stdin.{}",
+                infer::get(&bytes).map_or("txt", |it| it.extension())
+            ),
+            _ => path
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned(),
+        };
+        let route = with_query("/v1/attachments", &AttachmentQuery { name });
+        Ok(self
+            .call::<Attachment>(hyper::Method::POST, &route, bytes)
+            .await?
+            .id)
     }
 
     pub async fn send(&self, seat: &str, request: &SendRequest) -> Result<Receipt> {

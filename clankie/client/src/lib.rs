@@ -116,8 +116,11 @@ impl Client {
     ) -> Result<T> {
         let mut deadline = None;
         loop {
+            let began = Instant::now();
             match self.post(route, body).await {
                 Err(failure) if failure.reason == Reason::ServiceUnreachable => {
+                    // A service that held the request for so long was another one.
+                    deadline.take_if(|_| began.elapsed() > RESTART);
                     if Instant::now() > *deadline.get_or_insert_with(|| Instant::now() + RESTART) {
                         return Err(failure);
                     }

@@ -1,78 +1,21 @@
 //! What the console asks of the service. The list changes only when a snapshot says so.
 
-use clankie_client::{Client, fresh_key};
+use clankie_client::Client;
 use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::{
-    Name, ResumeRequest, Resumed, Seated, SendRequest, Standing, check_text,
+    CloseQuery, MergeRequest, Name, PruneRequest, ResumeRequest, Resumed, Seated, Standing,
 };
+use clankie_local::environment;
 
-use super::app::{App, Focus, Notice, Outgoing};
+use super::app::{App, Focus, Notice};
 use super::editor::Editor;
 use super::form::{Field, Form, Purpose};
 use super::menu::{Action, Menu};
 use super::roster;
 
-const OFFLINE: &str = "Nothing was sent: the service is down. `clankie up` starts it";
+pub const OFFLINE: &str = "Nothing was sent: the service is down. `clankie up` starts it";
 
 impl App {
-    pub fn send(&mut self) {
-        let Some(to) = self.chosen.clone() else {
-            return;
-        };
-        let draft = self.drafts.entry(to.clone()).or_default();
-        let refusal = match check_text(draft.text()) {
-            _ if draft.is_blank() => return,
-            Err(failure) => Some(failure.into()),
-            Ok(()) => self.offline.as_ref().map(|_| Notice::bad(OFFLINE)),
-        };
-        if refusal.is_some() {
-            return self.notice = refusal;
-        }
-        let text = draft.take();
-        let earlier = (self.doubtful)
-            .extract_if(.., |it| it.to == to && it.text == text)
-            .next();
-        let key = earlier.map_or_else(fresh_key, |it| it.key);
-        let seat = to.clone();
-        // The thread shows what holds a message, so none is refused for having to wait.
-        let request = SendRequest {
-            text: text.clone(),
-            queue: true,
-            key: Some(key.clone()),
-            at_once: true,
-            in_person: true,
-        };
-        self.sending.push(Outgoing {
-            to,
-            text,
-            key: key.clone(),
-        });
-        self.thread.scroll = 0;
-        let (client, turn) = (self.client.clone(), self.send_turn.clone());
-        let work = async move {
-            let _turn = turn.lock().await;
-            client.send(seat.as_str(), &request).await
-        };
-        self.request(work, move |app, sent| {
-            let outgoing = app.sending.extract_if(.., |it| it.key == key).next();
-            if let (Some(outgoing), Err(failure)) = (outgoing, sent) {
-                app.give_back(outgoing, failure);
-            }
-        });
-    }
-
-    fn give_back(&mut self, outgoing: Outgoing, failure: Failure) {
-        let draft = self.drafts.entry(outgoing.to.clone()).or_default();
-        *draft = match draft.text() {
-            "" => Editor::with(&outgoing.text),
-            since => Editor::with(&format!("{}\n{since}", outgoing.text)),
-        };
-        if failure.reason == Reason::ServiceUnreachable {
-            self.doubtful.push(outgoing);
-        }
-        self.notice = Some(failure.into());
-    }
-
     /// Copies the entry at the foot of the view, as it was written.
     pub fn copy(&mut self) {
         self.notice = Some(match self.thread.in_view() {
@@ -92,7 +35,10 @@ impl App {
         self.notice = Some(Notice::good(match action {
             Action::Answer(..) => format!("Answering {name}…"),
             Action::Interrupt(_) => format!("Interrupting {name}…"),
-            Action::Close(_) | Action::Dismiss => format!("Closing {name}…"),
+            Action::Close(..) => format!("Closing {name}…"),
+            Action::Merge { .. } => format!("Merging {name}'s branch…"),
+            Action::Prune => "Pruning…".to_owned(),
+            Action::Broadcast(_) => "Sending…".to_owned(),
             Action::Cancel(_) => "Cancelling…".to_owned(),
             Action::Move(_) => format!("Moving {name}…"),
             Action::Hire(_) => {
@@ -106,9 +52,54 @@ impl App {
                 return self.focus = Focus::Form(Form::directory(Purpose::Resume(name), districts));
             }
         }));
+        let sent = match &action {
+            Action::Broadcast(request) => Some((name.clone(), request.message.text.clone())),
+            _ => None,
+        };
         self.request(perform(self.client.clone(), name, action), |app, done| {
+            if let Some((from, text)) = sent.filter(|_| done.is_ok()) {
+                app.drop_draft(&from, &text);
+                app.attached.remove(&from);
+            }
             app.notice = Some(done.map_or_else(Notice::from, Notice::good));
         });
+    }
+
+    /// Opens the form, and fills in its choices when the service has said what they are.
+    pub fn open_hire(&mut self, directory: &str) {
+        let shelved = self.shelved.take_if(|form| form.waiting.is_none());
+        self.focus =
+            Focus::Form(shelved.unwrap_or_else(|| Form::hire(directory, &self.fleet.harnesses)));
+        let client = self.client.clone();
+        self.request(
+            async move { client.hire_choices().await },
+            |app, choices| match (choices, &mut app.focus) {
+                (Ok(choices), Focus::Form(form)) => form.profiles = choices.profiles,
+                (Err(failure), Focus::Form(form)) => form.problem = Some(failure.into()),
+                _ => {}
+            },
+        );
+    }
+
+    /// Asks before removing the worktrees that `prune` would.
+    pub fn offer_prune(&mut self, name: Name) {
+        let (client, request) = (
+            self.client.clone(),
+            PruneRequest {
+                directory: std::env::current_dir().ok(),
+                dry_run: true,
+            },
+        );
+        self.request(
+            async move { client.prune(&request).await },
+            move |app, found| match found {
+                Ok(found) if matches!(app.focus, Focus::List) => {
+                    app.offer(Menu::prune(&name, &found))
+                }
+                Ok(_) => {}
+                Err(failure) => app.notice = Some(failure.into()),
+            },
+        );
     }
 
     /// Sends the open form, which stays open until the service has answered.
@@ -118,7 +109,7 @@ impl App {
         };
         form.problem = match form.text(Field::Directory) {
             _ if self.offline.is_some() => Some(Notice::bad(OFFLINE)),
-            "" => Some(Notice::bad("Give a directory")),
+            "" if form.text(Field::File).is_empty() => Some(Notice::bad("Give a path")),
             _ => None,
         };
         if form.problem.is_some() {
@@ -127,6 +118,10 @@ impl App {
         let client = self.client.clone();
         let name = match form.purpose.clone() {
             Purpose::Move(name) => name,
+            Purpose::Attach(name) => {
+                let file = form.path(Field::File);
+                return self.attach(name, file);
+            }
             Purpose::Resume(name) => {
                 let working_directory = Some(form.move_request().working_directory);
                 self.focus = Focus::List;
@@ -134,7 +129,7 @@ impl App {
                     name,
                     Action::Resume(ResumeRequest {
                         working_directory,
-                        carry_on: false,
+                        ..Default::default()
                     }),
                 );
             }
@@ -150,7 +145,25 @@ impl App {
                 }
                 let key = request.key.clone();
                 form.waiting.clone_from(&key);
-                let work = async move { client.hire(&request).await };
+                form.setup.clear();
+                let (updates, own) = (self.updates.clone(), key.clone());
+                let show = move |text: &str| {
+                    let (key, text) = (own.clone(), text.to_owned());
+                    let _ = updates.send(Box::new(move |app| {
+                        app.form_awaiting(&key)
+                            .into_iter()
+                            .for_each(|it| it.setup.push_str(&text))
+                    }));
+                };
+                let work = async move {
+                    client
+                        .showing_setup(
+                            request.key.as_deref().unwrap_or_default(),
+                            show,
+                            client.hire(&request),
+                        )
+                        .await
+                };
                 self.request(work, move |app, hired| app.hired(&key, hired));
                 return;
             }
@@ -188,13 +201,15 @@ impl App {
     fn hired(&mut self, key: &Option<String>, hired: Result<Seated>) {
         let failure = match hired {
             Err(failure) => failure,
-            Ok(Seated { seat, .. }) => {
+            Ok(Seated { seat, notes, .. }) => {
                 if self.form_awaiting(key).is_some() {
                     (self.focus, self.filter) = (Focus::List, Editor::default());
                     self.choose(&seat.name);
                 }
                 self.shelved.take_if(|form| form.waiting == *key);
-                return self.notice = Some(Notice::good(format!("Hired {}", seat.name)));
+                let said =
+                    Vec::from_iter([format!("Hired {}", seat.name)].into_iter().chain(notes));
+                return self.notice = Some(Notice::good(said.join(". ")));
             }
         };
         let form = match &mut self.focus {
@@ -224,8 +239,71 @@ async fn perform(client: Client, name: Name, action: Action) -> Result<String> {
             .await
             .map(|_| "Answered"),
         Action::Interrupt(seat) => client.interrupt(seat.as_str()).await.map(|_| "Interrupted"),
-        Action::Close(seat) => client.close(seat.as_str()).await.map(|_| "Closed"),
-        Action::Dismiss => client.close(name.as_str()).await.map(|_| "Closed"),
+        Action::Close(seat, remove) => {
+            let closed = client
+                .close(
+                    &seat,
+                    &CloseQuery {
+                        remove,
+                        force: false,
+                    },
+                )
+                .await;
+            closed.map(|it| {
+                if it.removed.is_some() {
+                    "Removed the worktree of"
+                } else {
+                    "Closed"
+                }
+            })
+        }
+        Action::Merge { squash } => {
+            let merged = client
+                .merge(
+                    name.as_str(),
+                    &MergeRequest {
+                        into: None,
+                        squash,
+                        environment: environment::own(),
+                    },
+                )
+                .await?;
+            return Ok(match merged.changed {
+                true => format!(
+                    "Merged {} into {}. x clears it away",
+                    merged.branch, merged.into
+                ),
+                false => format!("{} has all of {} already", merged.into, merged.branch),
+            });
+        }
+        Action::Prune => {
+            let pruned = client
+                .prune(&PruneRequest {
+                    directory: std::env::current_dir().ok(),
+                    dry_run: false,
+                })
+                .await?;
+            return Ok(format!(
+                "Worktrees removed: {}, kept: {}",
+                pruned.removed.len(),
+                pruned.kept.len()
+            ));
+        }
+        Action::Broadcast(request) => {
+            let sent = client.broadcast(&request).await?;
+            let done = format!(
+                "Sent to {} of {}",
+                sent.messages.len(),
+                request.targets.len()
+            );
+            return match sent.failures.into_iter().next() {
+                Some(failure) => Err(Failure {
+                    detail: format!("{done}: {}", failure.detail),
+                    ..failure
+                }),
+                None => Ok(done),
+            };
+        }
         Action::Cancel(message) => client
             .cancel(message.as_str())
             .await
@@ -236,13 +314,24 @@ async fn perform(client: Client, name: Name, action: Action) -> Result<String> {
             .map(|_| "Moved"),
         Action::Hire(request) => client.hire(&request).await.map(|_| "Hired"),
         Action::Resume(request) => client
-            .resume(name.as_str(), &request)
+            .resume(
+                name.as_str(),
+                &ResumeRequest {
+                    environment: environment::own(),
+                    ..request
+                },
+            )
             .await
             .map(|_| "Resumed"),
         Action::ResumeElsewhere => return Ok(String::new()),
         Action::Retry(target) => client.retry(&target).await.map(|_| "Retried"),
         Action::ResumeAll(request) => {
-            let Resumed { results, .. } = client.resume_all(&request).await?;
+            let Resumed { results, .. } = client
+                .resume_all(&ResumeRequest {
+                    environment: environment::own(),
+                    ..request
+                })
+                .await?;
             let resumed = results.iter().filter(|it| it.failure.is_none()).count();
             let done = format!("Resumed {resumed} of {}", results.len());
             let failed = results

@@ -42,6 +42,7 @@ pub enum Focus {
     Menu(Menu),
     Asking(Box<Asking>),
     Search(super::search::Search),
+    Review(Box<super::review::Review>),
 }
 
 pub struct Notice {
@@ -72,6 +73,7 @@ pub struct Outgoing {
     pub to: Name,
     pub text: String,
     pub key: String,
+    pub attachments: Vec<String>,
 }
 
 /// A seat's screen, while it is shown.
@@ -92,7 +94,7 @@ impl Drop for Live {
 
 pub struct App {
     pub client: Client,
-    updates: mpsc::UnboundedSender<Update>,
+    pub updates: mpsc::UnboundedSender<Update>,
     /// The latest snapshot, and the same with the closed personas that are shown.
     pub live_fleet: Arc<Snapshot>,
     pub fleet: Arc<Snapshot>,
@@ -111,6 +113,10 @@ pub struct App {
     /// The list is hidden.
     pub zoomed: bool,
     pub drafts: BTreeMap<Name, Editor>,
+    /// The ids of the files that go with each draft.
+    pub attached: BTreeMap<Name, Vec<String>>,
+    /// The line of a diff that was last commented on.
+    pub reviewed: Option<(Name, usize)>,
     pub sending: Vec<Outgoing>,
     /// Sends that the service may have stored. The same text goes again under the same key.
     pub doubtful: Vec<Outgoing>,
@@ -148,6 +154,8 @@ impl App {
             live: None,
             zoomed: false,
             drafts: BTreeMap::new(),
+            attached: BTreeMap::new(),
+            reviewed: None,
             sending: Vec::new(),
             doubtful: Vec::new(),
             send_turn: Arc::default(),

@@ -1,4 +1,4 @@
-//! The forms for a hire, a move, and a resume elsewhere.
+//! The forms for a hire, a move, a resume elsewhere, and an attachment.
 
 use std::path::{Path, PathBuf};
 
@@ -18,6 +18,10 @@ pub enum Field {
     Brief,
     Model,
     Worktree,
+    Base,
+    Profile,
+    From,
+    File,
 }
 
 impl Field {
@@ -30,6 +34,13 @@ impl Field {
             Self::Brief => ("Brief", "its first message, if any"),
             Self::Model => ("Model", "the harness's default"),
             Self::Worktree => ("Worktree", "a branch, for a git worktree of its own"),
+            Self::Base => ("Base", "what a new branch starts from, if not HEAD"),
+            Self::Profile => ("Profile", ""),
+            Self::From => (
+                "From",
+                "a persona, to start with a copy of its conversation",
+            ),
+            Self::File => ("File", "a path; tab completes it"),
         }
     }
 }
@@ -39,6 +50,7 @@ pub enum Purpose {
     Hire,
     Move(Name),
     Resume(Name),
+    Attach(Name),
 }
 
 pub struct Form {
@@ -47,6 +59,9 @@ pub struct Form {
     pub at: usize,
     /// What the arrow keys choose between: districts for a move, and harnesses for a hire.
     pub options: Vec<String>,
+    pub profiles: Vec<String>,
+    /// What its worktree's set-up has printed.
+    pub setup: String,
     /// The folders that the last Tab could not choose between.
     pub folders: Vec<String>,
     /// The key of its request, while that is with the service.
@@ -61,6 +76,8 @@ impl Form {
             fields: (fields.iter().map(|(it, text)| (*it, Editor::with(text)))).collect(),
             at: 0,
             options,
+            profiles: Vec::new(),
+            setup: String::new(),
             folders: Vec::new(),
             waiting: None,
             problem: None,
@@ -71,16 +88,37 @@ impl Form {
         let fields = [
             (Field::Name, ""),
             (Field::Directory, directory),
-            (Field::Harness, harnesses.first().map_or("", String::as_str)),
+            (Field::Harness, ""),
             (Field::Brief, ""),
             (Field::Model, ""),
             (Field::Worktree, ""),
+            (Field::Base, ""),
+            (Field::Profile, ""),
+            (Field::From, ""),
         ];
         Self::new(Purpose::Hire, &fields, harnesses.to_vec())
     }
 
     pub fn directory(purpose: Purpose, districts: Vec<String>) -> Self {
         Self::new(purpose, &[(Field::Directory, "")], districts)
+    }
+
+    pub fn attach(to: Name) -> Self {
+        Self::new(Purpose::Attach(to), &[(Field::File, "")], Vec::new())
+    }
+
+    /// For a field that is chosen and not typed. The empty one is what the settings say.
+    pub fn choices(&self, field: Field) -> Option<Vec<String>> {
+        let named = match field {
+            Field::Harness => &self.options,
+            Field::Profile => &self.profiles,
+            _ => return None,
+        };
+        Some([&[String::new()], &named[..]].concat())
+    }
+
+    pub fn path(&self, field: Field) -> PathBuf {
+        absolute(self.text(field))
     }
 
     pub fn is_hire(&self) -> bool {
@@ -114,7 +152,7 @@ impl Form {
     pub fn paste(&mut self, text: &str) {
         match self.field() {
             _ if self.waiting.is_some() => {}
-            Field::Harness => {}
+            Field::Harness | Field::Profile => {}
             Field::Brief => self.fields[self.at].1.insert(text),
             _ => self.fields[self.at].1.insert(text.trim()),
         }
@@ -131,15 +169,17 @@ impl Form {
         match key.code {
             _ if is_newline(key) && field == Field::Brief => self.paste("\n"),
             Enter if self.is_ready() => return true,
-            Tab if field == Field::Directory && self.complete() => {}
+            Tab if matches!(field, Field::Directory | Field::File) && self.complete() => {}
             Up | Down if !self.is_hire() => self.cycle(self.options.clone(), key.code == Down),
             Enter | Tab | Down => self.at = (self.at + 1) % count,
             BackTab | Up => self.at = (self.at + count - 1) % count,
-            Left | Right | Char(' ') if field == Field::Harness => {
-                self.cycle(self.options.clone(), key.code != Left);
-            }
-            _ if field == Field::Harness => {}
-            _ => self.fields[self.at].1.press(key),
+            _ => match self.choices(field) {
+                Some(choices) if matches!(key.code, Left | Right | Char(' ')) => {
+                    self.cycle(choices, key.code != Left)
+                }
+                Some(_) => {}
+                None => self.fields[self.at].1.press(key),
+            },
         }
         false
     }
@@ -154,13 +194,13 @@ impl Form {
         }
     }
 
-    /// Completes the directory as a shell would, and says whether there was anything to offer.
+    /// Completes the path as a shell would, and says whether there was anything to offer.
     fn complete(&mut self) -> bool {
-        let typed = self.text(Field::Directory).to_owned();
+        let typed = self.text(self.field()).to_owned();
         let (parent, start) = typed.split_at(typed.rfind('/').map_or(0, |at| at + 1));
         let entries = std::fs::read_dir(absolute(parent)).into_iter().flatten();
         let mut names: Vec<String> = (entries.flatten())
-            .filter(|entry| entry.path().is_dir())
+            .filter(|entry| self.field() == Field::File || entry.path().is_dir())
             .filter_map(|entry| entry.file_name().into_string().ok())
             .filter(|name| name.starts_with(start) && !(start.is_empty() && name.starts_with('.')))
             .collect();
@@ -173,6 +213,7 @@ impl Form {
         match names.len() {
             // It is whole, so Tab goes on to the next field.
             1 if shared == start && self.is_hire() => return false,
+            1 if absolute(parent).join(&shared).is_file() => self.set(&format!("{parent}{shared}")),
             1 => self.set(&format!("{parent}{shared}/")),
             _ => {
                 self.set(&format!("{parent}{shared}"));
@@ -191,6 +232,10 @@ impl Form {
             brief: word(Field::Brief).map(|_| self.text(Field::Brief).to_owned()),
             model: word(Field::Model),
             worktree: word(Field::Worktree),
+            base: word(Field::Base),
+            profile: word(Field::Profile),
+            from: word(Field::From),
+            environment: clankie_local::environment::own(),
             path: std::env::var("PATH").ok(),
             key: Some(fresh_key()),
             ..HireRequest::default()
@@ -202,6 +247,7 @@ impl Form {
         MoveRequest {
             working_directory: absolute(self.text(Field::Directory)),
             elsewhere: true,
+            environment: clankie_local::environment::own(),
             key: Some(fresh_key()),
             ..MoveRequest::default()
         }

@@ -78,7 +78,13 @@ impl App {
             }
             Focus::List => {}
             Focus::Composer if is_newline(key) => self.draft()?.insert("\n"),
-            Focus::Composer if key.code == Enter => self.send(),
+            Focus::Composer if key.code == Enter || control('s') => self.send(key.code != Enter),
+            Focus::Composer if control('r') => self.run_command(),
+            Focus::Composer if control('g') => self.offer_broadcast(),
+            Focus::Composer if control('t') => {
+                self.focus = Focus::Form(Form::attach(self.chosen.clone()?))
+            }
+            Focus::Review(_) => self.review_key(key.code, page),
             Focus::Composer => self.draft()?.press(key),
             Focus::Filter => match key.code {
                 Enter => self.focus = Focus::List,
@@ -175,14 +181,7 @@ impl App {
             (Right, _) => self.live.iter_mut().for_each(|it| it.pan += PAN),
             (Char('h'), _) => {
                 let here = || tilde(&std::env::current_dir().unwrap_or_default());
-                let fresh = || {
-                    Form::hire(
-                        &row.map_or_else(here, |row| row.district()),
-                        &self.fleet.harnesses,
-                    )
-                };
-                let shelved = self.shelved.take_if(|form| form.waiting.is_none());
-                self.focus = Focus::Form(shelved.unwrap_or_else(fresh));
+                self.open_hire(&row.map_or_else(here, |row| row.district()));
             }
             (_, None) => {}
             (Enter, _) => self.focus = Focus::Composer,
@@ -190,6 +189,9 @@ impl App {
                 Ok(asking) => self.focus = Focus::Asking(Box::new(asking)),
                 Err(why) => self.notice = Some(Notice::good(why)),
             },
+            (Char('d'), Some(row)) => self.review(row.name().clone()),
+            (Char('M'), Some(row)) => self.offer(Menu::merge(row)),
+            (Char('P'), Some(row)) => self.offer_prune(row.name().clone()),
             (Char('y'), Some(_)) => self.copy(),
             (Char('i'), Some(row)) => self.offer(Menu::interrupt(row)),
             (Char('c'), Some(row)) => self.offer(Menu::cancel(row, &self.thread)),
@@ -198,7 +200,7 @@ impl App {
             (Char('r'), Some(row)) => self.offer(Menu::resume(row, &fleet)),
             (Char('m'), Some(row)) => {
                 let mut districts = roster::districts(&fleet);
-                districts.retain(|district| *district != row.district());
+                districts.retain(|district| *district != row.directory());
                 self.focus = Focus::Form(Form::directory(
                     Purpose::Move(row.name().clone()),
                     districts,
@@ -209,7 +211,7 @@ impl App {
         None
     }
 
-    fn offer(&mut self, offer: Offer) {
+    pub fn offer(&mut self, offer: Offer) {
         match offer {
             Ok(menu) => self.focus = Focus::Menu(menu),
             Err(why) => self.notice = Some(Notice::good(why)),

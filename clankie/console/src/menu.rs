@@ -2,8 +2,8 @@
 //! item carries its whole target, so neither stray typing nor a later snapshot can redirect it.
 
 use clankie_core::model::{
-    Answer, HireRequest, MessageId, MessageState, MoveRequest, Name, Need, ResumeRequest, SeatId,
-    Snapshot, Standing, Status,
+    Answer, BroadcastRequest, HireRequest, MessageId, MessageState, MoveRequest, Name, Need,
+    Pruned, ResumeRequest, SeatId, Snapshot, Standing, Status,
 };
 use clankie_core::text::one_line;
 use crossterm::event::KeyCode;
@@ -15,9 +15,13 @@ use super::thread::Thread;
 pub enum Action {
     Answer(SeatId, Answer),
     Interrupt(SeatId),
-    Close(SeatId),
-    /// For a persona with no seat.
-    Dismiss,
+    /// A seat, or a persona with none; and whether its worktree goes too.
+    Close(String, bool),
+    Merge {
+        squash: bool,
+    },
+    Prune,
+    Broadcast(BroadcastRequest),
     Cancel(MessageId),
     Move(MoveRequest),
     Resume(ResumeRequest),
@@ -136,14 +140,83 @@ impl Menu {
         if row.persona.standing == Standing::Closed {
             return Err(format!("{name} is closed already"));
         }
-        let action = (row.seat).map_or(Action::Dismiss, |it| Action::Close(it.seat_id.clone()));
+        let target = row
+            .seat
+            .map_or(name.to_string(), |it| it.seat_id.to_string());
         let queue = match row.persona.queued {
             0 => String::new(),
             count => format!(" Its queue of {count} is cancelled."),
         };
         let body = format!("This ends its harness.{queue} Its thread and its files stay.");
-        let items = vec![item(format!("Close {name}"), action)];
+        let mut items = vec![item(
+            format!("Close {name}"),
+            Action::Close(target.clone(), false),
+        )];
+        if row.persona.has_worktree() {
+            items.push(item(
+                "Close it, and remove its worktree unless that holds unmerged work",
+                Action::Close(target, true),
+            ));
+        }
         Ok(Self::new(name, format!("Close {name}?"), body, items))
+    }
+
+    pub fn merge(row: Row) -> Offer {
+        let name = row.name();
+        let git = row
+            .persona
+            .git
+            .as_ref()
+            .ok_or_else(|| format!("{name} is not in a git repository"))?;
+        let items = vec![
+            item("Merge its commits", Action::Merge { squash: false }),
+            item("Squash them into one", Action::Merge { squash: true }),
+        ];
+        let body = format!(
+            "{} goes into the branch that it was made from. A conflict changes nothing.",
+            git.summary()
+        );
+        Ok(Self::new(
+            name,
+            format!("Merge {name}'s work?"),
+            body,
+            items,
+        ))
+    }
+
+    pub fn prune(name: &Name, found: &Pruned) -> Offer {
+        if found.removed.is_empty() {
+            return Err(format!(
+                "There is nothing to prune. Unused worktrees that hold work: {}",
+                found.kept.len()
+            ));
+        }
+        let paths = Vec::from_iter(
+            found
+                .removed
+                .iter()
+                .map(|it| clankie_local::paths::tilde(&it.path)),
+        );
+        let items = vec![item("Remove them, and their branches", Action::Prune)];
+        Ok(Self::new(
+            name,
+            "Prune these worktrees, which hold no work?".into(),
+            paths.join("\n"),
+            items,
+        ))
+    }
+
+    pub fn broadcast(from: &Name, request: BroadcastRequest) -> Self {
+        let body = format!(
+            "To {}. / narrows the list.\n\n{}",
+            request.targets.join(", "),
+            request.message.text
+        );
+        let items = vec![item(
+            format!("Send it to all {}", request.targets.len()),
+            Action::Broadcast(request),
+        )];
+        Self::new(from, "Send to every seat in the list?".into(), body, items)
     }
 
     pub fn cancel(row: Row, thread: &Thread) -> Offer {
@@ -176,7 +249,7 @@ impl Menu {
                     Action::Resume(carry_on()),
                 ));
             }
-            let label = format!("Resume {name} in {}", row.district());
+            let label = format!("Resume {name} in {}", row.directory());
             items.push(item(label, Action::Resume(ResumeRequest::default())));
             items.push(item(
                 "Resume it in another directory…",
@@ -236,23 +309,31 @@ impl Menu {
     /// For a move that the service has checked.
     pub fn relocate(row: Row, request: &MoveRequest) -> Self {
         let name = row.name();
-        let confirm = |recap| {
+        let confirm = |keep_conversation, recap| {
             Action::Move(MoveRequest {
                 confirmed: true,
+                keep_conversation,
                 recap,
                 ..request.clone()
             })
         };
         let items = vec![
-            item("Move it", confirm(false)),
-            item("Move it, and brief it from the thread", confirm(true)),
+            item("Move it, with its conversation", confirm(true, false)),
+            item(
+                "Move it, and let it forget its conversation",
+                confirm(false, false),
+            ),
+            item(
+                "Move it, and brief it from the thread",
+                confirm(false, true),
+            ),
         ];
         let busy = row
             .seat
             .is_some_and(|it| matches!(it.status, Status::Working | Status::Blocked));
         let body = format!(
-            "From {} to {}.\nA move restarts {}, which will forget its conversation. {}Its thread and queue are kept.",
-            row.district(),
+            "From {} to {}.\nA move restarts {}. {}Its thread and queue are kept.",
+            row.directory(),
             clankie_local::paths::tilde(&request.working_directory),
             row.persona.harness,
             if busy {

@@ -33,7 +33,7 @@ impl<'a> Row<'a> {
         match self.persona.standing {
             _ if self.needs_owner() => Group::NeedsOwner,
             Standing::Closed => Group::Closed,
-            _ => Group::District(&self.persona.working_directory),
+            _ => Group::District(self.persona.district()),
         }
     }
 
@@ -55,6 +55,10 @@ impl<'a> Row<'a> {
     }
 
     pub fn district(&self) -> String {
+        tilde(self.persona.district())
+    }
+
+    pub fn directory(&self) -> String {
         tilde(&self.persona.working_directory)
     }
 
@@ -62,7 +66,7 @@ impl<'a> Row<'a> {
     pub fn matches(&self, filter: &str) -> bool {
         filter.split_whitespace().all(|word| {
             let (name, harness) = (self.name(), &self.persona.harness);
-            let about = format!("{name} {} {} {harness}", self.district(), self.word());
+            let about = format!("{name} {} {} {harness}", self.directory(), self.word());
             about.to_lowercase().contains(&word.to_lowercase())
         })
     }
@@ -102,7 +106,7 @@ pub fn find<'a>(fleet: &'a Snapshot, name: &Name) -> Option<Row<'a>> {
 
 /// The districts in use, as the owner would type them.
 pub fn districts(fleet: &Snapshot) -> Vec<String> {
-    let places = fleet.personas.iter().map(|it| tilde(&it.working_directory));
+    let places = fleet.personas.iter().map(|it| tilde(it.district()));
     let places: std::collections::BTreeSet<_> = places.collect();
     places.into_iter().collect()
 }

@@ -30,6 +30,14 @@ pub fn inherited() -> impl Iterator<Item = &'static str> {
     marks.chain(OF_TERMINALS).copied()
 }
 
+/// Whether a seat with an environment of its own still gets this variable of the fleet's.
+pub fn survives(name: &str) -> bool {
+    let mut starts = crate::ALL
+        .iter()
+        .flat_map(|harness| harness.own_variables());
+    clankie_local::environment::is_kept(name) || starts.any(|it| name.starts_with(it))
+}
+
 /// Where a harness runs, which decides the settings and files that it reads.
 #[derive(Clone, Copy)]
 pub struct Place<'a> {
@@ -59,6 +67,8 @@ pub struct Launch<'a> {
     pub arguments: &'a [String],
     /// The id of the conversation to resume.
     pub resume: Option<&'a str>,
+    /// It goes on in a copy of that conversation.
+    pub fork: bool,
     /// Who the worker is. It goes beside the system prompt, never into a message.
     pub introduction: &'a str,
 }

@@ -34,7 +34,7 @@ pub use grid::steady_rows;
 pub use lanes::{
     Bridge, BridgeLink, Channel, ChannelVerdict, choose_lane, hand_started, typed_control,
 };
-pub use launch::{Launch, Place, inherited};
+pub use launch::{Launch, Place, inherited, survives};
 pub use view::{Draft, Input, Screen, View};
 
 /// Every harness that hiring can start. The first is the default.
@@ -78,6 +78,12 @@ pub trait Harness: Sync {
     /// Variables that it sets for its own children.
     fn child_marks(&self) -> &'static [&'static str];
 
+    /// How the names start of the variables that it reads, such as for its account.
+    fn own_variables(&self) -> &'static [&'static str];
+
+    /// The variables that say where its settings and conversations are.
+    fn home_variables(&self) -> &'static [&'static str];
+
     /// The harness's own process among a pane's foreground processes.
     fn process(&self, foreground: &[Process]) -> Option<u32>;
 
@@ -94,6 +100,11 @@ pub trait Harness: Sync {
     /// `text`, with only what the native interface itself refuses changed.
     fn native_text(&self, text: &str) -> String {
         text.to_owned()
+    }
+
+    /// Whether its native lane runs slash commands. If not, they are typed.
+    fn takes_commands(&self) -> bool {
+        false
     }
 
     /// What runs beside it on the native lane, if no plugin of its own can.

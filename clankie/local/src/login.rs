@@ -34,9 +34,11 @@ pub fn shell() -> PathBuf {
         .unwrap_or_else(|| "/bin/sh".into())
 }
 
-/// The error says what the login files did instead of finishing.
-pub async fn changes(directory: &Path) -> Result<Changes, String> {
-    let listed = run("exec /usr/bin/env -0", directory).await?;
+/// The files start with those of this process's variables that it `keeps`. The error says what they
+/// did instead of finishing.
+pub async fn changes(directory: &Path, keeps: impl Fn(&str) -> bool) -> Result<Changes, String> {
+    let before = starting_variables(keeps);
+    let listed = run("exec /usr/bin/env -0", directory, &before).await?;
     let after: BTreeMap<_, _> = listed
         .split('\0')
         .filter_map(|it| it.split_once('='))
@@ -44,7 +46,6 @@ pub async fn changes(directory: &Path) -> Result<Changes, String> {
     if after.is_empty() {
         return Err("ended the shell, or started another program in its place".into());
     }
-    let before = starting_variables();
     let kept = |name: &str| {
         before
             .get(std::ffi::OsStr::new(name))
@@ -72,7 +73,9 @@ pub async fn changes(directory: &Path) -> Result<Changes, String> {
 
 /// The names of the shell's aliases.
 pub async fn aliases() -> Vec<String> {
-    let listed = run("alias", Path::new("/")).await.unwrap_or_default();
+    let listed = run("alias", Path::new("/"), &starting_variables(|_| true))
+        .await
+        .unwrap_or_default();
     let name = |line: &str| {
         Some(
             line.trim_start_matches("alias ")
@@ -84,21 +87,27 @@ pub async fn aliases() -> Vec<String> {
     listed.lines().filter_map(name).collect()
 }
 
-fn starting_variables() -> BTreeMap<OsString, OsString> {
-    let own = std::env::vars_os().filter(|(name, _)| !PANE_VARIABLES.iter().any(|it| name == it));
+fn starting_variables(keeps: impl Fn(&str) -> bool) -> BTreeMap<OsString, OsString> {
+    let own = std::env::vars_os().filter(|(name, _)| {
+        !PANE_VARIABLES.iter().any(|it| name == it) && keeps(&name.to_string_lossy())
+    });
     own.chain(PRETENCES.map(|(name, value)| (name.into(), value.into())))
         .collect()
 }
 
 /// The output goes to a file: login files print too, and may leave a daemon holding a pipe.
-async fn run(line: &str, directory: &Path) -> Result<String, String> {
+async fn run(
+    line: &str,
+    directory: &Path,
+    variables: &BTreeMap<OsString, OsString>,
+) -> Result<String, String> {
     let failed = |error| format!("could not be read: {error}");
     let output = tempfile::NamedTempFile::new().map_err(failed)?;
     let mut command = Command::new(shell());
     command.args(["-l", "-i", "-c", &format!("{line} >> \"${OUTPUT}\"")]);
     command
         .env_clear()
-        .envs(starting_variables())
+        .envs(variables)
         .env(OUTPUT, output.path());
     command
         .current_dir(directory)

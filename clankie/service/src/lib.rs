@@ -4,6 +4,7 @@
 //! It runs on one thread, so whatever happens between two `await`s happens at once.
 
 mod bundled;
+mod git;
 mod http;
 mod mailbox;
 mod markdown;

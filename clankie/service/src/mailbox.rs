@@ -20,6 +20,8 @@ pub enum Command {
     Channel(ChannelPoll),
     Link(LinkPoll),
     Keys(KeysRequest, Reply<()>),
+    /// A slash command, with its slash.
+    Slash(String, Reply<()>),
     Request(RequestPoll),
     /// Picks one of a dialog's choices, whatever it is.
     Choose(AnswerRequest, Reply<Answered>),

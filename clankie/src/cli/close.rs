@@ -1,19 +1,91 @@
 use clankie_core::failure::Result;
-use clankie_core::model::Done;
+use clankie_core::model::{CAPTAIN, CloseQuery, Closed};
+use clankie_local::paths::tilde;
+use serde_json::json;
 
 use super::{Context, Exit};
 
-/// Close a seat and cancel its queue; its thread and its files stay
+/// Close seats and cancel their queues; their threads and their files stay
 #[derive(clap::Args)]
 pub struct Args {
-    seat: String,
+    #[arg(
+        value_name = "SEAT",
+        required_unless_present = "all",
+        value_delimiter = ','
+    )]
+    seats: Vec<String>,
+    /// Every seat but the captain's and your own
+    #[arg(long, conflicts_with = "seats")]
+    all: bool,
+    /// Also remove the worktree and its branch, unless work would be lost
+    #[arg(long)]
+    remove: bool,
+    /// Remove them even then
+    #[arg(long, requires = "remove")]
+    force: bool,
+}
+
+/// The names of all seats but the captain's and the caller's own.
+pub async fn everyone(context: &Context) -> Result<Vec<String>> {
+    let (seats, own) = (
+        context.service().await?.fleet().await?.seats,
+        context.own_seat().await?,
+    );
+    let names = seats.into_iter().map(|it| it.name);
+    Ok(names
+        .filter(|it| Some(it) != own.as_ref() && it.as_str() != CAPTAIN)
+        .map(|it| it.0)
+        .collect())
 }
 
 impl Args {
     pub async fn run(self, context: &Context) -> Result<Exit> {
-        let done: Done = context.service().await?.close(&self.seat).await?;
-        Ok(context.out.result(&done, || {
-            context.out.narrate(&format!("Closed {}", self.seat))
-        }))
+        let (client, out) = (context.service().await?, context.out);
+        let query = CloseQuery {
+            remove: self.remove,
+            force: self.force,
+        };
+        let tell = |seat: &str, closed: &Closed| match &closed.removed {
+            Some(worktree) => out.narrate(&format!(
+                "Closed {seat}, and removed {}",
+                tilde(&worktree.path)
+            )),
+            None if query.remove => {
+                out.narrate(&format!("Closed {seat}, who had no worktree of Clankie's"))
+            }
+            None => out.narrate(&format!("Closed {seat}")),
+        };
+        if let [seat] = &self.seats[..] {
+            let closed = client.close(seat, &query).await?;
+            return Ok(out.result(&closed, || tell(seat, &closed)));
+        }
+        let (mut results, mut first_failure) = (Vec::new(), None);
+        for seat in if self.all {
+            everyone(context).await?
+        } else {
+            self.seats
+        } {
+            let closed = client.close(&seat, &query).await;
+            results.push(closed.as_ref().map_or_else(|it| json!(it), |it| json!(it)));
+            match closed {
+                Ok(closed) => tell(&seat, &closed),
+                Err(failure) => {
+                    if !out.json {
+                        out.explain(&failure);
+                    }
+                    first_failure.get_or_insert(failure);
+                }
+            }
+        }
+        let outcome = if first_failure.is_none() {
+            "closed"
+        } else {
+            "failed"
+        };
+        Ok(out.result_despite(
+            &json!({"outcome": outcome, "results": results}),
+            first_failure.as_ref(),
+            || {},
+        ))
     }
 }

@@ -1,3 +1,4 @@
+use std::io::{IsTerminal, Write, stderr};
 use std::path::PathBuf;
 
 use clankie_client::fresh_key;
@@ -5,6 +6,7 @@ use clankie_core::failure::Result;
 use clankie_core::model::{
     Control, HireRequest, LaneKind, Live, Need, Seated, Status, TerminalReason,
 };
+use clankie_core::text::printable;
 use clankie_local::paths::tilde;
 
 use super::{Context, Exit, input, wait};
@@ -18,38 +20,104 @@ use super::{Context, Exit, input, wait};
 pub struct Args {
     /// Up to 32 of a-z, 0-9, _ and -, starting with a letter
     name: String,
-    /// claude or codex
-    #[arg(long, default_value = "claude")]
-    harness: String,
-    /// Where it works
-    #[arg(long, default_value = ".")]
-    dir: PathBuf,
     /// Its first message; - reads stdin
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = input::not_a_flag)]
     brief: Option<String>,
     /// Read the brief from a file
     #[arg(long, value_name = "FILE", conflicts_with = "brief")]
     brief_file: Option<PathBuf>,
-    /// The model that the harness should use
-    #[arg(long)]
-    model: Option<String>,
-    /// Set a variable for the harness; may be repeated
-    #[arg(long, value_name = "KEY=VALUE", value_parser = variable)]
-    env: Vec<(String, String)>,
-    /// Work in a git worktree of its own, on this branch
-    #[arg(long, value_name = "BRANCH")]
-    worktree: Option<String>,
-    /// How messages reach it; by default the first of these that works
-    #[arg(long)]
-    lane: Option<LaneKind>,
     /// Wait for the answer to the brief, and print it
     #[arg(long)]
     wait: bool,
     #[command(flatten)]
     patience: wait::Patience,
+    #[command(flatten)]
+    how: How,
+}
+
+#[derive(clap::Args)]
+pub struct How {
+    #[arg(long, help = harness_help())]
+    harness: Option<String>,
+    /// Where it works [default: here, or with --from, where that one does]
+    #[arg(long)]
+    dir: Option<PathBuf>,
+    /// The model that the harness should use
+    #[arg(long)]
+    model: Option<String>,
+    /// One of the profiles in your settings
+    #[arg(long)]
+    profile: Option<String>,
+    /// Set a variable for the harness; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = variable)]
+    env: Vec<(String, String)>,
+    /// Work in a git worktree of its own, on this branch, or on a remote's such as origin/pr-7
+    #[arg(long, value_name = "BRANCH")]
+    worktree: Option<String>,
+    /// What a new branch starts from [default: HEAD]
+    #[arg(long, value_name = "REF", requires = "worktree")]
+    base: Option<String>,
+    /// Start with a copy of this persona's conversation
+    #[arg(long, value_name = "NAME")]
+    from: Option<String>,
+    /// How messages reach it; by default the first of these that works
+    #[arg(long)]
+    lane: Option<LaneKind>,
     /// Arguments for the harness
     #[arg(last = true)]
     args: Vec<String>,
+}
+
+pub fn harness_help() -> String {
+    let names = Vec::from_iter(clankie_harness::ALL.iter().map(|it| it.name()));
+    format!(
+        "One of {}; by default that of your settings, or else {}",
+        names.join(", "),
+        names[0]
+    )
+}
+
+impl How {
+    /// With no name and no brief.
+    pub fn request(self) -> Result<HireRequest> {
+        let directory = self.dir.or(self.from.is_none().then(|| ".".into()));
+        Ok(HireRequest {
+            harness: self.harness,
+            working_directory: directory
+                .as_deref()
+                .map(input::directory)
+                .transpose()?
+                .unwrap_or_default(),
+            model: self.model,
+            profile: self.profile,
+            env: self.env.into_iter().collect(),
+            environment: clankie_local::environment::own(),
+            args: self.args,
+            worktree: self.worktree,
+            base: self.base,
+            from: self.from,
+            lane: self.lane,
+            path: std::env::var("PATH").ok(),
+            key: Some(fresh_key()),
+            ..HireRequest::default()
+        })
+    }
+}
+
+/// Waits for `work`, which carries out `request`, with its set-up's output on stderr.
+pub async fn watching<T>(
+    context: &Context,
+    request: &HireRequest,
+    what: &str,
+    work: impl Future<Output = T>,
+) -> T {
+    let work = context.out.spinning(what, work);
+    let Some(key) = request.key.as_ref().filter(|_| request.worktree.is_some()) else {
+        return work.await;
+    };
+    let erase = if stderr().is_terminal() { "\x1b[K" } else { "" };
+    let show = |text: &str| drop(writeln!(stderr(), "{erase}{}", printable(text.trim_end())));
+    context.client.showing_setup(key, show, work).await
 }
 
 fn variable(text: &str) -> Result<(String, String), &'static str> {
@@ -65,22 +133,17 @@ impl Args {
             .or(self.brief_file.as_deref().map(input::file));
         let request = HireRequest {
             name: self.name,
-            harness: Some(self.harness),
-            working_directory: input::directory(&self.dir)?,
             brief: brief.transpose()?,
-            model: self.model,
-            env: self.env.into_iter().collect(),
-            args: self.args,
-            worktree: self.worktree,
-            lane: self.lane,
-            path: std::env::var("PATH").ok(),
-            key: Some(fresh_key()),
+            ..self.how.request()?
         };
         let hiring = context.service().await?.hire(&request);
-        let seated = context
-            .out
-            .spinning(&format!("Starting {}", request.name), hiring)
-            .await?;
+        let seated = watching(
+            context,
+            &request,
+            &format!("Starting {}", request.name),
+            hiring,
+        )
+        .await?;
         report(context, "Hired", seated, self.wait.then_some(self.patience)).await
     }
 }
@@ -99,6 +162,7 @@ pub async fn report(
         seat.harness,
         tilde(&seat.working_directory)
     ));
+    seated.notes.iter().for_each(|it| out.narrate(it));
     let Control {
         lane,
         reason,

@@ -1,10 +1,12 @@
 //! The `clankie` command. Each subcommand has a file of its own.
 
 mod answer;
+mod attach;
 mod cancel;
 mod close;
 mod commons;
 mod completions;
+mod diff;
 mod digest;
 mod doctor;
 mod events;
@@ -14,11 +16,14 @@ mod hire;
 mod input;
 mod keys;
 mod logs;
+mod merge;
 mod peek;
+mod prune;
 mod relocate;
 mod resume;
 mod retry;
 mod roster;
+mod run;
 mod search;
 mod seat;
 mod seat_ask;
@@ -48,6 +53,7 @@ use clankie_service::Store;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::Build;
+pub(crate) use hire::harness_help;
 
 const AFTER_HELP: &str = "\
 With no command, it opens the console.
@@ -76,6 +82,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Hire(hire::Args),
+    Run(run::Args),
     Send(send::Args),
     Wait(wait::Args),
     Cancel(cancel::Args),
@@ -89,11 +96,15 @@ enum Command {
     Commons(commons::Args),
     Thread(thread::Args),
     Peek(peek::Args),
+    Attach(attach::Args),
     Answer(answer::Args),
     Keys(keys::Args),
     Interrupt(keys::Interrupt),
     Move(relocate::Args),
+    Diff(diff::Args),
+    Merge(merge::Args),
     Close(close::Args),
+    Prune(prune::Args),
     Resume(resume::Args),
     Forget(forget::Args),
     Stance(stance::Args),
@@ -235,6 +246,11 @@ async fn run(command: Option<Command>, context: &Context) -> Result<Exit> {
     }
     match command.unwrap_or(Command::Roster(Default::default())) {
         Command::Hire(args) => args.run(context).await,
+        Command::Run(args) => args.run(context).await,
+        Command::Diff(args) => args.run(context).await,
+        Command::Merge(args) => args.run(context).await,
+        Command::Prune(args) => args.run(context).await,
+        Command::Attach(args) => args.run(context).await,
         Command::Send(args) => args.run(context).await,
         Command::Wait(args) => args.run(context).await,
         Command::Cancel(args) => args.run(context).await,

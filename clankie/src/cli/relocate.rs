@@ -6,7 +6,7 @@ use clankie_core::model::MoveRequest;
 
 use super::{Context, Exit, hire, input};
 
-/// Move a seat to another directory; the harness restarts, and forgets its conversation
+/// Move a seat to another directory; the harness restarts, and forgets its conversation unless you keep it
 #[derive(clap::Args)]
 pub struct Args {
     seat: String,
@@ -17,6 +17,9 @@ pub struct Args {
     /// Brief the new seat from the end of the thread
     #[arg(long)]
     recap: bool,
+    /// Resume its conversation there
+    #[arg(long, conflicts_with = "recap")]
+    keep_conversation: bool,
 }
 
 impl Args {
@@ -27,6 +30,8 @@ impl Args {
             confirmed: self.yes,
             recap: self.recap,
             elsewhere: false,
+            keep_conversation: self.keep_conversation,
+            environment: clankie_local::environment::own(),
             key: Some(fresh_key()),
         };
         loop {

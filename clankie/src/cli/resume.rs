@@ -27,6 +27,7 @@ impl Args {
         let (client, out) = (context.service().await?, context.out);
         let request = ResumeRequest {
             working_directory: self.dir.as_deref().map(input::directory).transpose()?,
+            environment: clankie_local::environment::own(),
             carry_on: self.carry_on || input::can_ask(out) && self.offer(client).await?,
         };
         let tell = |name: &Name, cut_off: &Option<CutOff>| {

@@ -1,5 +1,5 @@
 use clankie_core::failure::{Attempt, Result};
-use clankie_core::model::{Doing, Name, Need, Persona, Seat, Snapshot, Standing, Status};
+use clankie_core::model::{Doing, GitState, Name, Need, Persona, Seat, Snapshot, Standing, Status};
 use clankie_local::clock::age;
 use clankie_local::paths::tilde;
 use serde::Serialize;
@@ -8,13 +8,14 @@ use super::output::{Output, Tone};
 use super::table::{self, Cell, count};
 use super::{Context, Exit};
 
-const COLUMNS: [&str; 10] = [
+const COLUMNS: [&str; 11] = [
     "NAME",
     "STATUS",
     "HARNESS",
     "MODEL",
     "CONTEXT",
     "DIRECTORY",
+    "BRANCH",
     "QUEUED",
     "UNREAD",
     "HIRED BY",
@@ -65,6 +66,7 @@ impl Args {
             (
                 it.attention.is_none(),
                 it.attention.as_ref().map(|it| it.kind),
+                it.git.as_ref().map(|it| &it.repository),
             )
         });
         if !self.brief {
@@ -120,6 +122,15 @@ fn show(out: Output, snapshot: &Snapshot, members: &[(&Persona, Option<&Seat>)])
     }
 }
 
+/// A worktree is known by its repository and its branch.
+fn place(persona: &Persona) -> String {
+    tilde(if persona.has_worktree() {
+        persona.district()
+    } else {
+        &persona.working_directory
+    })
+}
+
 fn seatless(persona: &Persona) -> [Cell; COLUMNS.len()] {
     let says = match persona.standing {
         Standing::Lost => format!("lost its seat: clankie resume {}", persona.name),
@@ -132,7 +143,12 @@ fn seatless(persona: &Persona) -> [Cell; COLUMNS.len()] {
         persona.harness.clone(),
         String::new(),
         String::new(),
-        tilde(&persona.working_directory),
+        place(persona),
+        persona
+            .git
+            .as_ref()
+            .map(GitState::summary)
+            .unwrap_or_default(),
         count(persona.queued),
         count(persona.unread),
         String::new(),
@@ -175,7 +191,11 @@ fn seated(persona: &Persona, seat: &Seat, snapshot: &Snapshot) -> [Cell; COLUMNS
                 .map(|it| format!("{it}%"))
                 .unwrap_or_default(),
         ),
-        (Tone::Plain, tilde(&seat.working_directory)),
+        (Tone::Plain, place(persona)),
+        (
+            Tone::Cyan,
+            seat.git.as_ref().map(GitState::summary).unwrap_or_default(),
+        ),
         (Tone::Plain, count(seat.queued)),
         (Tone::Cyan, count(persona.unread)),
         (

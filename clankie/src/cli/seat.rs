@@ -18,9 +18,8 @@ use super::{Context, Exit, input};
   clankie seat --harness codex
   clankie seat -- --continue")]
 pub struct Args {
-    /// claude or codex
-    #[arg(long, default_value = "claude")]
-    harness: String,
+    #[arg(long, help = super::hire::harness_help())]
+    harness: Option<String>,
     /// The model that the harness should use
     #[arg(long)]
     model: Option<String>,
@@ -31,8 +30,19 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self, context: &Context) -> Result<Exit> {
+        let set = || {
+            clankie_local::settings::load(&context.client.paths.settings())
+                .ok()?
+                .hire
+                .harness
+        };
         let recipe = Recipe {
-            harness: self.harness,
+            harness: self
+                .harness
+                .or_else(set)
+                .unwrap_or(harness::ALL[0].name().into()),
+            model: self.model.clone(),
+            arguments: self.args.clone(),
             directory: input::directory(".".as_ref())?,
             ..Default::default()
         };
@@ -50,6 +60,7 @@ impl Args {
             model: self.model.as_deref(),
             arguments: &[tools, self.args].concat(),
             resume: None,
+            fork: false,
             introduction: introduction::OF_CAPTAIN,
         };
         // Outside the fleet it is no seat, and gets no messages.
@@ -74,6 +85,10 @@ impl Args {
             command.env_remove(variable);
         }
         command.env(clankie_local::worker::MARK, CAPTAIN);
+        command.env(
+            clankie_local::environment::CAPTAINS_RECIPE,
+            serde_json::json!(recipe).to_string(),
+        );
         // Ctrl-C is the harness's to act on.
         let _caught = signal(SignalKind::interrupt()).trying_to(&starting)?;
         let spawned = tokio::process::Command::from(command).spawn();

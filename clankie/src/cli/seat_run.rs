@@ -18,6 +18,9 @@ use super::Exit;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// Pass on only these variables, and those that every seat gets
+    #[arg(long, value_delimiter = ',')]
+    only: Option<Vec<OsString>>,
     /// Gets the harness's process id
     pid_file: PathBuf,
     #[arg(last = true, required = true)]
@@ -30,6 +33,14 @@ impl Args {
     pub fn run(self) -> Result<Exit> {
         refuse_agents(std::os::unix::process::parent_id())?;
         let mut command = Command::new(&self.command[0]);
+        if let Some(only) = &self.only {
+            let is_kept = |name: &OsString| {
+                only.contains(name) || clankie_harness::survives(&name.to_string_lossy())
+            };
+            command
+                .env_clear()
+                .envs(std::env::vars_os().filter(|(name, _)| is_kept(name)));
+        }
         let started = command.args(&self.command[1..]).process_group(0).spawn();
         // A harness that could not start is reported as a process that has gone.
         let pid = started.as_ref().map_or(0, |it| it.id());

@@ -1,11 +1,15 @@
-use std::io::{IsTerminal, stderr, stdin};
+use std::io::{IsTerminal, Write, stderr, stdin};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clankie_client::fresh_key;
 use clankie_core::failure::{Failure, Reason, Result};
-use clankie_core::model::{Message, MessageState, Receipt, SendRequest};
+use clankie_core::model::{
+    BroadcastRequest, Message, MessageState, Receipt, SendRequest, WaitRequest,
+};
+use futures_util::future::join_all;
 
-use super::output::Output;
+use super::output::{Output, Tone};
 use super::{Context, Exit, input, wait};
 
 /// However short the timeout, the service gets this long to take the message.
@@ -15,12 +19,27 @@ const STORING: Duration = Duration::from_secs(2);
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   clankie send ada \"Now open a PR\" --wait
-  git diff | clankie send ada -")]
+  git diff | clankie send ada \"Review this\" --attach -
+  clankie send ada,bo \"Stop: use the v2 API\" --now
+  clankie send ada /compact --command")]
 pub struct Args {
+    /// A seat, or several with commas between; with --all, the message
     seat: String,
     /// The message; - reads stdin
-    #[arg(allow_hyphen_values = true, value_parser = input::not_a_flag)]
-    text: String,
+    #[arg(allow_hyphen_values = true, value_parser = input::not_a_flag, required_unless_present_any = ["all", "attach"])]
+    text: Option<String>,
+    /// Send it to every seat but the captain's
+    #[arg(long, conflicts_with = "text")]
+    all: bool,
+    /// Put it into the running turn, if there is one
+    #[arg(long)]
+    now: bool,
+    /// Run it as a slash command of the harness, such as /compact
+    #[arg(long, conflicts_with_all = ["all", "now", "attach", "queue", "id"])]
+    command: bool,
+    /// Give the agent a copy of this file or image; - reads stdin; may be repeated
+    #[arg(long, value_name = "FILE")]
+    attach: Vec<PathBuf>,
     /// Wait for the answer, and print it
     #[arg(long)]
     wait: bool,
@@ -36,18 +55,56 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self, context: &Context) -> Result<Exit> {
-        let (out, key) = (context.out, self.id.unwrap_or_else(fresh_key));
+        let (out, key) = (context.out, self.id.clone().unwrap_or_else(fresh_key));
+        let given = if self.all {
+            Some(self.seat.clone())
+        } else {
+            self.text.clone()
+        };
+        let piped = given
+            .iter()
+            .map(PathBuf::from)
+            .chain(self.attach.clone())
+            .filter(|it| it.as_os_str() == "-")
+            .count();
+        if piped > 1 {
+            return Err(Failure::new(
+                Reason::Usage,
+                "stdin can be read only once",
+                "give - for the message or for one attachment",
+            ));
+        }
         // A script or an agent has no terminal, on stdin or, with the text there, on stderr.
-        let in_person = stdin().is_terminal() || self.text == "-" && stderr().is_terminal();
-        let request = SendRequest {
+        let in_person = stdin().is_terminal() || piped > 0 && stderr().is_terminal();
+        let (text, client) = (
+            given.map(input::text).transpose()?.unwrap_or_default(),
+            context.service().await?,
+        );
+        if self.command {
+            return self.run_command(context, &text).await;
+        }
+        if looks_like_command(&text) {
+            let _ = writeln!(
+                stderr(),
+                "Note: this goes as text. To run it as a slash command, add --command."
+            );
+        }
+        let mut request = SendRequest {
             in_person,
-            text: input::text(self.text)?,
+            text,
             queue: self.queue,
             key: Some(key.clone()),
             at_once: self.wait,
+            now: self.now,
+            attachments: Vec::new(),
         };
-
-        let sending = context.service().await?.send(&self.seat, &request);
+        for file in &self.attach {
+            request.attachments.push(client.attach(file).await?);
+        }
+        if self.all || self.seat.contains(',') {
+            return self.send_to_several(context, request).await;
+        }
+        let sending = client.send(&self.seat, &request);
         let limit = self
             .patience
             .timeout
@@ -88,6 +145,72 @@ impl Args {
             0
         })
     }
+
+    async fn run_command(&self, context: &Context, text: &str) -> Result<Exit> {
+        let done = context.client.command(&self.seat, text).await?;
+        if self.wait {
+            let request = WaitRequest {
+                targets: vec![self.seat.clone()],
+                timeout: self.patience.timeout,
+                ..Default::default()
+            };
+            context.client.wait(request, || {}).await?;
+        }
+        Ok(context.out.result(&done, || {
+            context.out.narrate(&format!("Gave {} {text}", self.seat))
+        }))
+    }
+
+    async fn send_to_several(&self, context: &Context, message: SendRequest) -> Result<Exit> {
+        let named = self
+            .seat
+            .split(',')
+            .map(str::trim)
+            .filter(|it| !self.all && !it.is_empty());
+        let request = BroadcastRequest {
+            targets: named.map(Into::into).collect(),
+            all: self.all,
+            message,
+        };
+        let (mut sent, out) = (context.client.broadcast(&request).await?, context.out);
+        if self.wait {
+            let waits = sent
+                .messages
+                .iter_mut()
+                .map(|it| wait::for_message(context, it, self.patience));
+            sent.failures
+                .extend(join_all(waits).await.into_iter().filter_map(Result::err));
+        }
+        let exit = out.result_despite(&sent, sent.failures.first(), || {
+            for message in &sent.messages {
+                match self.wait && message.state.is_settled() {
+                    true => {
+                        out.parts(&[(Tone::Bold, format!("{}:", message.to))]);
+                        wait::show(out, message);
+                    }
+                    false => show(out, message),
+                }
+            }
+            sent.failures.iter().for_each(|it| out.explain(it));
+        });
+        let counted = sent
+            .messages
+            .iter()
+            .filter(|it| self.wait || it.state == MessageState::Uncertain);
+        Ok(counted.map(wait::exit_code).fold(exit, Exit::max))
+    }
+}
+
+/// As `/compact` does, and a path does not.
+fn looks_like_command(text: &str) -> bool {
+    let name = text
+        .strip_prefix('/')
+        .and_then(|it| it.split(' ').next())
+        .unwrap_or_default();
+    !name.is_empty()
+        && name
+            .chars()
+            .all(|it| it.is_ascii_alphanumeric() || "-_:".contains(it))
 }
 
 /// Says how far a message has got.

@@ -8,8 +8,15 @@ use super::{Context, Exit, input};
 #[derive(clap::Args)]
 pub struct Args {
     /// Seats, or message ids such as msg_12
-    #[arg(required = true, value_name = "SEAT|MESSAGE")]
+    #[arg(
+        required_unless_present = "all",
+        value_name = "SEAT|MESSAGE",
+        value_delimiter = ','
+    )]
     targets: Vec<String>,
+    /// Every seat but the captain's and your own
+    #[arg(long, conflicts_with = "targets")]
+    all: bool,
     /// Return when the first has settled
     #[arg(long)]
     any: bool,
@@ -31,8 +38,11 @@ pub struct Patience {
 }
 
 impl Args {
-    pub async fn run(self, context: &Context) -> Result<Exit> {
+    pub async fn run(mut self, context: &Context) -> Result<Exit> {
         context.service().await?;
+        if self.all {
+            self.targets = super::close::everyone(context).await?;
+        }
         let (out, several, what) = (context.out, self.targets.len() > 1, self.targets.join(", "));
         let request = WaitRequest {
             targets: self.targets,

@@ -44,7 +44,7 @@ pub async fn examine(client: &Client, directory: &Path, found: &mut Findings) {
             .as_ref()
             .is_err_and(|(_, it)| it.reason == Reason::NameTaken)
         {
-            let _ = client.close(&request.name).await;
+            let _ = client.close(&request.name, &Default::default()).await;
         }
         if let Err((check, failure)) = done {
             found.problem(

@@ -31,6 +31,16 @@ pub async fn examine(client: &Client, build: Build) -> Findings {
     }
     let settings = settings.unwrap_or_default();
     notify(&mut found, paths, &settings.notify.command);
+    for defaults in settings.profiles.values().chain([&settings.hire]) {
+        let named = defaults.by_harness.keys().chain(&defaults.harness);
+        for name in named.filter(|it| harness::named(it).is_none()) {
+            found.problem(
+                "settings",
+                format!("{name:?} is not a harness"),
+                "correct it under [hire] or in that profile",
+            );
+        }
+    }
     let settings = settings.herdr;
     let snapshot = service(&mut found, client, build).await;
     let fleet = match &snapshot {

@@ -5,6 +5,7 @@
 
 mod history;
 mod invocation;
+mod leading;
 mod stdio;
 mod tools;
 
@@ -60,7 +61,7 @@ impl Server {
     }
 
     fn tools() -> rmcp::handler::server::tool::ToolRouter<Self> {
-        Self::tool_router() + Self::history_tools()
+        Self::tool_router() + Self::history_tools() + Self::leading_tools()
     }
 
     async fn run(&self, invocation: Result<Invocation>) -> CallToolResult {

@@ -11,9 +11,26 @@ use super::Server;
 use super::invocation::{Checked, Invocation, Time};
 
 /// As they are listed, which is the order in which a captain comes to need them.
-pub const ORDER: [&str; 14] = [
-    "roster", "hire", "send", "wait", "thread", "peek", "move", "close", "watch", "retry",
-    "digest", "usage", "search", "events",
+pub const ORDER: [&str; 19] = [
+    "roster",
+    "hire",
+    "send",
+    "wait",
+    "thread",
+    "peek",
+    "move",
+    "close",
+    "watch",
+    "diff",
+    "run",
+    "interrupt",
+    "cancel",
+    "resume",
+    "retry",
+    "digest",
+    "usage",
+    "search",
+    "events",
 ];
 
 #[derive(Deserialize, JsonSchema)]
@@ -27,9 +44,9 @@ struct Roster {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Seat {
+pub struct Seat {
     /// The agent's name, seat id or pane id
-    name: String,
+    pub name: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -37,7 +54,7 @@ struct Seat {
 struct Hire {
     /// Up to 32 of a-z, 0-9, _ and -, starting with a letter
     name: String,
-    /// `claude`, the default, or `codex`
+    #[schemars(description = crate::cli::harness_help())]
     harness: Option<String>,
     /// Where it works; by default your own directory
     dir: Option<String>,
@@ -47,6 +64,12 @@ struct Hire {
     model: Option<String>,
     /// A branch to work on, in a git worktree of its own
     worktree: Option<String>,
+    /// What that branch starts from
+    base: Option<String>,
+    /// One of the owner's profiles
+    profile: Option<String>,
+    /// An agent, with a copy of whose conversation it starts
+    from: Option<String>,
     /// `native`, `channel` or `terminal`; by default the first that works
     lane: Option<String>,
     /// Wait for the answer, in `message.reply`
@@ -59,10 +82,14 @@ struct Hire {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Message {
-    /// The agent's name, seat id or pane id
+    /// The agent's name, seat id or pane id; or several, with commas between
     name: String,
     /// The message
     text: String,
+    /// Put it into the running turn, to correct the agent at once
+    now: Option<bool>,
+    /// Files or images to give it
+    attach: Option<Vec<String>>,
     /// Hold it for an agent that is blocked or lost, instead of failing
     queue: Option<bool>,
     /// A key of your own: a repeat with it returns the first message
@@ -121,6 +148,17 @@ struct Move {
     yes: Option<bool>,
     /// Brief it from the end of its thread
     recap: Option<bool>,
+    /// Resume its conversation there, so that it forgets nothing
+    keep_conversation: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Close {
+    /// The agent's name, seat id or pane id; or several, with commas between
+    name: String,
+    /// Also remove its worktree and branch, unless work would be lost
+    remove: Option<bool>,
 }
 
 #[tool_router(vis = "pub")]
@@ -149,6 +187,9 @@ impl Server {
                 .option("model", it.model)
                 .option("worktree", it.worktree)
                 .option("lane", it.lane)
+                .option("base", it.base)
+                .option("profile", it.profile)
+                .option("from", it.from)
                 .switch("wait", it.wait)
                 .option("timeout", it.timeout)
                 .option("brief", it.brief.as_ref().map(|_| "-"))
@@ -167,7 +208,12 @@ impl Server {
         Parameters(Checked(given)): Parameters<Checked<Message>>,
     ) -> CallToolResult {
         self.run(given.map(|it| {
-            Invocation::of("send")
+            let files = it.attach.into_iter().flatten();
+            files
+                .fold(Invocation::of("send"), |call, file| {
+                    call.option("attach", Some(file))
+                })
+                .switch("now", it.now)
                 .switch("queue", it.queue)
                 .option("id", it.id)
                 .switch("wait", it.wait)
@@ -220,7 +266,7 @@ impl Server {
     }
 
     /// Restart an agent in another directory. It keeps its name, thread and queue, and forgets its
-    /// conversation.
+    /// conversation unless that is kept.
     #[tool(name = "move", annotations(read_only_hint = false))]
     async fn relocate(
         &self,
@@ -230,6 +276,7 @@ impl Server {
             Invocation::of("move")
                 .switch("yes", it.yes)
                 .switch("recap", it.recap)
+                .switch("keep-conversation", it.keep_conversation)
                 .operands([it.name, it.dir])
         }))
         .await
@@ -237,9 +284,16 @@ impl Server {
 
     /// End an agent and cancel its queue. Its thread and its files stay.
     #[tool(annotations(read_only_hint = false))]
-    async fn close(&self, Parameters(Checked(given)): Parameters<Checked<Seat>>) -> CallToolResult {
-        self.run(given.map(|it| Invocation::of("close").operands([it.name])))
-            .await
+    async fn close(
+        &self,
+        Parameters(Checked(given)): Parameters<Checked<Close>>,
+    ) -> CallToolResult {
+        self.run(given.map(|it| {
+            Invocation::of("close")
+                .switch("remove", it.remove)
+                .operands([it.name])
+        }))
+        .await
     }
 
     /// Be sent one message, with the answer, when an agent finishes, blocks or dies. End your turn

@@ -46,7 +46,7 @@ impl Tools {
     }
 }
 
-const OUTSIDE: &str = "roster hire send wait thread peek move close";
+const OUTSIDE: &str = "roster hire send wait thread peek move close diff run interrupt cancel resume retry digest usage search events";
 
 fn tool(name: &str, arguments: Value) -> String {
     format!("@@tool:mcp__clankie__{name} {arguments}")
@@ -148,7 +148,10 @@ async fn watch_is_offered_only_in_a_pane_of_the_fleet() {
         owner.root().join("other.sock"),
     );
     for (socket, names) in [
-        (fleet.as_str().unwrap(), format!("{OUTSIDE} watch")),
+        (
+            fleet.as_str().unwrap(),
+            OUTSIDE.replace("close", "close watch"),
+        ),
         (other.to_str().unwrap(), OUTSIDE.to_owned()),
     ] {
         let variables = [

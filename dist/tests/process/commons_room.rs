@@ -40,7 +40,7 @@ fn a_drag_moves_a_seat_once_it_is_confirmed_and_a_refusal_says_why(engine: Engin
     page.drag(Pointer::Mouse, &figure("ada"), &district("api"));
     assert_eq!(page.count("dialog, #thread"), 0);
     page.drag(Pointer::Mouse, &figure("ada"), &district("web"));
-    page.wait_for_text("dialog", "forget its conversation");
+    page.wait_for_text("dialog", "Keep it");
     page.press("Cancel");
     assert_eq!(page.count(&figure_in("api", "ada")), 1);
     assert_eq!(seat("ada"), first);

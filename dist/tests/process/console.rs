@@ -109,7 +109,7 @@ fn a_seat_is_moved_only_once_confirmed_then_closed_and_resumed() {
     console.type_text("mnowhere\r");
     console.wait_for("Fix:");
     console.type_text("\x15web\r");
-    console.wait_for("forget its");
+    console.wait_for("with its conversation");
     console.keys(&["Enter"]);
     console.wait_for("Choose with");
     assert_eq!(owner.seat("ada").unwrap()["seatId"], first["seatId"]);

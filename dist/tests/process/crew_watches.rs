@@ -60,7 +60,7 @@ fn a_watch_fires_when_its_seat_blocks_fails_or_dies() {
     watch(&owner);
     owner.open("ask");
     owner.wait_for_prompt("bo is blocked");
-    assert!(wakings(&owner)[0].contains("Do you want to proceed?"));
+    assert!(wakings(&owner)[0].contains("Bash: touch made.txt"));
 
     // She has heard of this dialog, so her next watch is for what follows it.
     watch(&owner);

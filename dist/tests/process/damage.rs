@@ -70,7 +70,9 @@ fn a_persona_whose_directory_is_gone_can_be_seated_elsewhere() {
     std::fs::remove_dir(gone).unwrap();
     let refused = owner.json_run(&["resume", "ada"]).output().exits(1).json();
     assert!(
-        refused["fix"].to_string().contains("clankie move ada DIR"),
+        refused["fix"]
+            .to_string()
+            .contains("clankie resume ada --dir DIR"),
         "{refused}"
     );
     owner.json(&["move", "ada", &other, "--yes"]);

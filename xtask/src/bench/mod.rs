@@ -6,6 +6,7 @@ mod delivery;
 mod flood;
 mod history;
 mod night;
+mod repository;
 mod scale;
 mod seats;
 mod soak;
@@ -66,6 +67,8 @@ fn minutes(text: &str) -> Result<Duration> {
 enum Group {
     /// The roster, hooks, idling and a restart, with many seats
     Seats,
+    /// The roster and idling, with many seats in a large repository
+    Repository,
     /// Sends and hires, with the scripted agent
     Scripted,
     /// Sends and hires, with the real harnesses, on each lane
@@ -112,8 +115,9 @@ pub fn run(arguments: Arguments) -> Result<()> {
     if let Some(duration) = bench.arguments.soak {
         soak::run(&mut bench, duration);
     }
-    let groups: [(_, fn(&mut Bench)); 8] = [
+    let groups: [(_, fn(&mut Bench)); 9] = [
         (Group::Seats, seats::run),
+        (Group::Repository, repository::run),
         (Group::Scripted, delivery::scripted),
         (Group::Real, delivery::real),
         (Group::History, history::run),

@@ -196,10 +196,20 @@ fn conversation(frame: &mut Frame, area: Rect, app: &mut App, row: Row) {
         row.seat
             .and_then(|it| Some(format!(" · {}% full", it.context_percent?))),
     );
+    facts.extend(
+        row.persona
+            .git
+            .iter()
+            .map(|it| format!(" · {}", it.summary())),
+    );
     facts.extend(row.hired_by.map(|parent| format!(" · hired by {parent}")));
     facts.extend((row.persona.queued > 0).then(|| format!(" · {} queued", row.persona.queued)));
     let place = clip_start(
-        &row.district(),
+        &if row.persona.has_worktree() {
+            row.district()
+        } else {
+            row.directory()
+        },
         columns.saturating_sub(wrap::width(&facts)).max(16),
     );
     let facts = clip(&facts, columns.saturating_sub(wrap::width(&place)));

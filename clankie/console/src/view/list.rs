@@ -159,6 +159,7 @@ fn seat(row: Row, chosen: bool, drafted: bool, names: usize, columns: usize) -> 
     let mut spilt = Vec::new();
     for fact in district
         .into_iter()
+        .chain(row.persona.git.as_ref().map(|it| it.summary()))
         .chain(row.hired_by.map(|it| format!("by {it}")))
     {
         let fits = |line: &Line| line.width() + 1 + wrap::width(&fact) <= columns;

@@ -5,6 +5,7 @@ mod detail;
 mod list;
 mod markdown;
 mod overlay;
+mod review;
 mod thread;
 
 use std::time::Duration;
@@ -185,8 +186,19 @@ fn footer(app: &App, chosen: Option<Row>, columns: usize) -> Vec<Line<'static>> 
             ("enter", "send"),
             ("ctrl+j", "new line"),
             ("esc", "back to the list"),
+            ("ctrl+s", "send now"),
+            ("ctrl+t", "attach"),
+            ("ctrl+r", "/command"),
+            ("ctrl+g", "to all"),
             ("tab", other),
             ("ctrl+o", "viewer"),
+        ],
+        Focus::Review(_) => vec![
+            ("↑↓", "choose a line"),
+            ("enter", "comment"),
+            ("tab", "next file"),
+            ("←→", "pan"),
+            ("esc", "back"),
         ],
         Focus::Filter => vec![("enter", "keep"), ("esc", "clear"), ("↑↓", "choose")],
         Focus::Search(_) => vec![("enter", "open"), ("↑↓", "choose"), ("esc", "back")],
@@ -213,12 +225,18 @@ fn footer(app: &App, chosen: Option<Row>, columns: usize) -> Vec<Line<'static>> 
             ("enter", "next"),
             ("↑↓", "fields"),
             ("tab", "complete"),
-            ("←→", "harness"),
+            ("←→", "choose"),
             ("esc", "back"),
         ],
         Focus::List => list_keys(chosen, other),
     };
-    let mut line = Line::default();
+    let attached = app
+        .chosen
+        .as_ref()
+        .and_then(|it| app.attached.get(it))
+        .filter(|it| !it.is_empty());
+    let mut line =
+        Line::from_iter(attached.map(|it| format!("{} attached  ", it.len()).fg(ACCENT)));
     for (key, does) in keys {
         if line.width() + wrap::width(key) + 1 + does.len() <= columns {
             line.extend([key.bold(), format!(" {does}  ").dim()]);
@@ -229,6 +247,9 @@ fn footer(app: &App, chosen: Option<Row>, columns: usize) -> Vec<Line<'static>> 
 
 fn list_keys(chosen: Option<Row>, other: &'static str) -> Vec<(&'static str, &'static str)> {
     let (seat, queued) = chosen.map_or((None, 0), |row| (row.seat, row.persona.queued));
+    let has_changes = chosen
+        .and_then(|it| it.persona.git.as_ref())
+        .is_some_and(|it| it.added + it.removed > 0);
     let keys = [
         ("?", "keys", true),
         ("q", "quit", true),
@@ -241,6 +262,8 @@ fn list_keys(chosen: Option<Row>, other: &'static str) -> Vec<(&'static str, &'s
             seat.is_some_and(|it| it.status == Status::Working),
         ),
         ("c", "cancel", queued > 0),
+        ("d", "diff", has_changes),
+        ("M", "merge", has_changes),
         ("tab", other, seat.is_some()),
         ("ctrl+o", "viewer", seat.is_some()),
         ("h", "hire", true),

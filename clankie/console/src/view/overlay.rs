@@ -15,30 +15,40 @@ use crate::wrap::{self, clip, clip_start};
 const KEYS: &[(&str, &str)] = &[
     (
         "↑ ↓  j k",
-        "choose a seat; g and G go to the first and last",
+        "choose a seat; g G: first, last; n: next who needs you",
     ),
-    ("n", "go to the next who needs you"),
-    ("/", "find by name, directory, status or harness"),
+    (
+        "/  s",
+        "find by name, directory, status or harness; search all threads",
+    ),
     (
         "enter",
         "write a message; enter sends it, esc keeps it as a draft",
     ),
-    ("ctrl+j", "a new line in a message; so is alt+enter"),
+    (
+        "  ctrl+",
+        "j: new line  s: send now  t: attach  r: as /command  g: to all",
+    ),
     ("a", "see its dialog, and answer it"),
-    ("tab", "its thread, or its live screen; ← → pan that"),
-    ("pgup pgdn", "scroll"),
-    ("y", "copy the entry at the foot of the thread"),
-    ("t", "show or fold tool calls"),
-    ("s", "search all threads"),
-    ("C", "show or hide the closed"),
-    ("z", "hide the list"),
+    (
+        "tab",
+        "its thread, or its live screen; ← → pan that; pgup pgdn scroll",
+    ),
+    (
+        "y  t",
+        "copy the entry at the foot of the thread; show tool calls",
+    ),
+    ("C  z", "show the closed; hide the list"),
     ("ctrl+o", "open it in the viewer; ctrl+b q comes back"),
-    ("h", "hire"),
-    ("m", "move it to another directory"),
-    ("i", "interrupt its turn"),
-    ("c", "cancel a queued message"),
+    ("h  m", "hire; move it to another directory"),
+    ("d", "read its changes, and comment on a line"),
+    (
+        "M  P",
+        "merge its branch; prune the worktrees that nobody uses",
+    ),
+    ("i  c", "interrupt its turn; cancel a queued message"),
     ("R", "retry a failure, or release a held queue"),
-    ("x", "close it"),
+    ("x", "close it, and perhaps remove its worktree"),
     ("r", "resume it, or all who lost a seat"),
     ("q", "quit; the agents keep working"),
 ];
@@ -59,6 +69,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
                 Purpose::Hire => "Hire".to_owned(),
                 Purpose::Move(name) => format!("Move {name}"),
                 Purpose::Resume(name) => format!("Resume {name}"),
+                Purpose::Attach(name) => format!("Attach a file for {name}"),
             };
             (title, fields(form, columns, height, &mut cursor))
         }
@@ -74,6 +85,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
             "Search all threads".to_owned(),
             hits(search, columns, height, &mut cursor),
         ),
+        Focus::Review(review) => return super::review::draw(frame, area, review),
         Focus::List | Focus::Composer | Focus::Filter => return,
     };
     frame.buffer_mut().set_style(area, DIM.not_bold());
@@ -167,6 +179,7 @@ fn fields(
     cursor: &mut Option<(u16, u16)>,
 ) -> Vec<Line<'static>> {
     let (mut lines, room) = (Vec::new(), columns - LABEL);
+    let choices = Vec::from_iter(form.fields.iter().map(|it| form.choices(it.0)));
     for (index, (field, editor)) in form.fields.iter_mut().enumerate() {
         let here = index == form.at && form.waiting.is_none();
         let (label, hint) = field.words();
@@ -176,10 +189,14 @@ fn fields(
         } else {
             label.dim()
         });
-        if *field == Field::Harness {
-            line.extend(form.options.iter().map(|it| match it.as_str() {
-                name if name == editor.text() => format!("● {name}  ").bold(),
-                name => format!("○ {name}  ").dim(),
+        if let Some(choices) = &choices[index] {
+            line.extend(choices.iter().map(|it| {
+                match (it.as_str(), if it.is_empty() { "default" } else { it }) {
+                    (value, name) if value == editor.text() => {
+                        format!("● {}  ", wrap::shown(name)).bold()
+                    }
+                    (_, name) => format!("○ {}  ", wrap::shown(name)).dim(),
+                }
             }));
             lines.push(line);
             continue;
@@ -209,7 +226,11 @@ fn fields(
     }
     let mut below = match &form.problem {
         _ if form.waiting.is_some() && form.is_hire() => {
-            vec!["Starting it… esc goes back meanwhile".yellow().into()]
+            let mut rows = paragraph(form.setup.trim_end(), columns, DIM);
+            rows.retain(|it| it.width() > 0);
+            rows.drain(..rows.len().saturating_sub(4));
+            rows.push("Starting it… esc goes back meanwhile".yellow().into());
+            rows
         }
         _ if !form.folders.is_empty() => paragraph(&form.folders.join("/  "), columns, DIM),
         Some(problem) => notice(problem, columns),

@@ -8,7 +8,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::message::words;
 use super::{
-    Attention, Control, CutOff, Dialog, Message, Name, Need, PaneId, Role, SeatId, Stance,
+    Attention, Control, CutOff, Dialog, GitState, Message, Name, Need, PaneId, Role, SeatId, Stance,
 };
 
 pub const PROMPT_EDGE_LIFE: SignedDuration = SignedDuration::from_mins(5);
@@ -69,6 +69,8 @@ pub struct Seat {
     /// How full its context is, where the harness tells.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context_percent: Option<u8>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub git: Option<GitState>,
     /// What a blocked seat is asking.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dialog: Option<Dialog>,
@@ -171,6 +173,8 @@ pub struct Persona {
     /// Its seat's, or else that it has lost its seat.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attention: Option<Attention>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub git: Option<GitState>,
     /// The turn that a resume can carry on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cut_off: Option<CutOff>,
@@ -181,6 +185,21 @@ pub struct Persona {
     /// The end of its thread, cancelled messages aside.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub latest: Option<Latest>,
+}
+
+impl Persona {
+    /// Whether it works in a worktree that Clankie made.
+    pub fn has_worktree(&self) -> bool {
+        self.working_directory
+            .starts_with(self.district().join(".clankie"))
+    }
+
+    /// Where it is listed: under its repository, or else its directory.
+    pub fn district(&self) -> &std::path::Path {
+        self.git
+            .as_ref()
+            .map_or(&self.working_directory, |it| &it.repository)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

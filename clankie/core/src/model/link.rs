@@ -46,6 +46,8 @@ pub struct LinkReport {
     pub decided: Option<String>,
     /// The harness's words, while it tries a request again.
     pub retrying: Option<String>,
+    /// What became of the latest [`LinkCommand`].
+    pub commanded: Option<LinkCommanded>,
     pub context_percent: Option<u8>,
     /// What the harness says that it has spent since this instance began.
     pub cost_usd: Option<f64>,
@@ -115,6 +117,8 @@ pub struct LinkOrders {
     pub interrupt: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decide: Option<LinkDecision>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command: Option<LinkCommand>,
     /// It is no seat's, and should report no more.
     pub unwanted: bool,
 }
@@ -125,6 +129,27 @@ pub struct Submission {
     pub order: String,
     pub message: MessageId,
     pub text: String,
+    /// It is for the running turn.
+    #[serde(default)]
+    pub steer: bool,
+}
+
+/// A slash command.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct LinkCommand {
+    pub order: String,
+    pub name: String,
+    pub arguments: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct LinkCommanded {
+    pub order: String,
+    /// The harness has it, and may yet refuse it.
+    #[serde(default)]
+    pub running: bool,
+    /// Why the harness did not run it.
+    pub refusal: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

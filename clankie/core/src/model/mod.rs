@@ -2,11 +2,13 @@
 
 mod answer;
 mod attention;
+mod changes;
 mod control;
 mod dialog;
 mod fleet;
 mod history;
 mod ids;
+mod leading;
 mod link;
 mod markdown;
 mod message;
@@ -19,11 +21,13 @@ mod trouble;
 
 pub use answer::*;
 pub use attention::*;
+pub use changes::*;
 pub use control::*;
 pub use dialog::*;
 pub use fleet::*;
 pub use history::*;
 pub use ids::*;
+pub use leading::*;
 pub use link::*;
 pub use markdown::*;
 pub use message::*;

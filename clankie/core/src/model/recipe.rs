@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::LaneKind;
 
+/// An environment. It may hold secrets.
+pub type Variables = BTreeMap<String, String>;
+
 /// All that it takes to start the harness again.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Recipe {
@@ -17,6 +20,8 @@ pub struct Recipe {
     /// May hold secrets: no surface shows it.
     pub env: BTreeMap<String, String>,
     pub path: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<String>,
     /// The only lane that will do.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lane: Option<LaneKind>,

@@ -9,19 +9,20 @@ use utoipa::{IntoParams, ToSchema};
 use super::message::words;
 use super::{
     Binding, Control, CutOff, Decision, Dialog, HerdrSettings, LaneKind, Message, Name, PaneId,
-    Request, Seat, Stance, Status,
+    Request, Seat, Stance, Status, Variables,
 };
 use crate::failure::{Failure, Reason};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct HireRequest {
+    #[serde(default)]
     pub name: String,
-    /// `claude` by default.
+    /// By default that of the settings, or else `claude`.
     pub harness: Option<String>,
-    /// An absolute path, or one that starts with `~`.
+    /// An absolute path, or one that starts with `~`. With `from`, it may be left out.
     #[schema(value_type = String)]
-    #[serde(alias = "dir", alias = "directory")]
+    #[serde(default, alias = "dir", alias = "directory")]
     pub working_directory: PathBuf,
     pub brief: Option<String>,
     pub model: Option<String>,
@@ -31,6 +32,15 @@ pub struct HireRequest {
     pub args: Vec<String>,
     /// A branch to check out in a git worktree of the seat's own.
     pub worktree: Option<String>,
+    /// What a new branch starts from; by default `HEAD`.
+    pub base: Option<String>,
+    /// One of the settings' profiles.
+    pub profile: Option<String>,
+    /// A persona, with a copy of whose conversation it starts.
+    pub from: Option<String>,
+    /// The caller's variables, which the harness gets in place of the fleet's.
+    #[schema(value_type = Option<Object>)]
+    pub environment: Option<Variables>,
     /// The only lane that will do; by default the first that works.
     pub lane: Option<LaneKind>,
     /// The `PATH` on which to find and run the harness; by default the service's.
@@ -52,6 +62,12 @@ pub struct MoveRequest {
     /// Brief the new seat from the thread.
     #[serde(default)]
     pub recap: bool,
+    /// Resume the conversation there. That needs `confirmed` only while a turn runs.
+    #[serde(default)]
+    pub keep_conversation: bool,
+    /// The caller's variables. Those of its login session are taken.
+    #[schema(value_type = Option<Object>)]
+    pub environment: Option<Variables>,
     /// Refuse the directory that it is in, where a move would only wipe its conversation.
     #[serde(default)]
     pub elsewhere: bool,
@@ -69,6 +85,9 @@ pub struct ResumeRequest {
     /// Carry on a turn that was cut off, before the queue.
     #[serde(default, rename = "continue")]
     pub carry_on: bool,
+    /// The caller's variables. Those of its login session are taken, or all for a closed persona.
+    #[schema(value_type = Option<Object>)]
+    pub environment: Option<Variables>,
 }
 
 /// The result of a hire (`spawned`), a move (`moved`) or a resume (`resumed`).
@@ -78,6 +97,9 @@ pub struct Seated {
     pub outcome: String,
     pub seat: Seat,
     pub control: Control,
+    /// Such as what its branch was made from.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
     /// For a resume, the turn that its last seat was in.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cut_off: Option<CutOff>,
@@ -102,6 +124,12 @@ pub struct SendRequest {
     /// A person is sending it just now, so it may wake an agent that they stopped with Esc.
     #[serde(default)]
     pub in_person: bool,
+    /// Put it into the running turn, if there is one.
+    #[serde(default)]
+    pub now: bool,
+    /// The ids of uploaded files.
+    #[serde(default)]
+    pub attachments: Vec<String>,
 }
 
 /// The result of a send (`accepted`) or a cancel (`cancelled`).

@@ -43,6 +43,9 @@ pub struct Attempt {
     pub cursor: Option<Cursor>,
     /// The lane's name for whatever took it, which alone can say that it never got it.
     pub via: Option<String>,
+    /// It goes into the running turn.
+    #[serde(default)]
+    pub steer: bool,
 }
 
 impl Attempt {

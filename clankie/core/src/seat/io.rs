@@ -45,6 +45,8 @@ pub struct Look {
     pub readiness: Readiness,
     /// The message to send next.
     pub due: Option<MessageId>,
+    /// A message for the running turn, which only a native lane can take.
+    pub steer: Option<MessageId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -159,6 +161,8 @@ pub enum Change {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Call {
     Prepare(MessageId),
+    /// As `Prepare`, for the running turn.
+    Steer(MessageId),
     Stage(Flight),
     /// Only once the store would survive a power cut.
     Submit(Flight),

@@ -3,7 +3,8 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Activity, Call, Change, ESCAPED, Effect, Look, Machine, Pace, Place, Readiness, Screen, Streak,
+    Activity, Call, Change, ESCAPED, Effect, Look, Machine, Pace, Place, Readiness, Running,
+    Screen, Streak,
 };
 use crate::feed::Ending;
 use crate::model::{Dialog, LaneKind, Live, MessageState, Need, Status};
@@ -19,6 +20,7 @@ const DIALOG_VISIBLE_TIMEOUT: SignedDuration = SignedDuration::from_secs(2);
 /// A spinner that outlasts its turn by more than this is another turn's.
 const SPINNER_TIMEOUT: SignedDuration = SignedDuration::from_secs(5);
 
+const STEERING: &str = "it enters the turn when the running step ends";
 const BUSY: &str =
     "the harness has not recorded it yet: it is running hooks, compacting or retrying";
 
@@ -67,12 +69,25 @@ impl Machine {
         }
         let live = self.live(now, look);
         let free = live.status == Status::Idle && self.memory.delivered.is_empty();
+        let in_turn = live.status == Status::Working
+            && matches!(look.running, Running::Turn(_))
+            && self.turns.is_running(look);
+        let steer = look
+            .steer
+            .as_ref()
+            .filter(|_| in_turn && look.lane == LaneKind::Native);
         let pace = self.pace(look, live.status, free);
         self.effects
             .extend([Effect::Show(live), Effect::Pace(pace)]);
         match (self.flight().map(|flight| flight.place), &look.due) {
             (Some(Place::Entering | Place::Sent), _) => self.call(Call::Recover),
             (Some(Place::Withdrawing | Place::Clearing), _) => self.call(Call::Withdraw),
+            // The message that began the turn stays among the delivered.
+            (None | Some(Place::Delivered), _) if let Some(message) = steer => {
+                self.land();
+                self.effects
+                    .push(Effect::Call(Call::Steer(message.clone())));
+            }
             (None, Some(due)) if free && look.readiness == Readiness::Ready => {
                 self.effects.push(Effect::Call(Call::Prepare(due.clone())));
             }
@@ -111,7 +126,8 @@ impl Machine {
             && watch.sent.lasted(now, PROOF_EXPECTED)
             && let Some(flight) = self.flight()
         {
-            self.store(Change::Explain(flight.message.clone(), BUSY));
+            let why = if flight.attempt.steer { STEERING } else { BUSY };
+            self.store(Change::Explain(flight.message.clone(), why));
         }
     }
 

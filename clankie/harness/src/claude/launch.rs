@@ -53,6 +53,7 @@ pub fn arguments(launch: &Launch, lane: LaneKind) -> Vec<String> {
     for (option, value) in [("--model", launch.model), ("--resume", launch.resume)] {
         arguments.extend(value.into_iter().flat_map(|it| [option.into(), it.into()]));
     }
+    arguments.extend(launch.fork.then(|| "--fork-session".into()));
     arguments.extend(owners);
     arguments
 }

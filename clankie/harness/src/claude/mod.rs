@@ -83,6 +83,18 @@ impl Harness for Claude {
         launch::CHILD_MARKS
     }
 
+    fn own_variables(&self) -> &'static [&'static str] {
+        &["ANTHROPIC_", "CLAUDE_", "DISABLE_"]
+    }
+
+    fn home_variables(&self) -> &'static [&'static str] {
+        &["CLAUDE_CONFIG_DIR"]
+    }
+
+    fn takes_commands(&self) -> bool {
+        true
+    }
+
     fn process(&self, foreground: &[Process]) -> Option<u32> {
         crate::process::outermost(foreground, &["claude", "claude.exe"])
     }

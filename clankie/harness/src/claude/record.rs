@@ -255,6 +255,11 @@ fn user(line: &Line) -> Meaning {
 fn joined(line: &Line) -> Option<Meaning> {
     let queued: Attachment = inner(line.attachment)?;
     let kind = match (&queued.origin, queued.command_mode) {
+        (Some(origin), _)
+            if origin.kind == "plugin" && origin.name.as_deref() == Some(plugin::NAME) =>
+        {
+            plugin::NAME
+        }
         (Some(origin), _) => &origin.kind,
         (None, None | Some("prompt")) => "human",
         (None, Some(mode)) => mode,
@@ -298,6 +303,7 @@ fn prompt(text: &str, kind: &str) -> (String, Origin) {
             Origin::Typed,
         ),
         "human" => (text.to_owned(), Origin::Typed),
+        plugin::NAME => (text.to_owned(), Origin::Plugin),
         "channel" => (
             inside_channel(text).unwrap_or(text).to_owned(),
             Origin::Addressed(event_number(text).map(MessageId::from_row)),

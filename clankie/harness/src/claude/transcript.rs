@@ -153,7 +153,7 @@ impl Transcript {
             Meaning::Prompt { text, origin } | Meaning::Joined { text, origin } => {
                 turn.note_prompt(&text, &origin);
                 // The mod reports its own prompts too, and knows only their turns.
-                let id = if origin == Origin::Plugin {
+                let id = if origin == Origin::Plugin && starts {
                     turn.id.0.clone()
                 } else {
                     record.id

@@ -27,12 +27,12 @@ const TOOL_SECONDS: u32 = 7 * 24 * 3600;
 
 pub fn arguments(launch: &Launch) -> Vec<String> {
     let mut arguments: Vec<String> = Vec::new();
-    arguments.extend(
-        launch
-            .resume
-            .into_iter()
-            .flat_map(|id| ["resume".into(), id.into()]),
-    );
+    arguments.extend(launch.resume.into_iter().flat_map(|id| {
+        [
+            if launch.fork { "fork" } else { "resume" }.into(),
+            id.into(),
+        ]
+    }));
     arguments.extend_from_slice(launch.arguments);
     // Ours go last, where they apply to a subcommand too and win over the same setting.
     let at = arguments

@@ -77,6 +77,14 @@ impl Harness for Codex {
         launch::CHILD_MARKS
     }
 
+    fn own_variables(&self) -> &'static [&'static str] {
+        &["OPENAI_", "CODEX_"]
+    }
+
+    fn home_variables(&self) -> &'static [&'static str] {
+        &["CODEX_HOME"]
+    }
+
     fn process(&self, foreground: &[Process]) -> Option<u32> {
         crate::process::outermost(foreground, &["codex"])
     }

@@ -29,6 +29,7 @@ fn with_launch<T>(owners: &str, home: &Path, ask: impl FnOnce(&Launch) -> T) -> 
         model: Some("big"),
         arguments: &words(owners),
         resume: Some("ID"),
+        fork: false,
         introduction: "You are ada.",
     };
     ask(&launch)

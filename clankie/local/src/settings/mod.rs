@@ -1,7 +1,9 @@
 //! The owner's `settings.toml`. Only `clankie herdr set` writes it.
 
+mod defaults;
 mod sections;
 
+use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -10,26 +12,45 @@ use clankie_core::model::{HerdrSettings, Runtime};
 use serde::Deserialize;
 use toml_edit::{DocumentMut, Item, value};
 
-use crate::paths::{expand_home, replace_file};
+use crate::paths::{expand_home, replace_file, same_file};
 
+pub use defaults::{Defaults, Options};
 pub use sections::*;
 
 const VERSION: i64 = 1;
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(default, deny_unknown_fields)]
 struct File {
     version: Option<i64>,
-    #[serde(default)]
     herdr: Written,
-    #[serde(default)]
     notify: Notify,
+    hire: Defaults,
+    profiles: BTreeMap<String, Defaults>,
+    repositories: BTreeMap<PathBuf, Repository>,
+    workers: Workers,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub herdr: HerdrSettings,
     pub notify: Notify,
+    pub hire: Defaults,
+    pub profiles: BTreeMap<String, Defaults>,
+    pub repositories: BTreeMap<PathBuf, Repository>,
+    pub workers: Workers,
+}
+
+impl Settings {
+    /// The set-up command of the repository whose main checkout is `root`.
+    pub fn setup(&self, root: &Path) -> Option<&str> {
+        let mut named = self.repositories.iter();
+        named
+            .find(|(path, _)| same_file(&expand_home(path), root))?
+            .1
+            .setup
+            .as_deref()
+    }
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -139,6 +160,10 @@ fn parse(path: &Path, text: &str) -> Result<Settings> {
             binary,
         },
         notify: file.notify,
+        hire: file.hire,
+        profiles: file.profiles,
+        repositories: file.repositories,
+        workers: file.workers,
     })
 }
 
@@ -183,6 +208,9 @@ mod tests {
             "[herdr]\n\nsesion = \"a\"",
             "[herdr]\n\nruntime = 3",
             "\n\nversion = 2",
+            "[hire]\n\nmodle = \"x\"",
+            "[profiles.a.claude]\n\narg = []",
+            "[workers]\n\nmay = [\"all\"]",
             "[notify]\n\non = [\"dialogue\"]",
             "[notify]\n\ncommand = \"say hi\"",
         ] {

@@ -35,3 +35,26 @@ impl TryFrom<String> for NoticeKind {
         }
     }
 }
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Repository {
+    /// A shell command that prepares a new worktree.
+    pub setup: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Workers {
+    pub may: Vec<Leave>,
+}
+
+/// What a worker may do only with the owner's leave.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Leave {
+    Setup,
+    Profiles,
+    /// Hire a harness that asks no permission.
+    Pi,
+}

@@ -30,7 +30,7 @@ const FILES: &[(&str, &str)] = embed! {
     "diff.js" "districts.js" "dom.js" "drag.js" "edges.js" "entry.js" "figure.css" "figure.js"
     "fleet.js" "hire.js" "icon.svg" "index.html" "keys.js" "look.js" "main.js" "markdown.js"
     "messages.js" "move.js" "panel.css" "panel.js" "questions.js" "resume.js" "robot.js" "room.css"
-    "room.js" "scenery.js" "stream.js" "text.js" "thread.css" "thread.js"
+    "branches.js" "review.css" "review.js" "room.js" "scenery.js" "stream.js" "text.js" "thread.css" "thread.js"
 };
 
 #[derive(Deserialize, ToSchema)]

@@ -88,9 +88,11 @@ pub async fn wait(State(service): Shared, Body(request): Body<WaitRequest>) -> R
 #[utoipa::path(post, path = "/v1/fleet/resume", request_body = Option<ResumeRequest>, responses((status = OK, body = Resumed)))]
 pub async fn resume_all(
     State(service): Shared,
-    Optional(request): Optional<ResumeRequest>,
+    Sender(by): Sender,
+    Optional(mut request): Optional<ResumeRequest>,
 ) -> Reply<Resumed> {
-    to_the_end(async move { service.resume_all(request.carry_on).await }).await
+    request.environment.take_if(|_| by.is_some());
+    to_the_end(async move { service.resume_all(request).await }).await
 }
 
 #[utoipa::path(get, path = "/v1/fleet/messages/{message}", params(("message" = String, Path)),

@@ -1,11 +1,13 @@
 //! The service's routes, on its Unix socket and, behind a guard, on 127.0.0.1.
 
+mod branches;
 mod commons;
 mod events;
 mod extract;
 mod fleet;
 mod guard;
 mod history;
+mod leading;
 mod panes;
 mod seats;
 
@@ -73,6 +75,15 @@ fn routes() -> OpenApiRouter<Arc<Service>> {
         .routes(routes!(history::search))
         .routes(routes!(history::notices))
         .routes(routes!(history::forget))
+        .routes(routes!(branches::diff))
+        .routes(routes!(branches::merge))
+        .routes(routes!(branches::prune))
+        .routes(routes!(branches::setup))
+        .routes(routes!(leading::choices))
+        .routes(routes!(leading::broadcast))
+        .routes(routes!(leading::upload))
+        .routes(routes!(leading::command))
+        .routes(routes!(leading::run))
         .routes(routes!(fleet::wait))
         .routes(routes!(fleet::resume_all))
         .routes(routes!(fleet::message, fleet::cancel))
@@ -139,8 +150,10 @@ impl IntoResponse for Refusal {
             OwnerOnly | ForeignOrigin => StatusCode::FORBIDDEN,
             UnknownRoute | UnknownSeat | UnknownMessage => StatusCode::NOT_FOUND,
             NameTaken | NotReady | SeatBlocked | SeatLost | NotCancellable | StaleDialog
-            | PartialDialog | NoDialog | NothingToRetry | NotInterrupted | ConfirmationRequired
-            | LimitReached => StatusCode::CONFLICT,
+            | PartialDialog | NoDialog | NothingToRetry | MergeConflict | UncommittedChanges
+            | UnmergedWork | SeatBusy | NotInterrupted | ConfirmationRequired | LimitReached => {
+                StatusCode::CONFLICT
+            }
             TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             RateLimited => StatusCode::TOO_MANY_REQUESTS,
             // Not 408, which browsers repeat by themselves.

@@ -3,9 +3,9 @@
 use axum::Json;
 use axum::extract::State;
 use clankie_core::model::{
-    Answer, AnswerRequest, Answered, Done, HireRequest, Interrupted, KeysRequest, MoveRequest,
-    Need, Peek, PeekQuery, ReadRequest, Receipt, ResumeRequest, Seated, SendRequest, StanceRequest,
-    Stated, Thread, ThreadQuery, Watching, not_a_seat, owner_only,
+    Answer, AnswerRequest, Answered, CloseQuery, Closed, Done, HireRequest, Interrupted,
+    KeysRequest, MoveRequest, Need, Peek, PeekQuery, ReadRequest, Receipt, ResumeRequest, Seated,
+    SendRequest, StanceRequest, Stated, Thread, ThreadQuery, Watching, not_a_seat, owner_only,
 };
 
 use super::extract::{Body, Optional, Query, Sender, Target};
@@ -23,14 +23,15 @@ pub async fn hire(
 }
 
 /// Closes a seat's pane. Its thread stays.
-#[utoipa::path(delete, path = "/v1/fleet/seats/{seat}", params(("seat" = String, Path)),
-    responses((status = OK, body = Done)))]
+#[utoipa::path(delete, path = "/v1/fleet/seats/{seat}", params(("seat" = String, Path), CloseQuery),
+    responses((status = OK, body = Closed)))]
 pub async fn close(
     State(service): Shared,
     Target(name): Target,
     Sender(by): Sender,
-) -> Reply<Done> {
-    to_the_end(async move { service.close(&name, by).await.map(|()| Done::new("closed")) }).await
+    Query(query): Query<CloseQuery>,
+) -> Reply<Closed> {
+    to_the_end(async move { service.dismiss(&name, by, &query).await }).await
 }
 
 /// Stores a message, and returns once it is delivered or has to wait.
@@ -55,8 +56,10 @@ pub async fn send(
 pub async fn relocate(
     State(service): Shared,
     Target(name): Target,
-    Body(request): Body<MoveRequest>,
+    Sender(by): Sender,
+    Body(mut request): Body<MoveRequest>,
 ) -> Reply<Seated> {
+    request.environment.take_if(|_| by.is_some());
     to_the_end(async move { service.relocate(&name, request).await }).await
 }
 
@@ -66,8 +69,10 @@ pub async fn relocate(
 pub async fn resume(
     State(service): Shared,
     Target(name): Target,
-    Optional(request): Optional<ResumeRequest>,
+    Sender(by): Sender,
+    Optional(mut request): Optional<ResumeRequest>,
 ) -> Reply<Seated> {
+    request.environment.take_if(|_| by.is_some());
     to_the_end(async move { service.resume(&name, request).await }).await
 }
 

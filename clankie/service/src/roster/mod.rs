@@ -2,6 +2,7 @@
 
 mod addresses;
 mod member;
+mod recounts;
 mod snapshot;
 mod watches;
 
@@ -23,6 +24,7 @@ use crate::store::{Disk, PersonaRecord, Stage, Store, Stored};
 
 pub struct Roster {
     pub disk: Disk,
+    pub recounts: recounts::Recounts,
     pub binding: watch::Sender<Binding>,
     store: Mutex<Store>,
     members: Mutex<BTreeMap<Name, Member>>,
@@ -43,6 +45,7 @@ impl Roster {
         }
         Ok(Self {
             disk: Disk::start(path)?,
+            recounts: Default::default(),
             binding: watch::Sender::new(binding),
             store: Mutex::new(store),
             members: Mutex::new(members),

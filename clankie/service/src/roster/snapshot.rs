@@ -38,6 +38,7 @@ fn seat(members: &BTreeMap<Name, Member>, name: &Name) -> Option<Seat> {
         attention: member.attention(name),
         activity: member.activity(),
         model: (record.gauge.model.clone()).or_else(|| record.recipe.model.clone()),
+        git: record.git.clone(),
         context_percent: record.gauge.context_percent,
         dialog: member.live.dialog.clone(),
         stance: record
@@ -70,6 +71,7 @@ fn persona(name: &Name, member: &Member) -> Persona {
         queued: member.summary.queued,
         unread: member.summary.unread,
         attention: member.attention(name),
+        git: member.record.git.clone(),
         cut_off: member
             .record
             .cut_off

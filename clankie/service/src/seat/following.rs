@@ -169,8 +169,12 @@ impl Actor {
     fn note_conversation(&self, harness: &dyn Harness, shown: &Conversation) -> Result<()> {
         // A conversation cannot be resumed until something was said in it.
         let begun = self.following.cursor().is_some_and(|it| it.offset > 0);
-        self.ledger
-            .change(|record| record.conversation = begun.then(|| shown.id.clone()))?;
+        self.ledger.change(|record| {
+            record.fork &= !begun || record.conversation.as_ref() == Some(&shown.id);
+            if !record.fork {
+                record.conversation = begun.then(|| shown.id.clone());
+            }
+        })?;
         let record = self.ledger.record()?;
         let seated = matches!(record.stage, Stage::Seated | Stage::Seating);
         let Some(directory) =

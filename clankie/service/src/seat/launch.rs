@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use clankie_core::failure::{Attempt, Failure, Reason, Result};
 use clankie_core::introduction;
-use clankie_core::model::{CAPTAIN, Control, Name, PaneId, Recipe};
+use clankie_core::model::{CAPTAIN, Control, Name, PaneId, Recipe, Variables};
 use clankie_harness::{self as harness, Harness, Launch, Place};
 use clankie_local::herdr::{Session, quote};
 use clankie_local::paths::{Paths, find_program, replace_file};
@@ -94,6 +94,7 @@ fn bare<'a>(paths: &'a Paths, program: &'a Path, recipe: &'a Recipe) -> Launch<'
         model: recipe.model.as_deref(),
         arguments: &recipe.arguments,
         resume: None,
+        fork: false,
         introduction: "",
     }
 }
@@ -146,6 +147,7 @@ pub async fn write(
     name: &Name,
     record: PersonaRecord,
     before: login::Changes,
+    own: Option<Variables>,
 ) -> Result<Control> {
     forget(paths, name).await;
     let (paths, name) = (paths.clone(), name.clone());
@@ -163,6 +165,7 @@ pub async fn write(
         let launch = Launch {
             arguments: &[tools, recipe.arguments.clone()].concat(),
             resume: record.conversation.as_deref(),
+            fork: record.fork,
             introduction: &introduction,
             ..bare(&paths, &program, recipe)
         };
@@ -171,7 +174,8 @@ pub async fn write(
             &paths,
             &name,
             recipe,
-            &before,
+            before,
+            own,
             &launch.command(harness, control.lane),
         );
         replace_file(&file(&paths, &name), script, 0o600).map(|()| control)
@@ -183,9 +187,26 @@ fn script(
     paths: &Paths,
     name: &Name,
     recipe: &Recipe,
-    before: &login::Changes,
+    mut before: login::Changes,
+    own: Option<Variables>,
     command: &[String],
 ) -> String {
+    // With an environment of its own, it gets no more of the pane's than `survives`.
+    let named = own.as_ref().map(|own| {
+        before
+            .keys()
+            .chain(own.keys())
+            .chain(recipe.env.keys())
+            .map(String::as_str)
+    });
+    let only = named
+        .map(|it| format!("--only={} ", quote(Vec::from_iter(it).join(","))))
+        .unwrap_or_default();
+    before.extend(
+        own.into_iter()
+            .flatten()
+            .map(|(key, value)| (key, Some(value))),
+    );
     let export = |key: &str, value: &str| format!("export {key}={}", quote(value));
     let mut lines = vec![
         r#"until [ -e "$0.$HERDR_PANE_ID" ]; do command -p sleep 0.02; done"#.to_owned(),
@@ -212,7 +233,7 @@ fn script(
             quote(search_path(recipe))
         ),
         format!(
-            "exec \"$CLANKIE_BIN/clankie\" seat-run {} -- {}",
+            "exec \"$CLANKIE_BIN/clankie\" seat-run {only}{} -- {}",
             quote(pid_file(paths, name)),
             words.join(" ")
         ),

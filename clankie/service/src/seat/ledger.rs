@@ -85,6 +85,14 @@ impl Ledger {
         }
     }
 
+    /// The message for the running turn.
+    pub fn steer(&self) -> Result<Option<MessageId>> {
+        match self.roster.queued(&self.name) {
+            0 => Ok(None),
+            _ => self.roster.store().next_to_steer(&self.name),
+        }
+    }
+
     pub fn sent_in_person(&self, since: Timestamp) -> Result<Option<MessageId>> {
         self.roster.store().waiting_in_person(&self.name, since)
     }
@@ -167,7 +175,11 @@ impl Ledger {
             record,
         };
         match change {
-            Change::Attempt(message, attempt) => store.save_attempt(message, attempt),
+            Change::Attempt(message, attempt) => {
+                // If the turn does not take it, it is the next message.
+                store.set_steering(message, false)?;
+                store.save_attempt(message, attempt)
+            }
             Change::Flight(flight) => {
                 if let Some(seat) = &mut endings.record.seat {
                     seat.flight = flight

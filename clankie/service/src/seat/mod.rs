@@ -4,6 +4,7 @@
 //! Events only wake it. Each pass starts from a fresh look, and the machine can be restored from
 //! the store, so a missed event, a panic or a restart costs time and nothing else.
 
+mod adoption;
 mod departure;
 mod dialogs;
 pub mod diversion;
@@ -19,6 +20,7 @@ mod ledger;
 pub mod limit;
 mod pane;
 mod pass;
+mod slash;
 mod work;
 
 use std::panic::AssertUnwindSafe;
@@ -210,6 +212,7 @@ impl Actor {
             Command::Link(poll) => self.lanes.native.admit(poll),
             Command::Request(poll) => self.dialogs.admit(poll),
             Command::Keys(request, reply) => drop(reply.send(self.press(request).await)),
+            Command::Slash(text, reply) => self.run_command(text, reply).await,
             Command::Choose(request, reply) => self.choose(request, reply).await,
             Command::Answer(answer, reply) => self.answer(answer, reply).await,
             Command::Interrupt(by, reply) => self

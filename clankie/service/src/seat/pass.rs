@@ -88,6 +88,7 @@ impl Actor {
             self.store(&changes, |_, _| Ok(()))?;
         }
         if changes.iter().any(|it| matches!(it, Change::Ended { .. })) {
+            self.ledger.roster.recounts.add(&self.ledger.name);
             self.ledger.roster.fire_watches(&self.ledger.name, true)?;
         }
         outcome.status = live.as_ref().map(|live| live.status);
@@ -117,6 +118,9 @@ impl Actor {
     }
 
     async fn attend(&mut self, sight: &Sight) -> Result<Next> {
+        if self.ledger.seat()?.pid.is_none() {
+            self.learn_recipe(sight).await?;
+        }
         self.ledger.change_seat(|seat| seat.pid = Some(sight.pid))?;
         self.lanes.native.take_reports(sight);
         self.following.started = sight.started;
@@ -219,6 +223,7 @@ impl Actor {
             lane: choice.lane,
             readiness: choice.readiness,
             due: choice.due.clone(),
+            steer: self.ledger.steer()?,
         })
     }
 
@@ -231,8 +236,9 @@ impl Actor {
     ) -> Result<()> {
         while let Some(asked) = call {
             let (lanes, pane) = (&mut self.lanes, &mut self.pane);
+            let steer = matches!(asked, Call::Steer(_));
             let answer = match asked {
-                Call::Prepare(message) => {
+                Call::Prepare(message) | Call::Steer(message) => {
                     let (text, recipe) =
                         (self.ledger.spoken(&message)?, self.ledger.record()?.recipe);
                     let prepared = lanes.get(next).prepare(sight, text, recipe).await;
@@ -243,6 +249,7 @@ impl Actor {
                         at: now(),
                         cursor,
                         via,
+                        steer,
                     });
                     Input::Prepared(message, attempt)
                 }

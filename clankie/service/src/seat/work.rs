@@ -73,7 +73,10 @@ impl Actor {
                         calls.push((id, summary));
                     }
                     (Note::Called { .. }, None) => {}
-                    (Note::Returned { id }, _) => calls.retain(|(it, _)| *it != id),
+                    (Note::Returned { id }, _) => {
+                        calls.retain(|(it, _)| *it != id);
+                        self.ledger.roster.recounts.add(name);
+                    }
                 }
             }
             Ok(())

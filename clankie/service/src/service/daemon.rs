@@ -72,6 +72,7 @@ pub async fn run(paths: Paths, build: Build, ready: impl FnOnce(ServiceStatus)) 
     tokio::spawn(service.clone().follow());
     tokio::spawn(service.clone().notify());
     tokio::spawn(service.clone().keep_index());
+    tokio::spawn(service.clone().keep_counts());
 
     let _ = std::fs::remove_file(paths.socket());
     let unix = UnixListener::bind(paths.socket()).trying_to("listen on the service's socket")?;

@@ -5,52 +5,57 @@ use std::sync::Arc;
 
 use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::{
-    HireRequest, MAX_SEATS, MessageId, MessageState, Name, Recipe, Role, Seated, Standing,
-    check_text, owner_only,
+    DiffQuery, HireRequest, MAX_SEATS, MessageId, MessageState, Name, Role, Seated, Standing,
+    check_text,
 };
-use clankie_harness as harness;
 use clankie_local::clock::now;
 use clankie_local::crash;
 use clankie_local::paths::{expand_home, tilde};
 
-use super::{Service, worktree};
+use super::Service;
+use super::recipes::Hiring;
+use crate::git::Git;
 use crate::seat::launch;
 use crate::store::{NewMessage, PersonaRecord, Stage};
 
 impl Service {
     pub async fn hire(self: &Arc<Self>, request: HireRequest, by: Option<Name>) -> Result<Seated> {
-        let name = &Name::parse(&request.name)?;
-        if !request.args.is_empty() || !request.env.is_empty() {
-            owner_only(by.as_ref(), "a hire with arguments or --env")?;
-        }
+        let (name, key) = (&Name::parse(&request.name)?, request.key.as_deref());
         request.brief.as_deref().map_or(Ok(()), check_text)?;
-        let mut recipe = recipe(&request, district(&request.working_directory).await)?;
-        if let Some(by) = &by {
-            // A worker does not choose which program is its hire's harness.
-            let own = self.roster.record(by)?.recipe;
-            recipe.path = own.env.get("PATH").cloned().unwrap_or(own.path);
-        }
-        launch::check(&self.paths, &recipe).await?;
-        let key = request.key.as_deref();
+        let (settings, mistake) = self.settings().await;
+        let mut notes =
+            Vec::from_iter(mistake.map(|it| format!("The last good settings are in use: {it}")));
+        let mut hiring = self.hiring(&request, by.as_ref(), &settings).await?;
+        launch::check(&self.paths, &hiring.recipe).await?;
+        let mut _claim = None;
         if !self.repeats(name, key) {
             self.reclaim(name).await?;
             self.check_vacancy(name)?;
             self.ensure_fleet().await?;
-            if let Some(branch) = &request.worktree {
-                let seated: Vec<_> = (self.roster.members().iter())
-                    // One that lost its seat will be resumed there.
-                    .filter(|(other, it)| *other != name && it.record.stage != Stage::Closed)
-                    .map(|(name, it)| (name.clone(), it.record.recipe.directory.clone()))
-                    .collect();
-                recipe.directory =
-                    worktree::prepare(&recipe.directory, branch, &seated, by.is_some()).await?;
-            }
+            _claim = self
+                .prepare_worktree(
+                    (name, by.as_ref()),
+                    &request,
+                    &mut hiring,
+                    &settings,
+                    &mut notes,
+                )
+                .await?;
         }
+        let Hiring {
+            recipe,
+            environment,
+            conversation,
+        } = hiring;
+        let start = starting_commit(&recipe.directory).await;
+        let former_environment = self.stored_environment(name).await.unwrap_or_default();
         let former = self.roster.record(name).ok();
         let was = former.as_ref().map_or(Stage::Closed, |record| record.stage);
         let mut brief = self.keyed(name, key)?;
         if !self.repeats(name, key) {
             self.check_vacancy(name)?;
+            // Not on another thread, or a second hire of this name could come between.
+            clankie_local::environment::save(&self.paths, name, environment)?;
             brief = self
                 .roster
                 .accept(name, |store, record| {
@@ -58,6 +63,7 @@ impl Service {
                         name,
                         &format!("Hired ({}) in {}", recipe.harness, tilde(&recipe.directory)),
                     )?;
+                    notes.iter().try_for_each(|it| store.note(name, it))?;
                     let (parent, stance) = (by.clone().map(|by| (by, now())), record.stance.take());
                     let stance = stance.filter(|_| was == Stage::Lost);
                     let (stage, request_key) = (Stage::Seating, request.key.clone());
@@ -67,6 +73,9 @@ impl Service {
                         stance,
                         parent,
                         request: request_key,
+                        start,
+                        fork: conversation.is_some(),
+                        conversation,
                         ..Default::default()
                     };
                     let (from, role) = (by.as_ref(), Role::of(by.as_ref()));
@@ -80,6 +89,7 @@ impl Service {
         let seated = self.seated_as("spawned", name, brief.as_ref()).await;
         // A hire that failed leaves nothing waiting for a seat that it never gave.
         if seated.is_err() && self.roster.record(name)?.stage == Stage::Lost {
+            self.store_environment(name, former_environment).await?;
             self.roster.update(name, |store, record| {
                 if let Some(brief) = &brief {
                     store.advance(brief, MessageState::Cancelled, Some("the hire failed"))?;
@@ -88,6 +98,7 @@ impl Service {
                 if let Some(former) = former {
                     (record.recipe, record.conversation, record.tail) =
                         (former.recipe, former.conversation, former.tail);
+                    record.fork = former.fork;
                 }
                 if was == Stage::Closed {
                     store.cancel_queue(name, "the hire failed")?;
@@ -96,7 +107,24 @@ impl Service {
                 Ok(())
             })?;
         }
-        seated
+        if seated.is_ok() && self.roster.record(name)?.start.is_some() && request.worktree.is_some()
+        {
+            let _ = self
+                .diff(
+                    name,
+                    &DiffQuery {
+                        stat: true,
+                        lines: false,
+                    },
+                )
+                .await;
+        }
+        let seated = seated?;
+        Ok(Seated {
+            notes,
+            seat: self.roster.seat(name).unwrap_or(seated.seat),
+            ..seated
+        })
     }
 
     pub async fn close(self: &Arc<Self>, name: &Name, by: Option<Name>) -> Result<()> {
@@ -186,51 +214,10 @@ pub async fn district(path: &Path) -> PathBuf {
     crate::off_thread(resolve).await
 }
 
-fn recipe(request: &HireRequest, directory: PathBuf) -> Result<Recipe> {
-    let is_name = |key: &str| {
-        key.starts_with(|c: char| !c.is_ascii_digit())
-            && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-    };
-    if let Some(key) = request.env.keys().find(|key| !is_name(key)) {
-        let detail = format!("{key:?} is not the name of a variable");
-        return Err(Failure::new(
-            Reason::InvalidRequest,
-            detail,
-            "use letters, digits and _",
-        ));
+/// The commit that a directory is at, if it is in a repository.
+pub(super) async fn starting_commit(directory: &Path) -> Option<String> {
+    match Git::surrounds(directory) {
+        true => Git::for_owner(directory, None).commit("HEAD").await,
+        false => None,
     }
-    // A model is the one word of the command line that a worker chooses.
-    if request
-        .model
-        .as_ref()
-        .is_some_and(|model| model.is_empty() || model.starts_with('-'))
-    {
-        let fix = "give a model's name; other arguments go after --";
-        return Err(Failure::new(
-            Reason::InvalidRequest,
-            "that is not a model",
-            fix,
-        ));
-    }
-    Ok(Recipe {
-        harness: request
-            .harness
-            .clone()
-            .unwrap_or_else(|| harness::ALL[0].name().to_owned()),
-        directory,
-        lane: request.lane,
-        model: request.model.clone(),
-        arguments: request.args.clone(),
-        env: request.env.clone(),
-        path: request.path.clone().unwrap_or_default(),
-    })
-}
-
-/// A recipe for another seat: the arguments that chose or began a conversation were for the first.
-pub(super) fn reused(mut recipe: Recipe) -> Recipe {
-    if let Some(harness) = harness::named(&recipe.harness) {
-        recipe.arguments = harness.reusable_arguments(&recipe.arguments);
-        harness::drop_prompt(&mut recipe.arguments);
-    }
-    recipe
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use clankie_core::failure::Result;
+use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::{
     Answer, AnswerRequest, Answered, KeysRequest, LaneKind, Name, Peek, Status, TurnFate,
 };
@@ -10,6 +10,7 @@ use clankie_core::model::{
 use super::Service;
 use crate::mailbox::Command;
 
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(15);
 const RECONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
 impl Service {
@@ -43,6 +44,54 @@ impl Service {
         }
         self.ask(name, |reply| Command::Keys(request, reply))
             .await?;
+        self.refresh(name).await;
+        Ok(())
+    }
+
+    /// Runs a slash command of an idle seat's harness.
+    pub async fn run_command(&self, name: &Name, text: &str) -> Result<()> {
+        let text = text.trim();
+        if !text
+            .strip_prefix('/')
+            .is_some_and(|it| it.starts_with(char::is_alphanumeric))
+            || text.contains(char::is_control)
+            || text.len() > 500
+        {
+            return Err(Failure::new(
+                Reason::InvalidRequest,
+                "that is not a slash command",
+                "give one short line, such as /compact",
+            ));
+        }
+        self.refresh(name).await;
+        let (live, in_flight) = self
+            .roster
+            .member(name, |it| (it.live.clone(), it.summary.in_flight))?;
+        match self.roster.seat(name)?.status {
+            Status::Blocked => return Err(live.obstacle(name)),
+            Status::Idle if in_flight == 0 => {}
+            _ => {
+                return Err(Failure::new(
+                    Reason::SeatBusy,
+                    format!("{name} is at work, and a command needs it idle"),
+                    format!("`clankie wait {name}` first"),
+                ));
+            }
+        }
+        let run = tokio::time::timeout(
+            COMMAND_TIMEOUT,
+            self.ask(name, |reply| Command::Slash(text.into(), reply)),
+        )
+        .await;
+        run.map_err(|_| {
+            Failure::new(
+                Reason::NotReady,
+                format!("{name} has not said that it ran {text}"),
+                format!("look at it in `clankie-herdr {name}`"),
+            )
+        })??;
+        self.roster
+            .update(name, |store, _| store.note(name, &format!("Ran {text}")))?;
         self.refresh(name).await;
         Ok(())
     }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::{
-    MAX_QUEUED, Message, MessageId, MessageState, Name, Need, Role, SendRequest, Standing,
-    check_text,
+    Broadcast, BroadcastRequest, CAPTAIN, LaneKind, MAX_QUEUED, Message, MessageId, MessageState,
+    Name, Need, Role, Seat, SendRequest, Standing, Status, check_text,
 };
 use clankie_core::seat::Place;
 use clankie_harness as harness;
@@ -26,7 +26,9 @@ impl Service {
         request: &SendRequest,
         from: Option<&Name>,
     ) -> Result<Message> {
-        check_text(&request.text)?;
+        if request.attachments.is_empty() {
+            check_text(&request.text)?;
+        }
         // A dialog may have been answered in the last moment.
         if self
             .roster
@@ -47,6 +49,58 @@ impl Service {
             return self.message(&id);
         }
         self.delivered_or_held(to, &id).await
+    }
+
+    /// Sends one text to several seats. An unknown name stops it all; a seat's refusal does not.
+    pub async fn broadcast(
+        &self,
+        request: &BroadcastRequest,
+        from: Option<&Name>,
+    ) -> Result<Broadcast> {
+        let mut names: Vec<Name> =
+            (request.targets.iter().map(|it| self.roster.resolve(it))).collect::<Result<_>>()?;
+        if request.all {
+            let is_open = |it: &Seat| {
+                Some(&it.name) != from
+                    && it.name.as_str() != CAPTAIN
+                    && harness::named(&it.harness).is_some()
+            };
+            names.extend(
+                self.roster
+                    .snapshot(true)?
+                    .seats
+                    .into_iter()
+                    .filter(is_open)
+                    .map(|it| it.name),
+            );
+        }
+        let mut seen = std::collections::HashSet::new();
+        names.retain(|it| seen.insert(it.clone()));
+        if names.is_empty() {
+            return Err(Failure::new(
+                Reason::UnknownSeat,
+                "there is no seat to send it to",
+                "`clankie hire NAME` adds one",
+            ));
+        }
+        let (mut messages, mut failures) = (Vec::new(), Vec::new());
+        for sent in futures_util::future::join_all(
+            names.iter().map(|to| self.send(to, &request.message, from)),
+        )
+        .await
+        {
+            sent.map_or_else(|it| failures.push(it), |it| messages.push(it));
+        }
+        Ok(Broadcast {
+            outcome: if failures.is_empty() {
+                "accepted"
+            } else {
+                "failed"
+            }
+            .into(),
+            messages,
+            failures,
+        })
     }
 
     async fn admit(
@@ -79,15 +133,26 @@ impl Service {
             refusal.fix += ", or add --queue to hold the message until then";
             return Err(refusal);
         }
+        let steer = request.now && matches!(live.status, Status::Working | Status::Blocked);
+        if steer && self.roster.seat(to)?.control.lane != LaneKind::Native {
+            let fix =
+                format!("send it without --now, after `clankie interrupt {to}` if it cannot wait");
+            return Err(Failure::new(
+                Reason::LaneUnavailable,
+                format!("{to} is not on a native lane, so nothing can enter its turn"),
+                fix,
+            ));
+        }
         self.check_room(to)?;
         from.map_or(Ok(()), |from| self.check_rate(from, to))?;
+        let text = self.with_attachments(to, request)?;
         let new = NewMessage {
             to,
             from,
             role: Role::of(from),
-            text: &request.text,
+            text: &text,
             key: request.key.as_deref(),
-            first: false,
+            first: steer,
             in_person: request.in_person && from.is_none(),
         };
         // The owner may have signed in or paid. One who asks for the queue expects it to wait.
@@ -97,7 +162,8 @@ impl Service {
                 release_account(store, to, record)?;
             }
             from.map_or(Ok(()), |from| store.add_prompt_edge(from, to))?;
-            store.add_message(&new)
+            let id = store.add_message(&new)?;
+            store.set_steering(&id, steer).map(|()| id)
         })?;
         // The seat prepares while the disk syncs.
         self.roster.wake(to);
@@ -125,7 +191,8 @@ impl Service {
                 let held = self
                     .roster
                     .member(to, |member| member.live.hold.is_some())?;
-                let explained = slow && message.detail.is_some();
+                let steers = self.roster.stored(id)?.attempt.is_some_and(|it| it.steer);
+                let explained = (slow || steers) && message.detail.is_some();
                 Ok((message.state != MessageState::Sent || held || explained).then_some(message))
             })
         };

@@ -1,5 +1,7 @@
 //! What callers ask of the fleet: hiring, sending, waiting, moving and closing.
 
+mod attachments;
+mod branches;
 mod census;
 mod crew;
 pub mod daemon;
@@ -12,14 +14,16 @@ mod log;
 mod messages;
 mod notifying;
 mod placement;
+mod recipes;
 mod relocate;
 mod reports;
 mod resume;
 mod retry;
+mod run;
 mod seating;
+mod setup;
 mod tickets;
 mod wait;
-mod worktree;
 
 use std::sync::Arc;
 
@@ -54,6 +58,9 @@ pub struct Service {
     reviving: tokio::sync::Mutex<()>,
     /// Held while a pane is made, so that a district gets one workspace.
     placing: tokio::sync::Mutex<()>,
+    /// Held while a worktree is made, merged or removed.
+    branching: tokio::sync::Mutex<()>,
+    pub setups: setup::Setups,
 }
 
 impl Service {
@@ -78,11 +85,13 @@ impl Service {
             settings: settings.into(),
             reviving: tokio::sync::Mutex::default(),
             placing: tokio::sync::Mutex::default(),
+            branching: tokio::sync::Mutex::default(),
+            setups: Default::default(),
         })
     }
 
     /// The settings as they are written now, or else the last good ones and the mistake.
-    async fn settings(&self) -> (Settings, Option<Failure>) {
+    pub async fn settings(&self) -> (Settings, Option<Failure>) {
         let file = self.paths.settings();
         let loaded = crate::off_thread(move || settings::load(&file)).await;
         let mut kept = crate::lock(&self.settings);

@@ -10,7 +10,8 @@ use clankie_local::crash;
 use clankie_local::paths::tilde;
 
 use super::Service;
-use super::hire::{district, reused};
+use super::hire::{district, starting_commit};
+use super::recipes::reused;
 use crate::seat::launch;
 use crate::store::{NewMessage, Stage};
 
@@ -45,24 +46,38 @@ impl Service {
                 "choose another directory",
             ));
         }
-        if !request.confirmed {
-            let seat = self.roster.seat(name).ok();
-            let busy =
-                seat.is_some_and(|it| matches!(it.status, Status::Working | Status::Blocked));
-            let turn = if busy {
-                ", and interrupts the turn that it is in"
-            } else {
-                ""
-            };
-            return Err(Failure::new(
-                Reason::ConfirmationRequired,
-                format!(
-                    "moving {name} to {to} restarts {}, which will forget its conversation{turn}",
-                    recipe.harness
-                ),
-                "add --yes to go ahead, and --recap to brief the new seat from the thread",
-            ));
+        let busy = self
+            .roster
+            .seat(name)
+            .is_ok_and(|it| matches!(it.status, Status::Working | Status::Blocked));
+        let turn = if busy {
+            ", and interrupts the turn that it is in"
+        } else {
+            ""
+        };
+        let restart = format!("moving {name} to {to} restarts {}", recipe.harness);
+        match (request.confirmed, request.keep_conversation) {
+            (false, false) => {
+                let fix = "add --yes to go ahead, with --recap to brief the new seat from the thread; or --keep-conversation";
+                return Err(Failure::new(
+                    Reason::ConfirmationRequired,
+                    format!("{restart}, which will forget its conversation{turn}"),
+                    fix,
+                ));
+            }
+            (false, true) if busy => {
+                return Err(Failure::new(
+                    Reason::ConfirmationRequired,
+                    restart + turn,
+                    "add --yes to go ahead",
+                ));
+            }
+            _ => {}
         }
+        let start = starting_commit(&recipe.directory).await;
+        self.renew_environment(name, &recipe, request.environment.clone(), false)
+            .await?;
+        is_seated()?;
         if self.roster.record(name)?.stage == Stage::Lost {
             self.ensure_fleet().await?;
             is_seated()?;
@@ -78,6 +93,8 @@ impl Service {
                 store.note(name, &format!("Moving from {from} to {to}"))?;
                 (record.recipe, record.stage, record.request) =
                     (recipe, Stage::Moving, request.key.clone());
+                (record.keeps_conversation, record.start, record.git) =
+                    (request.keep_conversation, start, None);
                 let add = |text| {
                     store.add_message(&NewMessage::opening(name, None, Role::System, text, key))
                 };

@@ -8,7 +8,8 @@ use clankie_local::paths::tilde;
 use futures_util::future::join_all;
 
 use super::Service;
-use super::hire::{district, reused};
+use super::hire::district;
+use super::recipes::reused;
 use crate::seat::launch;
 use crate::store::{NewMessage, Stage};
 
@@ -51,6 +52,9 @@ impl Service {
                 if recipe.directory != was_in {
                     harness.drop_directory(&mut recipe.arguments);
                 }
+                let was_closed = self.roster.record(name)?.stage == Stage::Closed;
+                self.renew_environment(name, &recipe, request.environment, was_closed)
+                    .await?;
                 // Another request may have resumed it meanwhile.
                 if !matches!(self.roster.record(name)?.stage, Stage::Lost | Stage::Closed) {
                     return self.seated_as("resumed", name, None).await;
@@ -85,7 +89,11 @@ impl Service {
     }
 
     /// Resumes all who lost a seat. One that fails does not stop the rest.
-    pub async fn resume_all(self: &Arc<Self>, carry_on: bool) -> Result<Resumed> {
+    pub async fn resume_all(self: &Arc<Self>, request: ResumeRequest) -> Result<Resumed> {
+        let request = &ResumeRequest {
+            working_directory: None,
+            ..request
+        };
         self.ensure_fleet().await?;
         let everyone: Vec<_> = self.roster.members().keys().cloned().collect();
         for name in &everyone {
@@ -97,16 +105,7 @@ impl Service {
             .map(|(name, _)| name.clone())
             .collect();
         let results = join_all(lost.into_iter().map(|name| async move {
-            match self
-                .resume(
-                    &name,
-                    ResumeRequest {
-                        carry_on,
-                        ..Default::default()
-                    },
-                )
-                .await
-            {
+            match self.resume(&name, request.clone()).await {
                 Ok(seated) => ResumeResult {
                     name,
                     cut_off: seated.cut_off,

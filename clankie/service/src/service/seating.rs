@@ -30,6 +30,7 @@ impl Service {
                     self.close_pane(name).await?;
                 }
                 Stage::Closing => {
+                    self.store_environment(name, None).await?;
                     self.roster.update(name, |store, record| {
                         (record.stage, record.stance, record.parent) = (Stage::Closed, None, None);
                         record.trouble = None;
@@ -45,14 +46,16 @@ impl Service {
                 }
                 Stage::Moving => {
                     self.roster.update(name, |_, record| {
-                        (record.stage, record.conversation, record.tail) =
-                            (Stage::Seating, None, None);
-                        // The new seat knows nothing of any work that was cut off.
-                        (record.cut_off, record.gauge) = Default::default();
-                        record
-                            .trouble
-                            .iter_mut()
-                            .for_each(|it| it.carried_on = true);
+                        (record.stage, record.cut_off) = (Stage::Seating, None);
+                        if !std::mem::take(&mut record.keeps_conversation) {
+                            (record.conversation, record.fork, record.tail, record.gauge) =
+                                Default::default();
+                            // The new seat knows nothing of the work that a limit cut off.
+                            record
+                                .trouble
+                                .iter_mut()
+                                .for_each(|it| it.carried_on = true);
+                        }
                         Ok(())
                     })?;
                     crash::point("move-closed");
@@ -85,11 +88,16 @@ impl Service {
 
     async fn place_and_start(self: &Arc<Self>, name: &Name) -> Result<()> {
         let record = self.roster.record(name)?;
-        let mut before = match self.is_bundled() {
+        let own = self.stored_environment(name).await?;
+        let mut before = match self.is_bundled() || own.is_some() {
             true => login::Changes::new(),
             false => diversion::undoing(&self.paths),
         };
-        match login::changes(&record.recipe.directory).await {
+        match login::changes(&record.recipe.directory, |it| {
+            own.is_none() || clankie_harness::survives(it)
+        })
+        .await
+        {
             Ok(changes) => before.extend(changes),
             Err(why) => self.roster.update(name, |store, _| {
                 store.note(
@@ -98,7 +106,7 @@ impl Service {
                 )
             })?,
         }
-        let control = launch::write(&self.paths, name, record, before).await?;
+        let control = launch::write(&self.paths, name, record, before, own).await?;
         let pane = self.place(name, control).await?;
         launch::release(&self.paths, name, &pane).await?;
         crash::point("hire-launched");
@@ -139,6 +147,7 @@ impl Service {
                 return Ok(Seated {
                     outcome: outcome.to_owned(),
                     cut_off: None,
+                    notes: Vec::new(),
                     control: seat.control.clone(),
                     seat,
                     message,

@@ -165,6 +165,18 @@ impl Store {
         Ok(self.count(sql, (id.row(), sent))? > 0)
     }
 
+    pub fn set_steering(&self, id: &MessageId, steer: bool) -> Result<()> {
+        self.run(
+            "UPDATE messages SET steer = ? WHERE id = ?",
+            (steer, id.row()),
+        )
+        .map(drop)
+    }
+
+    pub fn next_to_steer(&self, to: &Name) -> Result<Option<MessageId>> {
+        self.first_where("state = 'queued' AND first = 1 AND steer", [to.as_str()])
+    }
+
     pub fn next_in_queue(&self, to: &Name) -> Result<Option<MessageId>> {
         self.first_where("state = 'queued'", [to.as_str()])
     }

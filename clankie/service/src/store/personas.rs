@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use clankie_core::failure::Result;
 use clankie_core::feed::Cursor;
 use clankie_core::model::{
-    Attention, Caller, Control, CutOff, MessageId, Name, Need, PaneId, Recipe, SeatId, Stance,
-    Trouble,
+    Attention, Caller, Control, CutOff, GitState, MessageId, Name, Need, PaneId, Recipe, SeatId,
+    Stance, Trouble,
 };
 use clankie_core::seat::Place;
 use clankie_local::paths::same_file;
@@ -39,6 +39,15 @@ pub struct PersonaRecord {
     pub told: Option<(Need, String)>,
     #[serde(default)]
     pub gauge: Gauge,
+    pub git: Option<GitState>,
+    /// The commit that its checkout was at when it came there.
+    pub start: Option<String>,
+    /// Its conversation is another's, of which its harness has yet to make a copy.
+    #[serde(default)]
+    pub fork: bool,
+    /// Its move resumes the conversation.
+    #[serde(default)]
+    pub keeps_conversation: bool,
 }
 
 /// What its harness has last said of its model.

@@ -87,3 +87,6 @@ INSERT INTO progress VALUES (0, 0);
 
 CREATE INDEX watches_by_watcher ON watches (watcher);
 CREATE INDEX entries_by_reply ON entries (reply_to) WHERE reply_to IS NOT NULL;
+
+-- It is to go into the running turn.
+ALTER TABLE messages ADD COLUMN steer INTEGER NOT NULL DEFAULT 0;

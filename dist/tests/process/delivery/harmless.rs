@@ -226,7 +226,7 @@ fn a_skill_that_is_a_pipe_holds_nothing_up() {
 contract!(the_advised_rules_open_no_way_round_a_dialog_or_a_sandbox: claude, codex);
 fn the_advised_rules_open_no_way_round_a_dialog_or_a_sandbox(ada: Seat) {
     let advice = |start: &str| {
-        let mut lines = include_str!("../../../../docs/crew.md")
+        let mut lines = include_str!("../../../../docs/workers.md")
             .lines()
             .map(str::trim);
         lines.find(|it| it.starts_with(start)).unwrap()

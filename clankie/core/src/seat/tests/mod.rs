@@ -59,5 +59,6 @@ fn idle() -> Look {
         lane: LaneKind::Terminal,
         readiness: Readiness::Ready,
         due: None,
+        steer: None,
     }
 }

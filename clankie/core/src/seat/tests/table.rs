@@ -16,6 +16,7 @@ fn machine(place: Place, lane: LaneKind) -> Machine {
         at: at(SENT),
         cursor: cursor("a/one", OFFSET),
         via: None,
+        steer: false,
     };
     Machine::restore(Memory {
         flight: Some(Flight {
@@ -351,6 +352,34 @@ fn a_message_goes_out_only_to_an_idle_seat_whose_lane_is_ready() {
             effects.contains(&Effect::Call(Call::Prepare(message()))),
             sends,
             "{look:?}"
+        );
+    }
+}
+
+#[test]
+fn only_a_named_running_turn_on_a_native_lane_is_steered() {
+    let (other, running) = (MessageId::from_row(2), Running::Turn(turn("t")));
+    let cases = [
+        (Place::Delivered, LaneKind::Native, running.clone(), true),
+        (Place::Delivered, LaneKind::Native, Running::Unnamed, false),
+        (Place::Delivered, LaneKind::Terminal, running.clone(), false),
+        // The message before it has no proof yet.
+        (Place::Sent, LaneKind::Native, running, false),
+    ];
+    for (place, lane, running, steers) in cases {
+        let look = Look {
+            activity: Some(Activity::Busy),
+            running,
+            turn: Some(open("t")),
+            lane,
+            steer: Some(other.clone()),
+            ..idle()
+        };
+        let effects = machine(place, lane).step(at(SENT + 1), Input::Look(look.clone()));
+        assert_eq!(
+            effects.contains(&Effect::Call(Call::Steer(other.clone()))),
+            steers,
+            "{place:?} {look:?}"
         );
     }
 }

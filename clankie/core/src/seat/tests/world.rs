@@ -111,7 +111,7 @@ impl World {
     pub fn answer(&mut self, call: Call) -> Input {
         let typed = self.lane == LaneKind::Terminal;
         match call {
-            Call::Prepare(message) => {
+            Call::Prepare(message) | Call::Steer(message) => {
                 let (cursor, via) = (
                     cursor("feed", self.written as u64),
                     Some(self.instance.to_string()),
@@ -124,6 +124,7 @@ impl World {
                         at: at(self.now),
                         cursor,
                         via,
+                        steer: false,
                     }),
                 )
             }

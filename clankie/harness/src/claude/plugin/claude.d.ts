@@ -2,6 +2,7 @@
 
 export interface Engine {
   clock: { sleep(milliseconds: number): Promise<void> };
+  command: { run(command: { command: string; args: string }): Promise<unknown> };
   env: { get(name: string): Promise<string | undefined> };
   http: {
     fetch(
@@ -9,7 +10,7 @@ export interface Engine {
       init: { method: string; body: string; socketPath: string; timeoutMs: number },
     ): Promise<{ status: number; text: string }>;
   };
-  prompt: { submit(prompt: { text: string; asUser: true }): Promise<{ drop?: string }> };
+  prompt: { submit(prompt: { text: string; asUser: true; wait?: false }): Promise<{ drop?: string }> };
   session: { info(): Promise<{ promptId?: string }>; usage(): Promise<Usage> };
   tool: { call(call: { tool: "TaskStop"; task_id: string }): Promise<unknown> };
   turn: { abort(turn: { turnId: string }): Promise<void> };

@@ -6,12 +6,15 @@
 import { SOCKET } from "./socket.js";
 
 /** @typedef {import("./claude.js").Engine} Engine */
-/** @typedef {{order: string, text: string}} Submission */
-/** @typedef {{submit?: Submission, interrupt?: string, unwanted?: boolean}} Orders */
+/** @typedef {{order: string, text: string, steer?: boolean}} Submission */
+/** @typedef {{order: string, name: string, arguments: string}} Command */
+/** @typedef {{submit?: Submission, command?: Command, interrupt?: string, unwanted?: boolean}} Orders */
 
 const NAME = "clankie-worker";
 const RECONNECT_MS = 250;
 const REFUSED_MS = 1000;
+/** A command that has not been refused by now is running. */
+const COMMAND_MS = 1500;
 const LONGEST_POLL_MS = 600_000;
 /** A longer answer would not fit in a report, and the transcript has it. */
 const LONGEST_ANSWER = 256 * 1024;
@@ -35,6 +38,8 @@ let receipt;
 let ended;
 /** @type {string | undefined} */
 let interrupt;
+/** @type {{order: string, running?: true, refusal?: string} | undefined} */
+let commanded;
 let abortWanted = false;
 /** Commands that an abort has only sent to the background, where Esc would have ended them. @type {string[]} */
 const survivors = [];
@@ -96,6 +101,7 @@ async function exchange($, pane, socketPath) {
     receipt,
     ended,
     interrupt,
+    commanded,
     contextPercent,
     costUsd,
     unavailable,
@@ -118,7 +124,37 @@ function obey($, orders) {
     abortWanted = turn !== undefined || pending !== undefined;
     changed();
   }
-  if (orders.submit && orders.submit.order !== receipt?.order) void submit($, orders.submit);
+  if (orders.submit && orders.submit.order !== receipt?.order)
+    void (orders.submit.steer ? steer($, orders.submit) : submit($, orders.submit));
+  if (orders.command && orders.command.order !== commanded?.order) void runCommand($, orders.command);
+}
+
+/** @param {Engine} $ @param {Command} command */
+async function runCommand($, { order, name, arguments: args }) {
+  commanded = { order, running: true };
+  changed();
+  const run = $.command.run({ command: name, args }).then(() => undefined, String);
+  commanded = { order, refusal: (await Promise.race([run, $.clock.sleep(COMMAND_MS)])) ?? undefined };
+  changed();
+}
+
+/** It joins the turn or begins one of its own, and only the transcript tells which. @param {Engine} $ @param {Submission} submission */
+async function steer($, { order, text }) {
+  receipt = { order, outcome: "taken" };
+  changed();
+  const { drop } = await $.prompt.submit({ text, asUser: true, wait: false }).catch(() => ({ drop: undefined }));
+  if (drop === undefined || receipt.order !== order) return;
+  receipt = { order, ...dropped(drop) };
+  changed();
+}
+
+/** @param {string} why */
+function dropped(why) {
+  if (!stopped && !why.startsWith("the session was stopped")) {
+    return { outcome: "refused", why: why.split("\nOriginal prompt: ")[0].trim().toWellFormed() };
+  }
+  [stopped, stoppedAt] = [true, stoppedAt ?? new Date().toISOString()];
+  return { outcome: "returned" };
 }
 
 /** @param {Engine} $ @param {Submission} submission */
@@ -134,12 +170,7 @@ async function submit($, { order, text }) {
   };
   try {
     const { drop } = await $.prompt.submit({ text, asUser: true });
-    if (drop !== undefined && (stopped || drop.startsWith("the session was stopped"))) {
-      [stopped, stoppedAt] = [true, stoppedAt ?? new Date().toISOString()];
-      didNotEnter({ outcome: "returned" });
-    } else if (drop !== undefined) {
-      didNotEnter({ outcome: "refused", why: drop.split("\nOriginal prompt: ")[0].trim().toWellFormed() });
-    }
+    if (drop !== undefined) didNotEnter(dropped(drop));
   } catch (error) {
     unavailable = `Claude refused its mod's prompt: ${error}`;
     if (!own.recorded) didNotEnter({ outcome: "returned" });

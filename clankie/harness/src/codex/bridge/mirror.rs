@@ -4,8 +4,8 @@
 //! one that shows. But the TUI starts, resumes or forks a thread each time that it turns to one.
 
 use clankie_core::model::{
-    Conversation, Decision, LinkDecision, LinkOrders, LinkOutcome, LinkReceipt, LinkReport,
-    LinkState, Submission, TurnId,
+    ATTACHED, ATTACHMENTS, Conversation, Decision, LinkDecision, LinkOrders, LinkOutcome,
+    LinkReceipt, LinkReport, LinkState, Submission, TurnId,
 };
 use serde_json::{Value, json};
 
@@ -54,6 +54,8 @@ struct Pending {
     turn: Option<TurnId>,
     /// What a hook has said against it.
     objection: Option<String>,
+    /// It went into a running turn. Codex drops such a message if that ends first.
+    steer: bool,
 }
 
 impl Mirror {
@@ -180,14 +182,23 @@ impl Mirror {
             order,
             message,
             text,
+            steer,
         }: Submission,
     ) {
         // A turn that is started during another joins it.
-        let idle = self
+        let fits = |it: &&Shown| {
+            if steer {
+                it.turn.is_some()
+            } else {
+                self.state() == LinkState::Idle
+            }
+        };
+        let Some((thread, turn)) = self
             .shown
             .as_ref()
-            .filter(|_| self.state() == LinkState::Idle);
-        let Some(thread) = idle.map(|it| it.conversation.id.clone()) else {
+            .filter(fits)
+            .map(|it| (it.conversation.id.clone(), it.turn.clone()))
+        else {
             self.receipt = Some(LinkReceipt {
                 order,
                 outcome: LinkOutcome::Returned,
@@ -195,13 +206,19 @@ impl Mirror {
             return;
         };
         let client_id = format!("{CLIENT_ID_PREFIX}{message}");
-        let params = json!({"threadId": thread, "clientUserMessageId": client_id, "input": [{"type": "text", "text": text}]});
+        let mut params =
+            json!({"threadId": thread, "clientUserMessageId": client_id, "input": input(&text)});
+        if steer {
+            params["expectedTurnId"] = json!(turn);
+        }
+        let method = if steer { "turn/steer" } else { "turn/start" };
         self.outbox
-            .push(json!({"id": START, "method": "turn/start", "params": params}));
+            .push(json!({"id": START, "method": method, "params": params}));
         self.pending = Some(Pending {
             client_id,
-            turn: None,
+            turn,
             objection: None,
+            steer,
         });
         self.receipt = Some(LinkReceipt {
             order,
@@ -257,16 +274,26 @@ impl Mirror {
 
     fn started(&mut self, answer: &Value) {
         match (answer["error"]["message"].as_str(), &mut self.pending) {
-            (Some(why), Some(_)) => self.refuse(format!("Codex refused it: {why}")),
-            (None, Some(pending)) => pending.turn = turn_id(&answer["result"]["turn"]["id"]),
-            (_, None) => {}
+            (Some(why), Some(pending)) => {
+                let again = pending.steer;
+                self.refuse(format!("Codex refused it: {why}"), again);
+            }
+            (None, Some(pending)) if !pending.steer => {
+                pending.turn = turn_id(&answer["result"]["turn"]["id"])
+            }
+            _ => {}
         }
     }
 
-    fn refuse(&mut self, why: String) {
+    /// With `again`, the message may be sent afresh.
+    fn refuse(&mut self, why: String, again: bool) {
         self.pending = None;
         if let Some(receipt) = &mut self.receipt {
-            receipt.outcome = LinkOutcome::Refused { why };
+            receipt.outcome = if again {
+                LinkOutcome::Returned
+            } else {
+                LinkOutcome::Refused { why }
+            };
         }
     }
 
@@ -335,16 +362,38 @@ impl Mirror {
                     let error = turn["error"]["message"]
                         .as_str()
                         .map(|it| rollout::plain(it.into()));
+                    let again = pending.steer && pending.objection.is_none();
                     self.refuse(
                         error
                             .or(pending.objection)
                             .unwrap_or("its turn ended before Codex took it".into()),
+                        again,
                     );
                 }
             }
             _ => {}
         }
     }
+}
+
+/// A message, with the images that are attached to it.
+fn input(text: &str) -> Value {
+    let is_image = |path: &&str| {
+        ["png", "jpg", "jpeg", "gif", "webp"]
+            .iter()
+            .any(|it| path.to_lowercase().ends_with(&format!(".{it}")))
+    };
+    let attached = text
+        .lines()
+        .filter_map(|it| it.strip_prefix(ATTACHED))
+        .filter(|it| it.contains(ATTACHMENTS));
+    let images = attached
+        .filter(is_image)
+        .map(|path| json!({"type": "localImage", "path": path}));
+    [json!({"type": "text", "text": text})]
+        .into_iter()
+        .chain(images)
+        .collect()
 }
 
 fn turn_id(id: &Value) -> Option<TurnId> {
@@ -381,6 +430,7 @@ mod tests {
             order: order.into(),
             message: MessageId::from_row(1),
             text: "hi".into(),
+            steer: false,
         };
         mirror.obey(LinkOrders {
             submit: Some(submission),

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use clankie_core::failure::Result;
+use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::feed::{Event, Origin, Prompt};
 use clankie_core::model::{
-    Conversation, Decision, LinkDecision, LinkOrders, LinkOutcome, LinkReport, LinkState, Need,
-    Recipe, Request, Submission, TurnEnd,
+    Conversation, Decision, LinkCommand, LinkDecision, LinkOrders, LinkOutcome, LinkReport,
+    LinkState, Need, Recipe, Request, Submission, TurnEnd,
 };
 use clankie_core::seat::{Activity, Flight, Input, Place, Readiness, Recovery, Running, Submitted};
 use clankie_local::clock::{Streak, now};
@@ -38,6 +38,8 @@ pub struct NativeLane {
     interrupt: Option<String>,
     /// The owner's decision, until it is reported back.
     decision: Option<LinkDecision>,
+    /// A slash command, until it is reported back.
+    command: Option<(LinkCommand, Reply<()>)>,
 }
 
 impl NativeLane {
@@ -73,6 +75,37 @@ impl NativeLane {
         }
         self.pass_on_decision();
         self.pass_on_interrupt();
+        self.pass_on_command();
+    }
+
+    pub fn command(&mut self, command: LinkCommand, reply: Reply<()>) {
+        self.command = Some((command, reply));
+    }
+
+    fn pass_on_command(&mut self) {
+        let Some((command, reply)) = self.command.take().filter(|it| !it.1.is_closed()) else {
+            return;
+        };
+        let told = self.report.as_ref().and_then(|it| it.commanded.clone());
+        let told = told.filter(|it| it.order == command.order);
+        if let Some(told) = told.clone().filter(|it| !it.running) {
+            let fix = "check its name; `/help` in the agent's pane lists the commands";
+            let refused = |why| {
+                Err(Failure::new(
+                    Reason::InvalidRequest,
+                    format!("/{} was not run: {why}", command.name),
+                    fix,
+                ))
+            };
+            return drop(reply.send(told.refusal.map_or(Ok(()), refused)));
+        }
+        if told.is_none() {
+            self.order(LinkOrders {
+                command: Some(command.clone()),
+                ..Default::default()
+            });
+        }
+        self.command = Some((command, reply));
     }
 
     pub fn requests(&self) -> &[Request] {
@@ -271,6 +304,7 @@ impl Lane for NativeLane {
             order: order_of(flight),
             message: flight.message.clone(),
             text: flight.attempt.wire.clone(),
+            steer: flight.attempt.steer,
         };
         self.order(LinkOrders {
             submit: Some(submission),

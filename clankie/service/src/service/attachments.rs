@@ -1,0 +1,81 @@
+//! Files that go with a message. Each seat gets a copy in its own directory, where it needs no
+//! permission to read it.
+
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
+
+use clankie_core::failure::{Attempt, Failure, Reason, Result};
+use clankie_core::model::{ATTACHED, ATTACHMENTS, Name, SendRequest, check_text};
+use clankie_local::paths::replace_file;
+
+use super::Service;
+
+const KEPT: Duration = Duration::from_secs(24 * 3600);
+
+fn is_plain(letter: char) -> bool {
+    letter.is_alphanumeric() || "._-".contains(letter)
+}
+
+impl Service {
+    /// Keeps a file for a day, and gives its id.
+    pub async fn upload(&self, name: &str, bytes: Vec<u8>) -> Result<String> {
+        let name: String = name
+            .chars()
+            .map(|it| if is_plain(it) { it } else { '_' })
+            .collect();
+        let end = &name[name.ceil_char_boundary(name.len().saturating_sub(100))..];
+        let id = format!("{}-{end}", &uuid::Uuid::new_v4().simple().to_string()[..12]);
+        let folder = self.paths.state.join("uploads");
+        crate::off_thread(move || {
+            let is_old = |it: &fs::DirEntry| {
+                it.metadata()
+                    .and_then(|it| it.modified())
+                    .is_ok_and(|it| it.elapsed().is_ok_and(|it| it > KEPT))
+            };
+            fs::read_dir(&folder)
+                .into_iter()
+                .flatten()
+                .flatten()
+                .filter(is_old)
+                .for_each(|it| drop(fs::remove_file(it.path())));
+            replace_file(&folder.join(&id), bytes, 0o600).map(|()| id)
+        })
+        .await
+    }
+
+    /// The request's text, with a line that names each copy.
+    pub(super) fn with_attachments(&self, to: &Name, request: &SendRequest) -> Result<String> {
+        let mut text = request.text.clone();
+        for (index, id) in request.attachments.iter().enumerate() {
+            let upload = self.paths.state.join("uploads").join(id);
+            if !id.chars().all(is_plain) || !upload.is_file() {
+                return Err(Failure::new(
+                    Reason::InvalidRequest,
+                    format!("there is no attachment {id:?}"),
+                    "attach the file again",
+                ));
+            }
+            let folder = self.roster.record(to)?.recipe.directory.join(ATTACHMENTS);
+            copy(&upload, &folder, id)?;
+            let gap = if index > 0 {
+                "\n"
+            } else if text.is_empty() {
+                ""
+            } else {
+                "\n\n"
+            };
+            text += &format!("{gap}{ATTACHED}{}", folder.join(id).display());
+        }
+        check_text(&text).map(|()| text)
+    }
+}
+
+fn copy(upload: &Path, folder: &Path, id: &str) -> Result<()> {
+    replace_file(&folder.join(".gitignore"), "*\n", 0o644)?;
+    replace_file(
+        &folder.join(id),
+        fs::read(upload).trying_to("read an attachment")?,
+        0o600,
+    )
+}

@@ -1,0 +1,288 @@
+//! How a hire's harness is to be started: by its request, the owner's settings, and its hirer.
+
+use clankie_core::failure::{Failure, Reason, Result};
+use clankie_core::model::{HireRequest, Name, Recipe, Variables, owner_only};
+use clankie_harness as harness;
+use clankie_local::environment;
+use clankie_local::settings::{Leave, Options, Settings};
+
+use super::Service;
+use super::hire::district;
+use crate::off_thread;
+
+/// What a hire is to store.
+pub struct Hiring {
+    pub recipe: Recipe,
+    /// None for the fleet's.
+    pub environment: Option<Variables>,
+    /// The conversation that it starts with a copy of.
+    pub conversation: Option<String>,
+}
+
+fn invalid(detail: impl Into<String>, fix: impl Into<String>) -> Failure {
+    Failure::new(Reason::InvalidRequest, detail, fix)
+}
+
+/// Refuses a worker that lacks the owner's leave.
+pub fn check_leave(settings: &Settings, by: Option<&Name>, leave: Leave, what: &str) -> Result<()> {
+    owner_only(by.filter(|_| !settings.workers.may.contains(&leave)), what).map_err(|failure| {
+        let word = format!("{leave:?}").to_lowercase();
+        Failure { fix: format!("ask the owner to do it, or to add \"{word}\" to `may` under [workers] in their settings"), ..failure }
+    })
+}
+
+/// What the settings give a hire with this profile, and its harness.
+fn defaults(
+    settings: &Settings,
+    profile: Option<&str>,
+    harness: Option<&str>,
+) -> Result<(String, Options)> {
+    let unknown = |name| {
+        let known = Vec::from_iter(settings.profiles.keys().map(String::as_str)).join(", ");
+        invalid(
+            format!("there is no profile {name:?}"),
+            format!("add [profiles.{name}] to your settings, which have these: {known}"),
+        )
+    };
+    let profile = profile
+        .map(|name| settings.profiles.get(name).ok_or_else(|| unknown(name)))
+        .transpose()?;
+    let set = profile
+        .and_then(|it| it.harness.as_deref())
+        .or(settings.hire.harness.as_deref());
+    let harness = harness.or(set).unwrap_or(harness::ALL[0].name());
+    let options = settings
+        .hire
+        .options(harness)
+        .under(profile.map(|it| it.options(harness)).unwrap_or_default());
+    Ok((harness.to_owned(), options))
+}
+
+/// Those that say where a harness keeps its conversations. A resume needs them, even after a close.
+fn homes(variables: &Variables) -> impl Iterator<Item = (String, String)> {
+    let names = harness::ALL.iter().flat_map(|it| it.home_variables());
+    names.filter_map(|&name| Some((name.to_owned(), variables.get(name)?.clone())))
+}
+
+/// A recipe for another seat: the arguments that chose or began a conversation were for the first.
+pub fn reused(mut recipe: Recipe) -> Recipe {
+    if let Some(harness) = harness::named(&recipe.harness) {
+        recipe.arguments = harness.reusable_arguments(&recipe.arguments);
+        harness::drop_prompt(&mut recipe.arguments);
+    }
+    recipe
+}
+
+impl Service {
+    pub(super) async fn hiring(
+        &self,
+        request: &HireRequest,
+        by: Option<&Name>,
+        settings: &Settings,
+    ) -> Result<Hiring> {
+        if !request.args.is_empty() || !request.env.is_empty() {
+            owner_only(by, "a hire with arguments or --env")?;
+        }
+        // A model is the one word of the command line that a worker chooses.
+        if (request.model.as_ref()).is_some_and(|model| model.is_empty() || model.starts_with('-'))
+        {
+            return Err(invalid(
+                "that is not a model",
+                "give a model's name; other arguments go after --",
+            ));
+        }
+        if request.base.is_some() && request.worktree.is_none() {
+            return Err(invalid("a base is for a worktree", "add --worktree BRANCH"));
+        }
+        let hirer = by
+            .map(|it| self.roster.record(it))
+            .transpose()?
+            .map(|it| it.recipe);
+        let source = request
+            .from
+            .as_ref()
+            .map(|it| self.source(it, request))
+            .transpose()?;
+        let original = source.as_ref().map(|it| &it.0);
+        let profile = request.profile.clone().or(original
+            .or(hirer.as_ref())
+            .and_then(|it| it.profile.clone()));
+        if hirer.as_ref().is_some_and(|it| {
+            it.profile != profile
+                || original.is_some_and(|from| !homes(&from.env).eq(homes(&it.env)))
+        }) {
+            check_leave(settings, by, Leave::Profiles, "choosing another profile")?;
+        }
+        let (kind, mut options) = defaults(
+            settings,
+            profile.as_deref(),
+            original
+                .map(|it| &*it.harness)
+                .or(request.harness.as_deref()),
+        )?;
+        if let Some(Recipe {
+            model, arguments, ..
+        }) = original.cloned()
+        {
+            options = options.under(Options {
+                model,
+                args: if by.is_none() { arguments } else { Vec::new() },
+                ..Default::default()
+            });
+        }
+        let own = Options {
+            model: request.model.clone(),
+            args: request.args.clone(),
+            ..Default::default()
+        };
+        let Options {
+            model,
+            args,
+            env: mut set,
+        } = options.under(own);
+        if let Some(key) = request
+            .env
+            .keys()
+            .chain(set.keys())
+            .find(|key| !environment::is_name(key))
+        {
+            return Err(invalid(
+                format!("{key:?} is not the name of a variable"),
+                "use letters, digits and _",
+            ));
+        }
+
+        // A worker chooses neither its hire's variables nor which program is its harness.
+        let (mut inherited, mut path) = (
+            request.environment.clone().map(environment::passable),
+            request.path.clone(),
+        );
+        if let Some((by, hirer)) = by.zip(hirer) {
+            (inherited, path) = (
+                self.stored_environment(by).await?,
+                Some(hirer.env.get("PATH").cloned().unwrap_or(hirer.path)),
+            );
+            set = match hirer.profile == profile {
+                true => set.into_iter().chain(hirer.env).collect(),
+                false => hirer.env.into_iter().chain(set).collect(),
+            };
+        }
+        let path = set
+            .remove("PATH")
+            .or(path)
+            .or_else(|| inherited.as_ref()?.get("PATH").cloned());
+        let mut env = Variables::from_iter(
+            inherited
+                .iter()
+                .chain([&set])
+                .chain(original.map(|it| &it.env))
+                .flat_map(homes),
+        );
+        match &mut inherited {
+            Some(inherited) => inherited.extend(set),
+            None => env = set.into_iter().chain(env).collect(),
+        }
+        env.extend(request.env.clone());
+        let directory = match original.filter(|_| request.working_directory.as_os_str().is_empty())
+        {
+            Some(original) => original.directory.clone(),
+            None => district(&request.working_directory).await,
+        };
+        let recipe = Recipe {
+            harness: kind,
+            directory,
+            lane: request.lane,
+            model,
+            arguments: args,
+            env,
+            path: path.unwrap_or_default(),
+            profile,
+        };
+        Ok(Hiring {
+            recipe,
+            environment: inherited,
+            conversation: source.map(|it| it.1),
+        })
+    }
+
+    /// The recipe and the conversation of the persona that a hire is `from`.
+    fn source(&self, from: &str, request: &HireRequest) -> Result<(Recipe, String)> {
+        let record = self.roster.record(&self.roster.resolve(from)?)?;
+        let mut recipe = reused(record.recipe);
+        harness::named(&recipe.harness).inspect(|it| it.drop_directory(&mut recipe.arguments));
+        if request
+            .harness
+            .as_ref()
+            .is_some_and(|it| *it != recipe.harness)
+        {
+            return Err(invalid(
+                format!("{from}'s conversation is one of {}'s", recipe.harness),
+                "leave --harness out",
+            ));
+        }
+        let conversation = record.conversation.ok_or_else(|| {
+            invalid(
+                format!("{from} has no conversation yet"),
+                "hire without --from",
+            )
+        })?;
+        Ok((recipe, conversation))
+    }
+
+    pub(super) async fn stored_environment(&self, name: &Name) -> Result<Option<Variables>> {
+        let (paths, name) = (self.paths.clone(), name.clone());
+        off_thread(move || environment::load(&paths, &name)).await
+    }
+
+    pub(super) async fn store_environment(
+        &self,
+        name: &Name,
+        variables: Option<Variables>,
+    ) -> Result<()> {
+        let (paths, name) = (self.paths.clone(), name.clone());
+        off_thread(move || environment::save(&paths, &name, variables)).await
+    }
+
+    /// Gives a persona that is about to be seated again the login session of whoever asks. One that
+    /// was closed has no copy left, and takes all their variables.
+    pub(super) async fn renew_environment(
+        &self,
+        name: &Name,
+        recipe: &Recipe,
+        caller: Option<Variables>,
+        was_closed: bool,
+    ) -> Result<()> {
+        let caller = caller.map(environment::passable);
+        let renewed = match self.stored_environment(name).await? {
+            Some(mut stored) => {
+                environment::refresh(
+                    &mut stored,
+                    &caller.or_else(environment::own).unwrap_or_default(),
+                );
+                Some(stored)
+            }
+            None if was_closed => {
+                let set = defaults(
+                    &self.settings().await.0,
+                    recipe.profile.as_deref(),
+                    Some(&recipe.harness),
+                )?
+                .1
+                .env;
+                let mut renewed = caller.or_else(|| environment::own().filter(|_| !set.is_empty()));
+                if let Some(variables) = &mut renewed {
+                    // Its conversation is where its own variables said.
+                    variables.retain(|name, _| {
+                        harness::ALL
+                            .iter()
+                            .all(|it| !it.home_variables().contains(&name.as_str()))
+                    });
+                    variables.extend(set.clone());
+                }
+                renewed
+            }
+            None => None,
+        };
+        self.store_environment(name, renewed).await
+    }
+}

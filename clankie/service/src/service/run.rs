@@ -1,0 +1,83 @@
+//! A one-shot: hire, wait, close.
+
+use std::sync::Arc;
+
+use clankie_core::failure::{Failure, Reason, Result};
+use clankie_core::model::{CloseQuery, Name, Ran, RunRequest, WaitRequest, check_text};
+use sha2::{Digest, Sha256};
+
+use super::Service;
+use crate::store::Stage;
+
+impl Service {
+    /// Its name follows from its key, so a request that is repeated goes on where it was.
+    pub async fn run_once(self: &Arc<Self>, request: RunRequest, by: Option<Name>) -> Result<Ran> {
+        let RunRequest {
+            mut hire,
+            remove,
+            timeout,
+        } = request;
+        check_text(hire.brief.as_deref().unwrap_or_default())?;
+        let key = hire
+            .key
+            .get_or_insert_with(|| uuid::Uuid::new_v4().to_string())
+            .clone();
+        hire.name = format!("run-{:.8x}", Sha256::digest(&key));
+        let (name, mut notes) = (Name(hire.name.clone()), Vec::new());
+        if self.keyed(&name, Some(&key))?.is_none() {
+            notes = self.hire(hire, by.clone()).await?.notes;
+        }
+        let id = self
+            .keyed(&name, Some(&key))?
+            .ok_or_else(|| self.roster.no_seat(&name))?;
+        let wait = WaitRequest {
+            targets: vec![id.to_string()],
+            crew: true,
+            timeout,
+            ..Default::default()
+        };
+        let waited = self.wait(&wait).await;
+        let message = self.message(&id)?;
+        match waited {
+            Err(failure)
+                if failure.reason != Reason::Timeout
+                    && message.state.is_settled()
+                    && message.reply.is_none() => {}
+            Err(failure) if self.roster.record(&name)?.stage != Stage::Closed => {
+                return Err(Failure {
+                    fix: format!("{}; {name} is left open", failure.fix),
+                    ..failure
+                });
+            }
+            _ => {}
+        }
+        let mut removed = None;
+        if self.roster.record(&name)?.stage != Stage::Closed {
+            self.close(&name, by.clone()).await?;
+        }
+        if remove {
+            match self
+                .dismiss(
+                    &name,
+                    by,
+                    &CloseQuery {
+                        remove,
+                        force: false,
+                    },
+                )
+                .await
+            {
+                Ok(closed) => removed = closed.removed,
+                // It has no worktree.
+                Err(failure) if failure.reason == Reason::UnknownSeat => {}
+                Err(failure) => notes.push(format!("Its worktree is kept: {failure}")),
+            }
+        }
+        Ok(Ran {
+            name,
+            message,
+            removed,
+            notes,
+        })
+    }
+}

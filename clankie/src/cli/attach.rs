@@ -1,0 +1,38 @@
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use clankie_core::failure::{Attempt, Result};
+use clankie_local::paths::sibling;
+use clankie_local::presence::OwnPane;
+
+use super::{Context, Exit};
+
+/// Open the agents' terminals, or one seat's; ctrl+b q leaves them running
+#[derive(clap::Args)]
+pub struct Args {
+    seat: Option<String>,
+}
+
+impl Args {
+    pub async fn run(self, context: &Context) -> Result<Exit> {
+        let (client, mut viewer) = (
+            context.service().await?,
+            Command::new(sibling("clankie-herdr")?),
+        );
+        if let Some(seat) = &self.seat {
+            let (name, fleet) = (client.peek(seat, None).await?.name, client.fleet().await?);
+            // In a pane of the fleet, the window is already around us.
+            if OwnPane::claim(client.caller.as_ref(), &fleet.herdr).is_some() {
+                viewer.args(["agent", "focus"]);
+            }
+            viewer.args(
+                fleet
+                    .seats
+                    .iter()
+                    .filter(|it| it.name == name)
+                    .map(|it| it.pane_id.as_str()),
+            );
+        }
+        Err(viewer.exec()).trying_to("start clankie-herdr")
+    }
+}

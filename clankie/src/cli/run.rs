@@ -1,0 +1,56 @@
+use clankie_core::failure::Result;
+use clankie_core::model::{HireRequest, RunRequest};
+use clankie_local::paths::tilde;
+
+use super::{Context, Exit, hire, input, wait};
+
+/// Hire an agent for one task, print its answer, and close it
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  clankie run --worktree nightly-deps --rm \"Update the dependencies, and commit if the tests pass\""
+)]
+pub struct Args {
+    /// The task; - reads stdin
+    #[arg(allow_hyphen_values = true, value_parser = input::not_a_flag)]
+    text: String,
+    /// Afterwards remove its worktree, if that holds no work
+    #[arg(long)]
+    rm: bool,
+    /// Stop waiting after this long, and leave it at its work
+    #[arg(long, value_name = "TIME", value_parser = input::seconds)]
+    timeout: Option<f64>,
+    #[command(flatten)]
+    how: hire::How,
+}
+
+impl Args {
+    pub async fn run(self, context: &Context) -> Result<Exit> {
+        let hire = HireRequest {
+            brief: Some(input::text(self.text)?),
+            ..self.how.request()?
+        };
+        let (request, out) = (
+            RunRequest {
+                hire,
+                remove: self.rm,
+                timeout: self.timeout,
+            },
+            context.out,
+        );
+        let ran = hire::watching(
+            context,
+            &request.hire,
+            "Running",
+            context.service().await?.run(&request),
+        )
+        .await?;
+        out.result(&ran, || {
+            ran.notes.iter().for_each(|it| out.narrate(it));
+            ran.removed
+                .iter()
+                .for_each(|it| out.narrate(&format!("Removed {}", tilde(&it.path))));
+            wait::show(out, &ran.message);
+        });
+        Ok(wait::exit_code(&ran.message))
+    }
+}
