@@ -15,6 +15,9 @@ const added = () => JSON.parse(localStorage.getItem(ADDED) ?? "[]");
 const known = new Set(added());
 
 export function districts() {
+  // A seat's directory stands for its repository only until git has named that.
+  const kept = added();
+  for (const { workingDirectory } of present()) if (!kept.includes(workingDirectory)) known.delete(workingDirectory);
   for (const member of present()) known.add(member.district);
   return [...known].sort();
 }

@@ -118,7 +118,7 @@ export function take(snapshot) {
     return {
       ...persona,
       name,
-      district: persona.git?.repository ?? persona.workingDirectory,
+      district: persona.git?.repository ?? persona.workingDirectory.split("/.clankie/worktrees/")[0],
       seat,
       parent: sitters.get(seat?.parentSeatId ?? ""),
       status: seat?.status ?? status,

@@ -28,7 +28,7 @@ pub enum Action {
     /// Opens the form that asks where.
     ResumeElsewhere,
     /// In place of a persona that lost its seat.
-    Hire(HireRequest),
+    Hire(Box<HireRequest>),
     ResumeAll(ResumeRequest),
     /// A seat, or a message.
     Retry(String),
@@ -283,7 +283,7 @@ impl Menu {
             ),
             item(
                 "Hire afresh, and lose that conversation",
-                Action::Hire(request),
+                Action::Hire(Box::new(request)),
             ),
         ];
         let body = "A new hire under this name replaces its conversation. Resume brings it back.";

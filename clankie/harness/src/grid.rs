@@ -224,8 +224,20 @@ impl<'a> Frame<'a> {
 
     pub fn draft(&self) -> Draft {
         let text = |row: &Row| row.text.chars().skip(GUTTER).collect();
+        let mut rows: Vec<String> = self.inside.iter().map(text).collect();
+        // A slash command, which has a colour of its own, is followed by a grey hint at its arguments.
+        if rows[0].starts_with('/') {
+            let is_hint = |pair: &[Cell]| {
+                pair[0].symbol == ' ' && pair[1].symbol != ' ' && (pair[1].dim || pair[1].coloured)
+            };
+            if let Some(end) = self.line().windows(2).position(is_hint) {
+                rows[0] = String::from_iter(rows[0].chars().take(end))
+                    .trim_end()
+                    .to_owned();
+            }
+        }
         Draft {
-            rows: self.inside.iter().map(text).collect(),
+            rows,
             shell: self.is_shell(),
         }
     }

@@ -18,7 +18,7 @@ pub enum Command {
     Settle(Reply<()>),
     Hook(Hook),
     Channel(ChannelPoll),
-    Link(LinkPoll),
+    Link(Box<LinkPoll>),
     Keys(KeysRequest, Reply<()>),
     /// A slash command, with its slash.
     Slash(String, Reply<()>),

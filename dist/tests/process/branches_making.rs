@@ -64,7 +64,7 @@ fn a_worktree_gets_its_ignored_files_and_then_its_set_up_before_the_brief() {
         "owner_only"
     );
     owner.write(owner.settings(), settings + "[workers]\nmay = ['setup']\n");
-    let cy = as_agent(&owner, "ada", "hire cy --worktree c");
+    let cy = as_agent(&owner, "ada", "hire cy --worktree c 2>/dev/null");
     let tree = owner.project().join(".clankie/worktrees/c");
     assert_eq!(cy["seat"]["workingDirectory"], json!(tree), "{cy}");
     assert_eq!(read_to_string(tree.join("ready.log")).unwrap(), "KEY=1");

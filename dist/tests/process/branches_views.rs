@@ -41,9 +41,9 @@ fn the_console_hires_reviews_comments_and_merges() {
     let owner = owner_with_a_profile();
     let console = owner.terminal(&["clankie"]);
     console.wait_for("Press h to hire");
-    console.type_text("hada\r\r\r\r\rfix\r\r");
-    console.wait_for("work");
-    console.type_text(" \r\r");
+    console.type_text("hada\r\r\r\t\tfix\t\t");
+    console.wait_for(" work ");
+    console.type_text(" \r");
     console.wait_for("preparing");
     owner.write("go", "");
     console.wait_for("from main");
@@ -55,9 +55,9 @@ fn the_console_hires_reviews_comments_and_merges() {
     console.keys(&["End", "Up", "Enter"]);
     console.type_text("Spell it out\r");
     owner.wait_for_prompt(COMMENT);
-    owner.write("src/shot.log", "");
+    owner.write("src/shot.log", "a picture");
     console.type_text("See this\x14shot.log\r");
-    console.wait_for("1 file");
+    console.wait_for("1 attached");
     console.keys(&["Enter"]);
     owner.wait_for_prompt("See this\n\nAttached: ");
     owner.json(&["wait", "ada"]);
@@ -78,7 +78,7 @@ fn the_page_hires_reviews_comments_and_merges(engine: Engine) {
     std::fs::remove_file(owner.home().join("go")).unwrap();
     let page = owner.commons_in(engine);
     page.click("#hire");
-    page.wait_for("option[value=work]");
+    page.until("document.querySelector('option[value=work]') !== null");
     assert_eq!(
         page.run("return document.querySelector('[name=district]').value"),
         owner.project().to_str().unwrap()
@@ -117,7 +117,13 @@ fn the_page_hires_reviews_comments_and_merges(engine: Engine) {
     owner.wait_for_prompt("See this\n\nAttached: ");
     let told = owner.prompts().pop().unwrap();
     assert_eq!(
-        std::fs::read(told.split_once("Attached: ").unwrap().1.trim()).unwrap(),
+        std::fs::read(
+            told.split_once("Attached: ")
+                .unwrap()
+                .1
+                .trim_matches(['`', ' ', '\n'])
+        )
+        .unwrap(),
         [137, 80, 0]
     );
     owner.json(&["wait", "ada"]);

@@ -85,7 +85,7 @@ fn defaults_and_profiles_take_effect_at_once_and_a_worker_inherits_its_own() {
     let settings = "[hire.claude]\nmodel = 'opus'\nargs = ['--verbose']\n[profiles.cheap]\nmodel = 'haiku'\n[profiles.work]\n";
     owner.write(owner.settings(), settings);
     let started_with = |name: &str, hired: Value, words: &str| {
-        assert_eq!(hired["outcome"], "hired", "{hired}");
+        assert_eq!(hired["outcome"], "spawned", "{hired}");
         owner.ask(name, "hello");
         let line = last_command_line(&owner);
         assert!(line.contains(words), "{line}");

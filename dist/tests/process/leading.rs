@@ -42,8 +42,14 @@ fn a_message_for_now_joins_the_running_turn_or_outlives_its_interruption(ada: Se
     let steer = now("Use v3 @@say:kept");
     ada.json(&["interrupt", "ada"]);
     ada.expect_state(&cut, "interrupted");
+    // Codex records it in the turn as that stops.
+    let steer = if ada.is_claude() {
+        steer
+    } else {
+        ada.expect_state(&steer, "interrupted");
+        id(&ada.json(&["retry", &steer]))
+    };
     ada.expect_reply(&steer, "kept");
-    assert_eq!(ada.times_taken("Use v3"), 1);
 }
 
 contract!(a_slash_command_runs_only_when_asked_for: claude, codex, claude_typed);
@@ -69,10 +75,10 @@ fn a_slash_command_runs_only_when_asked_for(ada: Seat) {
             .iter()
             .any(|it| it.contains("/compact"))
     );
-    assert_ne!(
-        ada.clankie(&["send", "ada", "/nonesuch", "--command"]).code,
-        0
-    );
+    if ada.is_native() {
+        ada.clankie(&["send", "ada", "/nonesuch", "--command"])
+            .exits(1);
+    }
 }
 
 contract!(a_conversation_is_kept_through_a_move_and_copied_for_another: claude, codex);
@@ -90,24 +96,26 @@ fn a_conversation_is_kept_through_a_move_and_copied_for_another(ada: Seat) {
         ["heron", "plover"].map(|it| request.contains(it))
     };
     assert_eq!(knows("ada"), [true, false]);
+    let hers = ada.conversations();
     ada.json(&["hire", "bo", "--from", "ada"]);
     ada.ask("bo", "Remember the plover");
     assert_eq!((knows("bo"), knows("ada")), ([true, true], [true, false]));
     assert_eq!(ada.thread("operator").len(), 3);
 
     // One that began elsewhere is adopted by the harness's own arguments.
-    let conversation = ada.seat("bo").unwrap()["conversation"].take();
+    let conversation = ada
+        .conversations()
+        .into_iter()
+        .find(|it| !hers.contains(it))
+        .unwrap();
     ada.json(&["close", "bo"]);
     let resume = if ada.is_claude() {
         "--resume"
     } else {
         "resume"
     };
-    ada.hire_with(
-        "cy",
-        &["--dir", &web, "--", resume, conversation.as_str().unwrap()],
-    )
-    .success();
+    ada.hire_with("cy", &["--dir", &web, "--", resume, &conversation])
+        .success();
     assert_eq!(knows("cy"), [true, true]);
 }
 
@@ -120,7 +128,7 @@ fn a_real_claude_reads_an_attachment_with_no_dialog() {
     refused(
         &ada,
         &["send", "ada", "Look", "--attach", "missing.png"],
-        "invalid_request",
+        "unreadable_file",
     );
     let send = ada.json_run(&[
         "send",

@@ -19,6 +19,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Padding, Paragraph};
 
 use super::app::{App, Focus, Notice};
+use super::form::Field;
 use super::roster::{self, Row};
 use super::wrap;
 
@@ -209,6 +210,9 @@ fn footer(app: &App, chosen: Option<Row>, columns: usize) -> Vec<Line<'static>> 
         }
         Focus::Asking(asking) => choosing(&asking.pointer),
         Focus::Menu(menu) => choosing(&menu.pointer),
+        Focus::Form(form) if form.field() == Field::File => {
+            vec![("enter", "attach it"), ("tab", "complete"), ("esc", "back")]
+        }
         Focus::Form(form) if !form.is_hire() => vec![
             ("enter", "go on"),
             ("↑↓", "districts"),

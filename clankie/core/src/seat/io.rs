@@ -8,7 +8,7 @@ use crate::model::{
 
 #[derive(Clone, Debug)]
 pub enum Input {
-    Look(Look),
+    Look(Box<Look>),
     /// With the cursor after it, if it came from the feed.
     Heard(Event, Option<Cursor>),
     /// The feed has grown, perhaps by nothing but part of a turn.

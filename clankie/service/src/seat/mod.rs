@@ -209,7 +209,7 @@ impl Actor {
             Command::Settle(reply) => waiting.settles.push(reply),
             Command::Hook(hook) => self.hear(hook),
             Command::Channel(poll) => self.lanes.channel.admit(poll),
-            Command::Link(poll) => self.lanes.native.admit(poll),
+            Command::Link(poll) => self.lanes.native.admit(*poll),
             Command::Request(poll) => self.dialogs.admit(poll),
             Command::Keys(request, reply) => drop(reply.send(self.press(request).await)),
             Command::Slash(text, reply) => self.run_command(text, reply).await,

@@ -159,7 +159,7 @@ impl Actor {
         self.unreachable.reset();
         let look = self.describe(sight, &choice)?;
         let activity = look.activity;
-        let Outcome { call, pace, status } = self.step(Input::Look(look))?;
+        let Outcome { call, pace, status } = self.step(Input::Look(Box::new(look)))?;
         let status = status.unwrap_or(Status::Unknown);
         self.show_work(sight, status)?;
         if arriving {

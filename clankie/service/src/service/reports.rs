@@ -50,11 +50,11 @@ impl Service {
         };
         let name = tokio::time::timeout(SEATING_TIMEOUT, found).await;
         let poll = |reply| {
-            Command::Link(LinkPoll {
+            Command::Link(Box::new(LinkPoll {
                 report,
                 peer,
                 reply,
-            })
+            }))
         };
         self.ask(&name.map_err(|_| not_a_seat())?, poll).await
     }

@@ -123,7 +123,7 @@ impl Run {
             .in_state(MessageState::Queued)
             .next()
             .map(|(id, _)| id.clone());
-        let mut call = self.step(Input::Look(self.world.look(due)))?;
+        let mut call = self.step(Input::Look(Box::new(self.world.look(due))))?;
         while let Some(asked) = call {
             self.fuel = self.fuel.checked_sub(1)?;
             let answer = self.world.answer(asked);

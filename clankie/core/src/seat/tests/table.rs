@@ -48,7 +48,12 @@ fn fate(effects: &[Effect]) -> Option<String> {
 
 /// All effects of taking the same look once a second for a minute.
 fn watch(machine: &mut Machine, look: &Look) -> Vec<Effect> {
-    let step = |second: i64| machine.step(at(SENT + second * 1000), Input::Look(look.clone()));
+    let step = |second: i64| {
+        machine.step(
+            at(SENT + second * 1000),
+            Input::Look(Box::new(look.clone())),
+        )
+    };
     (0..60).flat_map(step).collect()
 }
 
@@ -204,7 +209,7 @@ fn a_told_ending_counts_for_its_own_turn_and_gives_way_to_a_record() {
         };
         let inputs = [
             Input::Told(told),
-            Input::Look(look.clone()),
+            Input::Look(Box::new(look.clone())),
             Input::Heard(ended.clone(), None),
         ];
         let effects: Vec<_> = inputs
@@ -375,7 +380,7 @@ fn only_a_named_running_turn_on_a_native_lane_is_steered() {
             steer: Some(other.clone()),
             ..idle()
         };
-        let effects = machine(place, lane).step(at(SENT + 1), Input::Look(look.clone()));
+        let effects = machine(place, lane).step(at(SENT + 1), Input::Look(Box::new(look.clone())));
         assert_eq!(
             effects.contains(&Effect::Call(Call::Steer(other.clone()))),
             steers,
