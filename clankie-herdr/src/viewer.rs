@@ -7,7 +7,7 @@ use std::process::{Command, ExitCode, Stdio};
 use clankie_client::Client;
 use clankie_core::Build;
 use clankie_core::failure::{Attempt, Failure, Reason, Result};
-use clankie_core::model::{Binding, Snapshot, Source};
+use clankie_core::model::{Binding, Snapshot, Source, is_word, split_host};
 use clankie_local::herdr::{binding, bundled};
 use clankie_local::output::Output;
 use clankie_local::paths::same_file;
@@ -17,7 +17,7 @@ A window on Clankie's fleet
 
 Usage:
   clankie-herdr            open the window; ctrl+b q leaves it, and the agents keep working
-  clankie-herdr SEAT       open it on that seat
+  clankie-herdr SEAT       open it on that seat; NAME@HOST does so over ssh
   clankie-herdr ARGS...    run the fleet's own herdr, such as `agent list` or `server stop`";
 
 /// Runs the `clankie-herdr` program.
@@ -49,6 +49,11 @@ pub fn main(build: Build) -> ExitCode {
 async fn command(arguments: &[OsString]) -> Result<Command> {
     let client = Client::from_environment()?;
     let snapshot = client.fleet().await.ok();
+    if let [word] = arguments
+        && let Some(address) = word.to_str().filter(|it| it.contains('@'))
+    {
+        return over_ssh(&client, address).await;
+    }
     let mut fleet = match &snapshot {
         Some(snapshot) => snapshot.herdr.clone(),
         // The session around this terminal is the fleet only if a service says so.
@@ -105,6 +110,29 @@ async fn command(arguments: &[OsString]) -> Result<Command> {
         None => {}
     }
     Ok(command)
+}
+
+/// The host's own viewer, on one of its seats.
+async fn over_ssh(client: &Client, address: &str) -> Result<Command> {
+    client.ensure().await?;
+    let name = client.peek(address, None).await?.name;
+    let hosts = client.hosts().await?.hosts;
+    let there = split_host(name.as_str())
+        .filter(|it| is_word(it.0))
+        .and_then(|(seat, host)| {
+            let host = hosts.iter().find(|it| it.name == host)?;
+            Some((&host.target, format!("{} {seat}", host.viewer.as_ref()?)))
+        });
+    let (target, line) = there.ok_or_else(|| {
+        Failure::new(
+            Reason::HostLacks,
+            format!("{name}'s host has no clankie-herdr that can be run"),
+            "put it on the PATH there, beside `clankie`",
+        )
+    })?;
+    let mut ssh = Command::new("ssh");
+    ssh.args(["-t", "-oRemoteCommand=none", "--", target, &line]);
+    Ok(ssh)
 }
 
 /// The pane of the seat that a lone word names, or None if the word is herdr's.

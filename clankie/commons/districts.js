@@ -43,7 +43,13 @@ export function addDistrict() {
   const input = pathInput();
   openForm({
     title: "Add a district",
-    body: [field("Directory", input, "A full path, or one that starts with ~. It must exist.")],
+    body: [
+      field(
+        "Directory",
+        input,
+        "A full path, or one that starts with ~, after HOST: for another machine. It must exist.",
+      ),
+    ],
     action: "Add",
     async submit() {
       const { workingDirectory } = await call("GET", `/v1/directory?path=${encodeURIComponent(input.value)}`);

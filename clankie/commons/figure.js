@@ -1,7 +1,7 @@
 // A seat in the room: its robot, its name, and what it says.
 
 import { byId, h, ifChanged, set, setText } from "./dom.js";
-import { branch, choose, fleet, hasFailed, need, onChange, step } from "./fleet.js";
+import { branch, choose, fleet, hasFailed, need, onChange, place, step } from "./fleet.js";
 import { portray } from "./robot.js";
 import { age, folderName, printable } from "./text.js";
 
@@ -77,8 +77,9 @@ export function createFigure(name) {
 /** @param {string} name @returns {HTMLElement | null} */
 export const figureOf = (name) => document.querySelector(`.figure[data-name="${CSS.escape(name)}"]`);
 
-/** Scrolls to a figure, once a snapshot has it in this directory. @param {string} name @param {string} directory */
-export function reveal(name, directory) {
+/** Scrolls to a figure, once a snapshot has it in its new place. @param {{name: string, host?: string, workingDirectory: string}} seat */
+export function reveal(seat) {
+  const [name, directory] = [seat.name, place(seat)];
   const waiting = new AbortController();
   function look() {
     if (fleet.members.get(name)?.workingDirectory !== directory) return;

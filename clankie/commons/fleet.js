@@ -35,6 +35,8 @@
  * @property {string} personaId
  * @property {string} harness
  * @property {string} workingDirectory
+ * @property {string} [host] The other machine that it is on.
+ * @property {string} [awaySince] When that was last reached, while it is away.
  * @property {{repository: string, branch: string, added: number, removed: number, dirty: boolean}} [git]
  * @property {"seated" | "seating" | "away" | "lost" | "closed"} standing
  * @property {number} queued
@@ -101,6 +103,12 @@ export function takeClosed(personas) {
   if (latest) take(latest);
 }
 
+/**
+ * A directory, after `HOST:` if it is on another machine. The service reads it so too.
+ * @param {{host?: string, workingDirectory: string}} whose
+ */
+export const place = ({ host, workingDirectory }, path = workingDirectory) => (host ? `${host}:${path}` : path);
+
 /** @param {Snapshot} snapshot */
 export function take(snapshot) {
   const live = new Set(snapshot.personas.map((it) => it.personaId));
@@ -118,7 +126,8 @@ export function take(snapshot) {
     return {
       ...persona,
       name,
-      district: persona.git?.repository ?? persona.workingDirectory.split("/.clankie/worktrees/")[0],
+      workingDirectory: place(persona),
+      district: place(persona, persona.git?.repository ?? persona.workingDirectory.split("/.clankie/worktrees/")[0]),
       seat,
       parent: sitters.get(seat?.parentSeatId ?? ""),
       status: seat?.status ?? status,
@@ -134,7 +143,7 @@ export function take(snapshot) {
 
 /** Those who have a figure in the room. One who lost a seat stays, so that the loss shows. */
 export function present() {
-  return [...fleet.members.values()].filter((it) => it.standing !== "closed" && it.standing !== "away");
+  return [...fleet.members.values()].filter((it) => it.standing !== "closed" && (it.standing !== "away" || it.host));
 }
 
 /** What a member needs the owner for. @param {Member} member */
@@ -164,7 +173,8 @@ export const urgency = ({ attention }) => (attention ? KINDS.indexOf(attention.k
 export const hasFailed = (member) => member.attention !== undefined && urgency(member) >= KINDS.indexOf("limit");
 
 /** What it is doing for its task just now. @param {Member} member */
-export function step({ seat }) {
+export function step({ seat, awaySince }) {
+  if (awaySince) return `Its host has been away since ${new Date(awaySince).toLocaleString()}`;
   const { retrying, tool, watching, background } = seat?.activity ?? {};
   if (retrying) return `Retrying: ${retrying}`;
   return tool ?? (watching ? `Watching ${watching.join(", ")}` : background ? "Background work" : "");

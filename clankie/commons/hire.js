@@ -93,7 +93,7 @@ export function hire(directory = districts()[0] ?? "") {
       const { seat, notes = [] } = await hiring;
       sessionStorage.removeItem(BRIEF);
       announce([`Hired ${seat.name}`, ...notes].join(". "));
-      reveal(seat.name, seat.workingDirectory);
+      reveal(seat);
     },
   });
   refusal.attempt(async () => {

@@ -16,6 +16,8 @@ export function move(name, directory) {
   const route = seatRoute(name, "/move");
   const others = districts().filter((it) => it !== member.workingDirectory);
   const district = districtPicker("", others, directory ?? others[0] ?? "");
+  /** A bare path would be one on its own machine. */
+  const chosen = () => district.select.value.replace(/^\//, "local:/");
   const memory = h(
     "select",
     { name: "memory" },
@@ -39,7 +41,7 @@ export function move(name, directory) {
     follow,
     async submit(key) {
       const request = {
-        workingDirectory: district.value(),
+        workingDirectory: chosen() || district.value(),
         elsewhere: true,
         confirmed: true,
         keepConversation: memory.value === "keep",
@@ -48,19 +50,19 @@ export function move(name, directory) {
       };
       const { seat } = await call("POST", route, request);
       announce(`Moved ${name} to ${tilde(seat.workingDirectory)}`);
-      reveal(name, seat.workingDirectory);
+      reveal(seat);
     },
   });
 
   /** An unconfirmed move is only checked, so a refusal shows before the owner is asked to agree. */
   async function check() {
-    const workingDirectory = district.select.value;
+    const workingDirectory = chosen();
     refusal.clear();
     go.disabled = false;
     if (!workingDirectory) return;
     const failure = await call("POST", route, { workingDirectory, elsewhere: true }).catch((it) => it);
     const refused = failure instanceof Failure && failure.reason !== "confirmation_required";
-    if (refused && district.select.value === workingDirectory) {
+    if (refused && chosen() === workingDirectory) {
       refusal.show(failure);
       go.disabled = failure.reason !== "service_unreachable";
     }

@@ -11,7 +11,7 @@ import { printable, tilde } from "./text.js";
 /** @param {string} name @param {boolean} carryOn @param {string} [workingDirectory] */
 async function seat(name, carryOn, workingDirectory) {
   const { seat } = await call("POST", seatRoute(name, "/resume"), { workingDirectory, continue: carryOn });
-  reveal(name, seat.workingDirectory);
+  reveal(seat);
 }
 
 /** @param {string} name */

@@ -19,6 +19,7 @@ const ONLY_ONCE: &[&str] = &[
     "night",
     "branches",
     "leading",
+    "hosts",
     "delivery::answering",
     "console_asking",
     "delivery::harmless",

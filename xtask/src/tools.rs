@@ -4,9 +4,10 @@ use std::process::Command;
 
 use anyhow::{Result, bail, ensure};
 use scripted::install::find;
+use scripted::machine::SSHD;
 
 /// Each program, and its package in Debian.
-const NEEDED: [(&str, &str); 12] = [
+const NEEDED: &[(&str, &str)] = &[
     ("tmux", "tmux"),
     ("zsh", "zsh"),
     ("fish", "fish"),
@@ -15,6 +16,7 @@ const NEEDED: [(&str, &str); 12] = [
     ("firefox-esr", "firefox-esr"),
     ("git", "git"),
     ("ssh-keygen", "openssh-client"),
+    (SSHD, "openssh-server"),
     ("curl", "curl"),
     ("vim", "vim"),
     ("less", "less"),
@@ -24,7 +26,8 @@ const NEEDED: [(&str, &str); 12] = [
 /// Installs those that are missing, where the system has `apt-get`.
 pub fn provide() -> Result<()> {
     let (programs, packages): (Vec<_>, Vec<_>) = NEEDED
-        .into_iter()
+        .iter()
+        .copied()
         .filter(|(program, _)| find(program).is_none())
         .unzip();
     if programs.is_empty() {
@@ -35,6 +38,14 @@ pub fn provide() -> Result<()> {
     }
     eprintln!("Installing what the tests need: {}", packages.join(", "));
     let is_root = Command::new("id").arg("-u").output()?.stdout == b"0\n";
+    if programs.contains(&SSHD) {
+        // With this file there, Debian starts no server. The tests run their own.
+        let marker = "mkdir -p /etc/ssh && touch /etc/ssh/sshd_not_to_be_run";
+        let marked = Command::new(if is_root { "env" } else { "sudo" })
+            .args(["sh", "-c", marker])
+            .status()?;
+        ensure!(marked.success(), "`{marker}` failed");
+    }
     let install = [&["install", "-y", "--no-install-recommends"], &packages[..]].concat();
     for arguments in [vec!["update"], install] {
         let mut apt = Command::new(if is_root { "env" } else { "sudo" });

@@ -103,6 +103,22 @@ impl Client {
         self.delete(&with_query(&seat_route(seat, ""), query)).await
     }
 
+    pub async fn hosts(&self) -> Result<HostList> {
+        self.get("/v1/hosts").await
+    }
+
+    pub async fn add_host(&self, request: &HostRequest) -> Result<HostAdded> {
+        self.post("/v1/hosts", request).await
+    }
+
+    pub async fn remove_host(&self, name: &str) -> Result<Done> {
+        self.delete(&format!(
+            "/v1/hosts/{}",
+            utf8_percent_encode(name, NON_ALPHANUMERIC)
+        ))
+        .await
+    }
+
     pub async fn hire_choices(&self) -> Result<HireChoices> {
         self.get("/v1/hiring").await
     }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clankie_client::fresh_key;
+use clankie_core::model::split_place;
 use clankie_core::model::{HireRequest, MoveRequest, Name};
 use clankie_local::paths::expand_home;
 use crossterm::event::{KeyCode, KeyEvent};
@@ -121,6 +122,19 @@ impl Form {
         absolute(self.text(field))
     }
 
+    /// Its directory. One on another machine is left for that one to read.
+    fn place(&self) -> PathBuf {
+        let typed = self.text(Field::Directory);
+        let name = match &self.purpose {
+            Purpose::Move(name) | Purpose::Resume(name) | Purpose::Attach(name) => name.as_str(),
+            Purpose::Hire => self.text(Field::Name),
+        };
+        match split_place(typed.as_ref()).0.is_some() || name.contains('@') {
+            true => typed.into(),
+            false => absolute(typed),
+        }
+    }
+
     pub fn is_hire(&self) -> bool {
         self.purpose == Purpose::Hire
     }
@@ -228,7 +242,7 @@ impl Form {
         HireRequest {
             name: word(Field::Name).unwrap_or_default(),
             harness: word(Field::Harness),
-            working_directory: absolute(self.text(Field::Directory)),
+            working_directory: self.place(),
             brief: word(Field::Brief).map(|_| self.text(Field::Brief).to_owned()),
             model: word(Field::Model),
             worktree: word(Field::Worktree),
@@ -245,7 +259,7 @@ impl Form {
     /// Unconfirmed, so the service only checks it.
     pub fn move_request(&self) -> MoveRequest {
         MoveRequest {
-            working_directory: absolute(self.text(Field::Directory)),
+            working_directory: self.place(),
             elsewhere: true,
             environment: clankie_local::environment::own(),
             key: Some(fresh_key()),

@@ -201,6 +201,13 @@ impl App {
             (Char('m'), Some(row)) => {
                 let mut districts = roster::districts(&fleet);
                 districts.retain(|district| *district != row.directory());
+                // A bare path would be one on its own host.
+                for district in districts
+                    .iter_mut()
+                    .filter(|it| row.persona.host.is_some() && it.starts_with(['/', '~']))
+                {
+                    district.insert_str(0, "local:");
+                }
                 self.focus = Focus::Form(Form::directory(
                     Purpose::Move(row.name().clone()),
                     districts,

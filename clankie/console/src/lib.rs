@@ -188,7 +188,7 @@ impl Console {
         let mut viewer =
             tokio::process::Command::new(clankie_local::paths::sibling("clankie-herdr")?);
         // In a pane of the fleet, the window is already around us.
-        if self.own_pane().is_some() {
+        if self.own_pane().is_some() && !pane.as_str().contains('@') {
             viewer.args(["agent", "focus"]).stdout(Stdio::null());
         }
         let started = viewer.arg(pane.as_str()).stderr(Stdio::piped()).spawn();

@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use clankie_core::model::{Name, Need, Persona, Seat, Snapshot, Standing, Status};
+use clankie_core::model::{Name, Need, Persona, Seat, Snapshot, Standing, Status, join_place};
 use clankie_local::paths::tilde;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Group<'a> {
     NeedsOwner,
-    District(&'a Path),
+    /// With its host.
+    District(Option<&'a str>, &'a Path),
     Closed,
 }
 
@@ -33,7 +34,7 @@ impl<'a> Row<'a> {
         match self.persona.standing {
             _ if self.needs_owner() => Group::NeedsOwner,
             Standing::Closed => Group::Closed,
-            _ => Group::District(self.persona.district()),
+            _ => Group::District(self.persona.host.as_deref(), self.persona.district()),
         }
     }
 
@@ -55,11 +56,14 @@ impl<'a> Row<'a> {
     }
 
     pub fn district(&self) -> String {
-        tilde(self.persona.district())
+        place(self.persona.host.as_deref(), self.persona.district())
     }
 
     pub fn directory(&self) -> String {
-        tilde(&self.persona.working_directory)
+        place(
+            self.persona.host.as_deref(),
+            &self.persona.working_directory,
+        )
     }
 
     /// Whether each word of `filter` is in its name, district, status or harness.
@@ -106,7 +110,18 @@ pub fn find<'a>(fleet: &'a Snapshot, name: &Name) -> Option<Row<'a>> {
 
 /// The districts in use, as the owner would type them.
 pub fn districts(fleet: &Snapshot) -> Vec<String> {
-    let places = fleet.personas.iter().map(|it| tilde(it.district()));
+    let places = fleet
+        .personas
+        .iter()
+        .map(|it| place(it.host.as_deref(), it.district()));
     let places: std::collections::BTreeSet<_> = places.collect();
     places.into_iter().collect()
+}
+
+/// A directory as the owner would type it.
+pub fn place(host: Option<&str>, path: &Path) -> String {
+    host.map_or_else(
+        || tilde(path),
+        |_| join_place(host, path).display().to_string(),
+    )
 }

@@ -19,6 +19,7 @@
 //! | `close-stored` | the intent to close (or move) a seat was stored |
 //! | `close-done` | its pane was closed |
 //! | `move-closed` | a move gave up the old seat |
+//! | `relay-stored`, `relayed` | the intent to give a host a message was stored, and the host answered |
 //! | `update-unpacked`, `update-placed`, `update-switched` | those steps of `clankie update` |
 //!
 //! With `CLANKIE_CRASH_HOW=panic` its task panics there instead, and with `pause` it stalls.

@@ -12,4 +12,5 @@ pub mod platform;
 pub mod presence;
 pub mod settings;
 pub mod spool;
+pub mod ssh;
 pub mod worker;

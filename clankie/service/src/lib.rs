@@ -1,10 +1,11 @@
-//! Clankie's service. Each layer knows only those after it: `http`, `service`, `seat`, `roster`,
-//! `store`.
+//! Clankie's service. Each layer knows only those after it: `http`, `service`, `seat`, `hosts`,
+//! `roster`, `store`.
 //!
 //! It runs on one thread, so whatever happens between two `await`s happens at once.
 
 mod bundled;
 mod git;
+mod hosts;
 mod http;
 mod mailbox;
 mod markdown;

@@ -22,7 +22,9 @@ impl Args {
         if let Some(seat) = &self.seat {
             let (name, fleet) = (client.peek(seat, None).await?.name, client.fleet().await?);
             // In a pane of the fleet, the window is already around us.
-            if OwnPane::claim(client.caller.as_ref(), &fleet.herdr).is_some() {
+            if name.host().is_none()
+                && OwnPane::claim(client.caller.as_ref(), &fleet.herdr).is_some()
+            {
                 viewer.args(["agent", "focus"]);
             }
             viewer.args(

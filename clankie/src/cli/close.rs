@@ -1,5 +1,5 @@
 use clankie_core::failure::Result;
-use clankie_core::model::{CAPTAIN, CloseQuery, Closed};
+use clankie_core::model::{CloseQuery, Closed};
 use clankie_local::paths::tilde;
 use serde_json::json;
 
@@ -33,7 +33,7 @@ pub async fn everyone(context: &Context) -> Result<Vec<String>> {
     );
     let names = seats.into_iter().map(|it| it.name);
     Ok(names
-        .filter(|it| Some(it) != own.as_ref() && it.as_str() != CAPTAIN)
+        .filter(|it| Some(it) != own.as_ref() && !it.is_captain())
         .map(|it| it.0)
         .collect())
 }
@@ -66,7 +66,9 @@ impl Args {
             self.seats
         } {
             let closed = client.close(&seat, &query).await;
-            results.push(closed.as_ref().map_or_else(|it| json!(it), |it| json!(it)));
+            let mut result = closed.as_ref().map_or_else(|it| json!(it), |it| json!(it));
+            result["name"] = json!(seat);
+            results.push(result);
             match closed {
                 Ok(closed) => tell(&seat, &closed),
                 Err(failure) => {

@@ -26,6 +26,7 @@ impl Args {
             .await?
             .digest(&DigestQuery { since: self.since })
             .await?;
+        super::host::note_missing(context.out, &digest.missing);
         Ok(context.out.result(&digest, || show(context.out, &digest)))
     }
 }
@@ -46,6 +47,7 @@ fn show(
         since,
         seats,
         usage,
+        ..
     }: &Digest,
 ) {
     let used = tokens(usage.input_tokens + usage.cached_tokens + usage.output_tokens);

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use clankie_client::fresh_key;
 use clankie_core::failure::Result;
 use clankie_core::model::{
-    Control, HireRequest, LaneKind, Live, Need, Seated, Status, TerminalReason,
+    Control, HERE, HireRequest, LaneKind, Live, Need, Seated, Status, TerminalReason,
 };
 use clankie_core::text::printable;
 use clankie_local::paths::tilde;
@@ -18,7 +18,7 @@ use super::{Context, Exit, input, wait};
   clankie hire bo --harness codex --worktree fix-login
   clankie hire cy --model opus -- --permission-mode plan")]
 pub struct Args {
-    /// Up to 32 of a-z, 0-9, _ and -, starting with a letter
+    /// Up to 32 of a-z, 0-9, _ and -, starting with a letter; NAME@HOST for another machine
     name: String,
     /// Its first message; - reads stdin
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = input::not_a_flag)]
@@ -42,6 +42,9 @@ pub struct How {
     /// Where it works [default: here, or with --from, where that one does]
     #[arg(long)]
     dir: Option<PathBuf>,
+    /// The machine that it works on, where --dir is by default your home
+    #[arg(long)]
+    host: Option<String>,
     /// The model that the harness should use
     #[arg(long)]
     model: Option<String>,
@@ -78,16 +81,21 @@ pub fn harness_help() -> String {
 }
 
 impl How {
-    /// With no name and no brief.
-    pub fn request(self) -> Result<HireRequest> {
-        let directory = self.dir.or(self.from.is_none().then(|| ".".into()));
+    /// With no brief.
+    pub fn request(self, name: String) -> Result<HireRequest> {
+        let usual = input::host_of(&name).or(self.from.as_deref().and_then(input::host_of));
+        let is_here = self.host.as_deref().or(usual).is_none_or(|it| it == HERE);
+        let directory = self.dir.or(self
+            .from
+            .is_none()
+            .then(|| if is_here { "." } else { "~" }.into()));
         Ok(HireRequest {
             harness: self.harness,
             working_directory: directory
-                .as_deref()
-                .map(input::directory)
+                .map(|it| input::place(&it, self.host.as_deref(), usual))
                 .transpose()?
                 .unwrap_or_default(),
+            name,
             model: self.model,
             profile: self.profile,
             env: self.env.into_iter().collect(),
@@ -132,9 +140,8 @@ impl Args {
             .map(input::text)
             .or(self.brief_file.as_deref().map(input::file));
         let request = HireRequest {
-            name: self.name,
             brief: brief.transpose()?,
-            ..self.how.request()?
+            ..self.how.request(self.name)?
         };
         let hiring = context.service().await?.hire(&request);
         let seated = watching(

@@ -13,6 +13,7 @@ mod events;
 mod forget;
 mod herdr;
 mod hire;
+mod host;
 mod input;
 mod keys;
 mod logs;
@@ -58,7 +59,7 @@ pub(crate) use hire::harness_help;
 const AFTER_HELP: &str = "\
 With no command, it opens the console.
 
-A SEAT is a name, a seat id or a pane id. A time is seconds, or 90s, 5m, 2h.
+A SEAT is a name, a seat id or a pane id, with @HOST for another machine. A time is seconds, or 90s, 5m, 2h.
 
 Exit codes: 0 done, 1 failed, 2 usage, 3 a seat needs you, 4 timed out.
 
@@ -122,6 +123,7 @@ enum Command {
     Down,
     Doctor(doctor::Args),
     Logs(logs::Args),
+    Host(host::Args),
     Herdr(herdr::Args),
     Update(update::Args),
     Install(update::Install),
@@ -280,6 +282,7 @@ async fn run(command: Option<Command>, context: &Context) -> Result<Exit> {
         Command::Down => service::down(context).await,
         Command::Doctor(args) => args.run(context).await,
         Command::Logs(args) => args.run(context).await,
+        Command::Host(args) => args.run(context).await,
         Command::Herdr(args) => args.run(context).await,
         Command::Update(args) => args.run(context).await,
         Command::Install(args) => args.run(context).await,

@@ -11,6 +11,9 @@ use super::{Context, Exit, hire, input};
 pub struct Args {
     seat: String,
     dir: PathBuf,
+    /// Move it to this machine, or to `local`; by default it stays on its own
+    #[arg(long)]
+    host: Option<String>,
     /// Do not ask first
     #[arg(long, short)]
     yes: bool,
@@ -26,7 +29,11 @@ impl Args {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let client = context.service().await?;
         let mut request = MoveRequest {
-            working_directory: input::directory(&self.dir)?,
+            working_directory: input::place(
+                &self.dir,
+                self.host.as_deref(),
+                input::host_of(&self.seat),
+            )?,
             confirmed: self.yes,
             recap: self.recap,
             elsewhere: false,

@@ -26,7 +26,11 @@ impl Args {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let (client, out) = (context.service().await?, context.out);
         let request = ResumeRequest {
-            working_directory: self.dir.as_deref().map(input::directory).transpose()?,
+            working_directory: self
+                .dir
+                .as_deref()
+                .map(|it| input::place(it, None, self.name.as_deref().and_then(input::host_of)))
+                .transpose()?,
             environment: clankie_local::environment::own(),
             carry_on: self.carry_on || input::can_ask(out) && self.offer(client).await?,
         };

@@ -1,6 +1,8 @@
+use std::collections::HashMap;
+
 use clankie_core::failure::{Attempt, Result};
 use clankie_core::model::{Doing, GitState, Name, Need, Persona, Seat, Snapshot, Standing, Status};
-use clankie_local::clock::age;
+use clankie_local::clock::{age, local};
 use clankie_local::paths::tilde;
 use serde::Serialize;
 
@@ -59,13 +61,15 @@ impl Args {
             .personas
             .iter()
             .filter(|it| it.standing != Standing::Closed);
+        let seats: HashMap<_, _> = snapshot.seats.iter().map(|it| (&it.name, it)).collect();
         let mut members: Vec<_> = personas
-            .map(|it| (it, snapshot.seats.iter().find(|seat| seat.name == it.name)))
+            .map(|it| (it, seats.get(&it.name).copied()))
             .collect();
         members.sort_by_key(|(it, _)| {
             (
                 it.attention.is_none(),
                 it.attention.as_ref().map(|it| it.kind),
+                &it.host,
                 it.git.as_ref().map(|it| &it.repository),
             )
         });
@@ -134,6 +138,9 @@ fn place(persona: &Persona) -> String {
 fn seatless(persona: &Persona) -> [Cell; COLUMNS.len()] {
     let says = match persona.standing {
         Standing::Lost => format!("lost its seat: clankie resume {}", persona.name),
+        Standing::Away if let Some(since) = persona.away_since => {
+            format!("its host has been away since {}", local(since))
+        }
         Standing::Away => "in a session that is not the fleet now".to_owned(),
         _ => String::new(),
     };
@@ -164,8 +171,8 @@ fn seated(persona: &Persona, seat: &Seat, snapshot: &Snapshot) -> [Cell; COLUMNS
         Status::Idle => Tone::Green,
         _ => Tone::Dim,
     };
-    let parent =
-        (snapshot.seats.iter()).find(|it| Some(&it.seat_id) == seat.parent_seat_id.as_ref());
+    let parent = (seat.parent_seat_id.as_ref())
+        .and_then(|id| snapshot.seats.iter().find(|it| it.seat_id == *id));
     let stance = seat.stance.as_ref().map(|it| {
         (it.note.iter()).fold(it.pose.to_string(), |pose, note| format!("{pose}: {note}"))
     });

@@ -27,7 +27,7 @@ impl Args {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let hire = HireRequest {
             brief: Some(input::text(self.text)?),
-            ..self.how.request()?
+            ..self.how.request(String::new())?
         };
         let (request, out) = (
             RunRequest {

@@ -33,6 +33,7 @@ impl Args {
                 (Tone::Plain, it.text.clone()),
             ]
         };
+        super::host::note_missing(out, &found.missing);
         Ok(out.result(&found, || {
             match found.results.is_empty() {
                 true => out.narrate("Nothing was found"),

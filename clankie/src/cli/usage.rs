@@ -42,6 +42,7 @@ impl Args {
             ]
             .map(|it| (tone, it))
         };
+        super::host::note_missing(out, &usage.missing);
         Ok(out.result(&usage, || {
             let rows = usage
                 .rows

@@ -28,6 +28,8 @@ struct Run {
     harness: Option<String>,
     /// Where it works; by default your own directory
     dir: Option<String>,
+    /// Another machine to work on
+    host: Option<String>,
     /// A branch to work on, in a git worktree of its own
     worktree: Option<String>,
     /// Afterwards remove that worktree, if it holds no work
@@ -79,7 +81,8 @@ impl Server {
             let call = Invocation::of("run")
                 .option("harness", it.harness)
                 .option("dir", it.dir)
-                .option("worktree", it.worktree);
+                .option("worktree", it.worktree)
+                .option("host", it.host);
             let mut call = call
                 .switch("rm", it.rm)
                 .option("timeout", it.timeout)

@@ -1,6 +1,6 @@
 //! The tools, and their parameters.
 
-use clankie_core::model::Name;
+use clankie_core::model::{Name, split_host};
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::CallToolResult;
 use rmcp::{tool, tool_router};
@@ -52,7 +52,7 @@ pub struct Seat {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Hire {
-    /// Up to 32 of a-z, 0-9, _ and -, starting with a letter
+    /// Up to 32 of a-z, 0-9, _ and -, starting with a letter; NAME@HOST for another machine
     name: String,
     #[schemars(description = crate::cli::harness_help())]
     harness: Option<String>,
@@ -140,6 +140,8 @@ struct Peek {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Move {
+    /// Another machine to move it to, or `local`
+    host: Option<String>,
     /// The agent's name, seat id or pane id
     name: String,
     /// Where it works from now on
@@ -195,7 +197,8 @@ impl Server {
                 .option("brief", it.brief.as_ref().map(|_| "-"))
                 .input(it.brief.unwrap_or_default());
             // After `--` come the harness's arguments, which are not an agent's to give.
-            call.words.push(Name::parse(&it.name)?.0);
+            Name::parse(split_host(&it.name).map_or(&it.name, |it| it.0))?;
+            call.words.push(it.name);
             Ok(call)
         }))
         .await
@@ -276,6 +279,7 @@ impl Server {
             Invocation::of("move")
                 .switch("yes", it.yes)
                 .switch("recap", it.recap)
+                .option("host", it.host)
                 .switch("keep-conversation", it.keep_conversation)
                 .operands([it.name, it.dir])
         }))

@@ -13,7 +13,11 @@ fn it_shows_all_that_is_asked_and_takes_ticks_words_and_reasons() {
     ada.start();
     let console = open(&ada);
     let refused = ada.send("ada", &format!("@@guarded:{}", json!(long_command())));
-    console.wait_for("Bash: rm -f kept.txt");
+    assert!(
+        console
+            .wait_for("Waiting for you")
+            .contains("Bash: rm -f kept.txt")
+    );
     console.keys(&["a"]);
     assert!(
         console

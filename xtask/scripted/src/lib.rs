@@ -9,6 +9,7 @@ mod browser;
 mod fleet;
 mod home;
 pub mod install;
+pub mod machine;
 mod model;
 mod owner;
 pub mod process;

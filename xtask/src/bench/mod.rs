@@ -5,6 +5,7 @@ mod console;
 mod delivery;
 mod flood;
 mod history;
+mod hosts;
 mod night;
 mod repository;
 mod scale;
@@ -73,6 +74,8 @@ enum Group {
     Scripted,
     /// Sends and hires, with the real harnesses, on each lane
     Real,
+    /// Sends, changes and the roster, over ssh
+    Hosts,
     /// A long thread and a large transcript
     History,
     /// Notices, looking back over a million entries, and many closed personas
@@ -115,11 +118,12 @@ pub fn run(arguments: Arguments) -> Result<()> {
     if let Some(duration) = bench.arguments.soak {
         soak::run(&mut bench, duration);
     }
-    let groups: [(_, fn(&mut Bench)); 9] = [
+    let groups: [(_, fn(&mut Bench)); 10] = [
         (Group::Seats, seats::run),
         (Group::Repository, repository::run),
         (Group::Scripted, delivery::scripted),
         (Group::Real, delivery::real),
+        (Group::Hosts, hosts::run),
         (Group::History, history::run),
         (Group::Night, night::run),
         (Group::Commons, commons::run),

@@ -125,6 +125,14 @@ fn call(row: Row, columns: usize, most: usize) -> Option<(Paragraph<'static>, u1
             "Its thread is kept.".to_owned(),
             ("r", "resumes it"),
         ),
+        (_, Standing::Away) if let Some(since) = row.persona.away_since => (
+            "Away",
+            format!(
+                "Its host has been away since {}. A message is kept until it is back.",
+                clankie_local::clock::local(since)
+            ),
+            ("clankie host list", "says why"),
+        ),
         (_, Standing::Away) => (
             "Away",
             "It sits in a herdr session that is not the fleet now.".to_owned(),

@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::time::Duration;
 
 use clankie_core::text::one_line;
-use clankie_local::paths::tilde;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::style::{Style, Stylize};
@@ -126,7 +125,9 @@ fn heading(group: &[Row], columns: usize) -> Line<'static> {
 fn label(group: Group, room: usize) -> Span<'static> {
     match group {
         Group::NeedsOwner => "Needs you".red().bold(),
-        Group::District(path) => clip_start(&tilde(path), room).blue().bold(),
+        Group::District(host, path) => clip_start(&crate::roster::place(host, path), room)
+            .blue()
+            .bold(),
         Group::Closed => "Closed".dim(),
     }
 }

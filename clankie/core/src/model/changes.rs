@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use super::Variables;
 use super::message::words;
-use super::{Name, Variables};
 
 /// As of its last turn, or the last `diff`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -186,7 +186,6 @@ pub struct CloseQuery {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "outcome", rename = "closed")]
 pub struct Closed {
-    pub name: Option<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub removed: Option<Worktree>,
 }

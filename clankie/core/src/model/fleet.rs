@@ -39,13 +39,16 @@ words! {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Seat {
     pub seat_id: SeatId,
     pub pane_id: PaneId,
     pub name: Name,
     pub persona_id: Name,
+    /// The other machine that it is on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
     pub harness: String,
     pub status: Status,
     #[schema(value_type = String, format = DateTime)]
@@ -149,7 +152,7 @@ words! {
         Seated = "seated",
         /// A hire, move or resume is under way.
         Seating = "seating",
-        /// Its seat is in a session that is not bound now.
+        /// Its seat is in a session that is not bound now, or on a host that cannot be reached.
         Away = "away",
         /// Its pane or harness died. `resume` seats it again.
         Lost = "lost",
@@ -157,7 +160,7 @@ words! {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Persona {
     pub persona_id: Name,
@@ -166,6 +169,13 @@ pub struct Persona {
     #[schema(value_type = String)]
     pub working_directory: PathBuf,
     pub standing: Standing,
+    /// The other machine that it is on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+    /// When its host was last reached, while that is away.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub away_since: Option<Timestamp>,
     pub queued: usize,
     /// How many answers and failures the owner has not read.
     #[serde(default)]
@@ -221,7 +231,7 @@ words! {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Edge {
     pub kind: EdgeKind,

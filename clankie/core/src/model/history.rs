@@ -21,9 +21,9 @@ pub struct Amount {
 
 impl std::ops::AddAssign for Amount {
     fn add_assign(&mut self, more: Self) {
-        self.input_tokens += more.input_tokens;
-        self.cached_tokens += more.cached_tokens;
-        self.output_tokens += more.output_tokens;
+        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
+        self.cached_tokens = self.cached_tokens.saturating_add(more.cached_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
         self.cost_usd = self
             .cost_usd
             .into_iter()
@@ -60,6 +60,9 @@ pub struct UsageQuery {
 pub struct Usage {
     pub rows: Vec<UsageRow>,
     pub total: Amount,
+    /// The hosts that did not answer, and so are left out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub missing: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -88,6 +91,9 @@ pub struct Digest {
     /// Those who need the owner first.
     pub seats: Vec<SeatDigest>,
     pub usage: Amount,
+    /// The hosts that did not answer, and so are left out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub missing: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -104,6 +110,17 @@ pub struct SeatDigest {
     pub latest: String,
 }
 
+impl SeatDigest {
+    /// Those who need the owner come first, and those who have done nothing last.
+    pub fn rank(&self) -> impl Ord + use<> {
+        (
+            self.attention.is_none(),
+            self.attention.as_ref().map(|it| it.kind),
+            self.answered + self.failed == 0,
+        )
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct SearchQuery {
@@ -114,12 +131,21 @@ pub struct SearchQuery {
     pub limit: Option<u32>,
 }
 
+impl SearchQuery {
+    pub fn most(&self) -> u32 {
+        self.limit.unwrap_or(50).clamp(1, 1000)
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Found {
     /// Newest first.
     pub results: Vec<Hit>,
     /// There are earlier ones.
     pub more: bool,
+    /// The hosts that did not answer, and so are left out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub missing: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

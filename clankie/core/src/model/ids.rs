@@ -49,13 +49,19 @@ id! {
 }
 
 impl Name {
+    /// The other machine that it is on, if it is on one.
+    pub fn host(&self) -> Option<&str> {
+        super::split_host(&self.0).map(|it| it.1)
+    }
+
+    /// On any machine.
+    pub fn is_captain(&self) -> bool {
+        self.0.split('@').next() == Some(super::CAPTAIN)
+    }
+
     /// Checks a name for a new hire.
     pub fn parse(name: &str) -> Result<Self> {
-        let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "_-".contains(c);
-        let problem = if !name.starts_with(|c: char| c.is_ascii_lowercase())
-            || !name.chars().all(allowed)
-            || name.len() > 32
-        {
+        let problem = if !super::is_word(name) {
             "is not a valid name"
         } else if name.starts_with("term_") || name.starts_with(MessageId::PREFIX) {
             "looks like an id"

@@ -20,7 +20,8 @@ pub struct HireRequest {
     pub name: String,
     /// By default that of the settings, or else `claude`.
     pub harness: Option<String>,
-    /// An absolute path, or one that starts with `~`. With `from`, it may be left out.
+    /// An absolute path, or one that starts with `~`, after `HOST:` for another machine. With
+    /// `from`, it may be left out.
     #[schema(value_type = String)]
     #[serde(default, alias = "dir", alias = "directory")]
     pub working_directory: PathBuf,
@@ -305,6 +306,9 @@ pub struct ServiceStatus {
     pub url: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
+    /// What it has beyond the first release.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub features: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

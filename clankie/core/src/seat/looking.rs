@@ -56,9 +56,10 @@ impl Machine {
     pub(super) fn look(&mut self, now: Timestamp, look: &Look) {
         self.turns.note_look(now, look);
         self.conclude_turns(now, look);
-        self.watch
-            .asking
-            .note(now, look.activity == Some(Activity::Asking));
+        // The harness's word lags its screen, both when a dialog comes up and when it is answered.
+        let unseen =
+            look.activity == Some(Activity::Asking) && !matches!(look.screen, Screen::Dialog(_));
+        self.watch.asking.note(now, unseen);
         (self.watch.ended)
             .take_if(|at| look.screen != Screen::Working || now > *at + SPINNER_TIMEOUT);
         match self.flight().map(|flight| flight.place) {

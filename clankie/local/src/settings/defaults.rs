@@ -1,12 +1,11 @@
 //! `[hire]` and the profiles: what a hire gets unless it says otherwise.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use clankie_core::model::Variables;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-
-use crate::paths::expand_home;
 
 /// Options that a harness takes any number of times.
 const REPEATABLE: [&str; 4] = ["-c", "--config", "--add-dir", "--plugin-dir"];
@@ -38,15 +37,23 @@ impl Defaults {
         if self.harness.as_ref().is_some_and(|it| it != harness) {
             (common.model, common.args) = Default::default();
         }
-        let mut options = common.under(self.by_harness.get(harness).cloned().unwrap_or_default());
-        for value in options.env.values_mut().filter(|it| it.starts_with('~')) {
-            *value = expand_home(value.as_ref()).to_string_lossy().into_owned();
-        }
-        options
+        common.under(self.by_harness.get(harness).cloned().unwrap_or_default())
     }
 }
 
 impl Options {
+    /// With `home` for the `~` that a variable starts with.
+    pub fn at_home(mut self, home: &Path) -> Self {
+        for value in self
+            .env
+            .values_mut()
+            .filter(|it| *it == "~" || it.starts_with("~/"))
+        {
+            value.replace_range(..1, &home.to_string_lossy());
+        }
+        self
+    }
+
     /// Both, where `over` wins. An option that it gives takes the place of the same one here.
     pub fn under(mut self, over: Self) -> Self {
         let name = |word: &String| {

@@ -7,7 +7,7 @@ use clankie_core::model::{
     owner_only,
 };
 
-use super::extract::{Optional, Query, Sender, Target};
+use super::extract::{Optional, Origin, Query, Sender, Target};
 use super::{Reply, Shared, to_the_end};
 
 /// All that has changed in a persona's checkout since its base.
@@ -39,16 +39,21 @@ pub async fn merge(
 pub async fn prune(
     State(service): Shared,
     Sender(by): Sender,
+    Origin(origin): Origin,
     Optional(request): Optional<PruneRequest>,
 ) -> Reply<Pruned> {
     owner_only(by.as_ref(), "pruning")?;
-    to_the_end(async move { service.prune(request).await }).await
+    to_the_end(async move {
+        match origin {
+            Some(_) => service.prune(request).await,
+            None => service.prune_anywhere(request).await,
+        }
+    })
+    .await
 }
 
 /// What the set-up of a hire's worktree has printed so far.
 #[utoipa::path(get, path = "/v1/setup", params(SetupQuery), responses((status = OK, body = SetupOutput)))]
 pub async fn setup(State(service): Shared, Query(query): Query<SetupQuery>) -> Json<SetupOutput> {
-    Json(SetupOutput {
-        text: service.setups.output(&query.key, query.from),
-    })
+    Json(service.setup_anywhere(&query).await)
 }

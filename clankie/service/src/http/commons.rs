@@ -7,7 +7,7 @@ use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use clankie_core::failure::{Failure, Reason, Result};
-use clankie_core::model::{Link, owner_only};
+use clankie_core::model::{Link, join_place, owner_only};
 use clankie_local::clock::now;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -16,6 +16,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::extract::{Body, Query, Segment, Sender};
 use super::guard::PageToken;
 use super::{Refusal, Reply, Shared, unknown_route};
+use crate::hosts::Call;
 use crate::service::district;
 
 macro_rules! embed {
@@ -50,11 +51,11 @@ pub struct Session {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct DirectoryQuery {
-    /// An absolute path, or one that starts with `~`.
+    /// An absolute path, or one that starts with `~`, after `HOST:` for another machine.
     path: String,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Directory {
     #[schema(value_type = String)]
@@ -143,8 +144,22 @@ pub async fn proof(
 
 /// Checks a directory, and spells it as a seat there would.
 #[utoipa::path(get, path = "/v1/directory", params(DirectoryQuery), responses((status = OK, body = Directory)))]
-pub async fn directory(Query(query): Query<DirectoryQuery>) -> Reply<Directory> {
-    let working_directory = district(query.path.as_ref()).await;
+pub async fn directory(
+    State(service): Shared,
+    Query(query): Query<DirectoryQuery>,
+) -> Reply<Directory> {
+    let mut path = PathBuf::from(query.path);
+    if let Some(host) = service.locate(&mut path, None)? {
+        let there: Directory = host
+            .reach()
+            .await?
+            .ask(&Call::get("/v1/directory", &[("path", path)]))
+            .await?;
+        return Ok(Json(Directory {
+            working_directory: join_place(Some(&host.name), &there.working_directory),
+        }));
+    }
+    let working_directory = district(&path).await;
     let checked = working_directory.clone();
     crate::off_thread(move || crate::seat::launch::check_directory(&checked)).await?;
     Ok(Json(Directory { working_directory }))

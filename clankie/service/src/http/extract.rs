@@ -11,7 +11,10 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::serve::IncomingStream;
 use clankie_core::failure::{Failure, Reason, Result};
-use clankie_core::model::{Caller, Name, PANE_HEADER, PaneId, SOCKET_HEADER, too_large};
+use clankie_core::model::{
+    Caller, FROM_HEADER, Name, ORIGIN_HEADER, PANE_HEADER, PaneId, SOCKET_HEADER, is_word,
+    too_large,
+};
 use serde::de::DeserializeOwned;
 use tokio::net::UnixListener;
 
@@ -123,10 +126,39 @@ impl FromRequestParts<Arc<Service>> for Sender {
             .extensions
             .get::<ConnectInfo<Peer>>()
             .map_or(Peer(None), |it| it.0);
-        Ok(Self(
-            peer.and_then(|pid| service.roster.seat_above(pid))
-                .or_else(caller),
-        ))
+        let own = peer
+            .and_then(|pid| service.roster.seat_above(pid))
+            .or_else(caller);
+        let guest = word(parts, FROM_HEADER)
+            .zip(word(parts, ORIGIN_HEADER))
+            .filter(|_| own.is_none());
+        let guest = guest.map(|(seat, origin)| Name(format!("{seat}@{origin}")));
+        // It gets a persona here, which holds its mail.
+        guest
+            .iter()
+            .try_for_each(|it| service.roster.update(it, |_, _| Ok(())))?;
+        Ok(Self(own.or(guest)))
+    }
+}
+
+fn word(parts: &Parts, header: &str) -> Option<String> {
+    parts
+        .headers
+        .get(header)?
+        .to_str()
+        .ok()
+        .filter(|it| is_word(it))
+        .map(Into::into)
+}
+
+/// The machine whose service made the request, if another's did. It asks of this machine alone.
+pub struct Origin(pub Option<String>);
+
+impl<S: Send + Sync> FromRequestParts<S> for Origin {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
+        Ok(Self(word(parts, ORIGIN_HEADER)))
     }
 }
 

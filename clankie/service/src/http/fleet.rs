@@ -7,7 +7,7 @@ use clankie_core::model::{
     ResumeRequest, Resumed, Retried, RetryRequest, ServiceStatus, Settled, Snapshot, WaitRequest,
 };
 
-use super::extract::{Body, Optional, Query, Segment, Sender};
+use super::extract::{Body, Optional, Origin, Query, Segment, Sender};
 use super::{Reply, Shared, to_the_end};
 
 /// Needs no token.
@@ -56,16 +56,20 @@ pub async fn caller(Sender(seat): Sender) -> Json<Identity> {
 /// The roster.
 #[utoipa::path(get, path = "/v1/fleet", params(FleetQuery), responses((status = OK, body = Snapshot)))]
 pub async fn snapshot(State(service): Shared, Query(query): Query<FleetQuery>) -> Reply<Snapshot> {
-    Ok(Json(service.roster.snapshot(query.live)?))
+    Ok(Json(service.snapshot_anywhere(query.live)?))
 }
 
 /// The personas that a `live` snapshot leaves out.
 #[utoipa::path(get, path = "/v1/fleet/closed", params(ClosedQuery), responses((status = OK, body = Vec<Persona>)))]
 pub async fn closed(
     State(service): Shared,
+    Origin(origin): Origin,
     Query(query): Query<ClosedQuery>,
 ) -> Json<Vec<Persona>> {
-    Json(service.roster.closed(query.name.as_deref()))
+    Json(match origin {
+        Some(_) => service.roster.closed(query.name.as_deref()),
+        None => service.closed_anywhere(&query).await,
+    })
 }
 
 /// Sends a failed message again as a new one, or releases a queue that a failure holds.
@@ -75,13 +79,13 @@ pub async fn retry(
     Sender(by): Sender,
     Body(request): Body<RetryRequest>,
 ) -> Reply<Retried> {
-    to_the_end(async move { service.retry(&request, by.as_ref()).await }).await
+    to_the_end(async move { service.retry_anywhere(request, by.as_ref()).await }).await
 }
 
 /// Waits for messages to settle, or for seats to be idle with nothing queued.
 #[utoipa::path(post, path = "/v1/fleet/wait", request_body = WaitRequest, responses((status = OK, body = Settled)))]
 pub async fn wait(State(service): Shared, Body(request): Body<WaitRequest>) -> Reply<Settled> {
-    Ok(Json(service.wait(&request).await?))
+    Ok(Json(service.wait_anywhere(&request).await?))
 }
 
 /// Seats again every persona that lost its seat.
@@ -89,23 +93,30 @@ pub async fn wait(State(service): Shared, Body(request): Body<WaitRequest>) -> R
 pub async fn resume_all(
     State(service): Shared,
     Sender(by): Sender,
+    Origin(origin): Origin,
     Optional(mut request): Optional<ResumeRequest>,
 ) -> Reply<Resumed> {
     request.environment.take_if(|_| by.is_some());
-    to_the_end(async move { service.resume_all(request).await }).await
+    to_the_end(async move {
+        match origin {
+            Some(_) => service.resume_all(request).await,
+            None => service.resume_everywhere(request, by.as_ref()).await,
+        }
+    })
+    .await
 }
 
 #[utoipa::path(get, path = "/v1/fleet/messages/{message}", params(("message" = String, Path)),
     responses((status = OK, body = Message)))]
 pub async fn message(State(service): Shared, Segment(id): Segment) -> Reply<Message> {
-    Ok(Json(service.message(&MessageId(id))?))
+    Ok(Json(service.message_anywhere(&MessageId(id)).await?))
 }
 
 /// Cancels a queued message.
 #[utoipa::path(delete, path = "/v1/fleet/messages/{message}", params(("message" = String, Path)),
     responses((status = OK, body = Receipt)))]
 pub async fn cancel(State(service): Shared, Segment(id): Segment) -> Reply<Receipt> {
-    let message = service.cancel(&MessageId(id)).await?;
+    let message = service.cancel_anywhere(&MessageId(id)).await?;
     Ok(Json(Receipt {
         outcome: "cancelled".to_owned(),
         message,

@@ -7,25 +7,46 @@ use clankie_core::model::{
     UsageQuery, owner_only,
 };
 
-use super::extract::{Body, Query, Sender};
+use super::extract::{Body, Origin, Query, Sender};
 use super::{Reply, Shared};
 
 /// The tokens that were used, and their cost where a harness gives one.
 #[utoipa::path(get, path = "/v1/usage", params(UsageQuery), responses((status = OK, body = Usage)))]
-pub async fn usage(State(service): Shared, Query(query): Query<UsageQuery>) -> Reply<Usage> {
-    Ok(Json(service.usage(query).await?))
+pub async fn usage(
+    State(service): Shared,
+    Origin(origin): Origin,
+    Query(query): Query<UsageQuery>,
+) -> Reply<Usage> {
+    Ok(Json(match origin {
+        Some(_) => service.usage(query).await?,
+        None => service.usage_anywhere(query).await?,
+    }))
 }
 
 /// What each seat has done since a time.
 #[utoipa::path(get, path = "/v1/digest", params(DigestQuery), responses((status = OK, body = Digest)))]
-pub async fn digest(State(service): Shared, Query(query): Query<DigestQuery>) -> Reply<Digest> {
-    Ok(Json(service.digest(query.since).await?))
+pub async fn digest(
+    State(service): Shared,
+    Origin(origin): Origin,
+    Query(query): Query<DigestQuery>,
+) -> Reply<Digest> {
+    Ok(Json(match origin {
+        Some(_) => service.digest(query.since).await?,
+        None => service.digest_anywhere(query).await?,
+    }))
 }
 
 /// Finds words in all threads.
 #[utoipa::path(get, path = "/v1/search", params(SearchQuery), responses((status = OK, body = Found)))]
-pub async fn search(State(service): Shared, Query(query): Query<SearchQuery>) -> Reply<Found> {
-    Ok(Json(service.search(query).await?))
+pub async fn search(
+    State(service): Shared,
+    Origin(origin): Origin,
+    Query(query): Query<SearchQuery>,
+) -> Reply<Found> {
+    Ok(Json(match origin {
+        Some(_) => service.search(query).await?,
+        None => service.search_anywhere(query).await?,
+    }))
 }
 
 /// Answers, and seats that have come to need the owner.
@@ -42,6 +63,6 @@ pub async fn forget(
     Body(request): Body<ForgetRequest>,
 ) -> Reply<Done> {
     owner_only(by.as_ref(), "forgetting a persona")?;
-    service.forget(request).await?;
+    service.forget_anywhere(request).await?;
     Ok(Json(Done::new("forgotten")))
 }

@@ -81,5 +81,5 @@ pub async fn run(
     Sender(by): Sender,
     Body(request): Body<RunRequest>,
 ) -> Reply<Ran> {
-    to_the_end(async move { service.run_once(request, by).await }).await
+    to_the_end(async move { service.run_anywhere(request, by).await }).await
 }

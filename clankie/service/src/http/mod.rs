@@ -5,8 +5,10 @@ mod commons;
 mod events;
 mod extract;
 mod fleet;
+mod forward;
 mod guard;
 mod history;
+mod hosts;
 mod leading;
 mod panes;
 mod seats;
@@ -68,6 +70,10 @@ fn routes() -> OpenApiRouter<Arc<Service>> {
         .routes(routes!(fleet::caller))
         .routes(routes!(fleet::snapshot))
         .routes(routes!(events::stream))
+        .routes(routes!(events::changes))
+        .routes(routes!(hosts::hosts, hosts::add_host))
+        .routes(routes!(hosts::remove_host))
+        .routes(routes!(hosts::mail, hosts::settle_mail))
         .routes(routes!(fleet::closed))
         .routes(routes!(fleet::retry))
         .routes(routes!(history::usage))
@@ -112,6 +118,10 @@ pub fn local(service: &Arc<Service>) -> Router {
     Router::from(routes())
         .fallback(unknown_route)
         .method_not_allowed_fallback(unknown_route)
+        .layer(axum::middleware::from_fn_with_state(
+            service.clone(),
+            forward::around,
+        ))
         // JSON can take six bytes to write one.
         .layer(DefaultBodyLimit::max(8 * MAX_MESSAGE_BYTES))
         .with_state(service.clone())
@@ -148,7 +158,7 @@ impl IntoResponse for Refusal {
         let status = match self.0.reason {
             Unauthorized => StatusCode::UNAUTHORIZED,
             OwnerOnly | ForeignOrigin => StatusCode::FORBIDDEN,
-            UnknownRoute | UnknownSeat | UnknownMessage => StatusCode::NOT_FOUND,
+            UnknownRoute | UnknownSeat | UnknownMessage | UnknownHost => StatusCode::NOT_FOUND,
             NameTaken | NotReady | SeatBlocked | SeatLost | NotCancellable | StaleDialog
             | PartialDialog | NoDialog | NothingToRetry | MergeConflict | UncommittedChanges
             | UnmergedWork | SeatBusy | NotInterrupted | ConfirmationRequired | LimitReached => {
@@ -158,7 +168,9 @@ impl IntoResponse for Refusal {
             RateLimited => StatusCode::TOO_MANY_REQUESTS,
             // Not 408, which browsers repeat by themselves.
             Timeout => StatusCode::GATEWAY_TIMEOUT,
-            HerdrUnreachable | HerdrRefused => StatusCode::SERVICE_UNAVAILABLE,
+            HerdrUnreachable | HerdrRefused | HostAway | HostRefused => {
+                StatusCode::SERVICE_UNAVAILABLE
+            }
             StoreFailed | SystemError => StatusCode::INTERNAL_SERVER_ERROR,
             _ => StatusCode::BAD_REQUEST,
         };

@@ -5,10 +5,11 @@ use axum::extract::State;
 use clankie_core::model::{
     Answer, AnswerRequest, Answered, CloseQuery, Closed, Done, HireRequest, Interrupted,
     KeysRequest, MoveRequest, Need, Peek, PeekQuery, ReadRequest, Receipt, ResumeRequest, Seated,
-    SendRequest, StanceRequest, Stated, Thread, ThreadQuery, Watching, not_a_seat, owner_only,
+    SendRequest, StanceRequest, Stated, Thread, ThreadQuery, WatchRequest, Watching, not_a_seat,
+    owner_only,
 };
 
-use super::extract::{Body, Optional, Query, Sender, Target};
+use super::extract::{Body, Optional, Query, Segment, Sender, Target};
 use super::{Reply, Shared, to_the_end};
 
 /// Hires an agent, and returns when it shows its prompt or a dialog.
@@ -19,7 +20,7 @@ pub async fn hire(
     Sender(by): Sender,
     Body(request): Body<HireRequest>,
 ) -> Reply<Seated> {
-    to_the_end(async move { service.hire(request, by).await }).await
+    to_the_end(async move { service.hire_anywhere(request, by).await }).await
 }
 
 /// Closes a seat's pane. Its thread stays.
@@ -39,11 +40,13 @@ pub async fn close(
     request_body = SendRequest, responses((status = OK, body = Receipt)))]
 pub async fn send(
     State(service): Shared,
-    Target(name): Target,
+    Segment(seat): Segment,
     Sender(from): Sender,
     Body(request): Body<SendRequest>,
 ) -> Reply<Receipt> {
-    let message = service.send(&name, &request, from.as_ref()).await?;
+    let message = service
+        .send_anywhere(&seat, &request, from.as_ref())
+        .await?;
     Ok(Json(Receipt {
         outcome: "accepted".to_owned(),
         message,
@@ -55,12 +58,12 @@ pub async fn send(
     request_body = MoveRequest, responses((status = OK, body = Seated)))]
 pub async fn relocate(
     State(service): Shared,
-    Target(name): Target,
+    Segment(seat): Segment,
     Sender(by): Sender,
     Body(mut request): Body<MoveRequest>,
 ) -> Reply<Seated> {
     request.environment.take_if(|_| by.is_some());
-    to_the_end(async move { service.relocate(&name, request).await }).await
+    to_the_end(async move { service.move_anywhere(&seat, request, by).await }).await
 }
 
 /// Seats a persona again, in its last conversation.
@@ -90,14 +93,26 @@ pub async fn stance(
 
 /// Has the calling seat messaged once, when this one settles, blocks or dies.
 #[utoipa::path(post, path = "/v1/fleet/seats/{seat}/watch", params(("seat" = String, Path)),
-    responses((status = OK, body = Watching)))]
+    request_body = Option<WatchRequest>, responses((status = OK, body = Watching)))]
 pub async fn watch(
     State(service): Shared,
-    Target(name): Target,
+    Segment(seat): Segment,
     Sender(by): Sender,
+    Optional(request): Optional<WatchRequest>,
 ) -> Reply<Watching> {
+    let remote = service.remote(&seat)?;
+    let name = remote
+        .as_ref()
+        .map_or_else(|| service.roster.resolve(&seat), |it| Ok(it.name()))?;
     let watcher = by.ok_or_else(not_a_seat)?;
-    service.watch(&name, &watcher).await?;
+    match remote {
+        Some(target) => service.watch_remote(&target, &watcher).await?,
+        None => {
+            service
+                .watch(&name, &watcher, request.key.as_deref())
+                .await?
+        }
+    }
     Ok(Json(Watching { watcher, name }))
 }
 
@@ -106,9 +121,13 @@ pub async fn watch(
     responses((status = OK, body = Thread)))]
 pub async fn thread(
     State(service): Shared,
-    Target(name): Target,
+    Segment(seat): Segment,
     Query(query): Query<ThreadQuery>,
 ) -> Reply<Thread> {
+    if let Some(remote) = service.remote(&seat)? {
+        return Ok(Json(service.thread_remote(&remote, &query).await?));
+    }
+    let name = service.roster.resolve(&seat)?;
     if query.tools && query.after.is_none() {
         service.await_feeds().await;
     }

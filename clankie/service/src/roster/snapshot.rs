@@ -28,6 +28,7 @@ fn seat(members: &BTreeMap<Name, Member>, name: &Name) -> Option<Seat> {
         pane_id: seat.pane.clone(),
         name: name.clone(),
         persona_id: name.clone(),
+        host: None,
         harness: record.recipe.harness.clone(),
         status: member.live.status,
         status_since: member.since,
@@ -68,6 +69,8 @@ fn persona(name: &Name, member: &Member) -> Persona {
             Standing::Closed if !is_closed(member) => Standing::Seated,
             standing => standing,
         },
+        host: None,
+        away_since: None,
         queued: member.summary.queued,
         unread: member.summary.unread,
         attention: member.attention(name),
@@ -86,9 +89,9 @@ fn persona(name: &Name, member: &Member) -> Persona {
 impl Roster {
     pub fn closed(&self, only: Option<&str>) -> Vec<Persona> {
         let members = lock(&self.members);
-        let wanted = members
-            .iter()
-            .filter(|(name, it)| only.is_none_or(|only| only == name.as_str()) && is_closed(it));
+        let wanted = members.iter().filter(|(name, it)| {
+            only.is_none_or(|only| only == name.as_str()) && name.host().is_none() && is_closed(it)
+        });
         wanted.map(|(name, member)| persona(name, member)).collect()
     }
 
@@ -115,7 +118,8 @@ impl Roster {
                     at,
                 })
             });
-        let shown = members.iter().filter(|(_, it)| !(live && is_closed(it)));
+        let own = || members.iter().filter(|(name, _)| name.host().is_none());
+        let shown = own().filter(|(_, it)| !(live && is_closed(it)));
         let personas: Vec<_> = shown.map(|(name, member)| persona(name, member)).collect();
         Ok(Snapshot {
             cursor: *self.cursor.borrow(),
@@ -123,7 +127,7 @@ impl Roster {
             seats: (personas.iter().filter(|it| it.seat_id.is_some()))
                 .filter_map(|it| seat(&members, &it.name))
                 .collect(),
-            closed: members.len() - personas.len(),
+            closed: own().count() - personas.len(),
             personas,
             edges: edges.collect(),
             harnesses: clankie_harness::ALL
@@ -131,6 +135,15 @@ impl Roster {
                 .map(|it| it.name().to_owned())
                 .collect(),
         })
+    }
+
+    /// The personas that stand here for seats of another machine.
+    pub fn of_machine(&self, machine: &str) -> Vec<Name> {
+        lock(&self.members)
+            .keys()
+            .filter(|it| it.host() == Some(machine))
+            .cloned()
+            .collect()
     }
 
     pub fn seat(&self, name: &Name) -> Result<Seat> {
@@ -141,7 +154,7 @@ impl Roster {
     /// The persona that has this name, seat id or pane id.
     pub fn resolve(&self, target: &str) -> Result<Name> {
         let name = Name(target.to_owned());
-        if lock(&self.members).contains_key(&name) {
+        if name.host().is_none() && lock(&self.members).contains_key(&name) {
             return Ok(name);
         }
         self.seated_at(target).ok_or_else(|| unknown_seat(target))

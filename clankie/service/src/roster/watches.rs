@@ -18,12 +18,13 @@ impl Roster {
                 continue;
             };
             let text = &news[..news.floor_char_boundary(MAX_MESSAGE_BYTES)];
+            let key = self.store().watch_key(target, watcher)?;
             let new = NewMessage {
                 to: watcher,
                 from: Some(target),
                 role: Role::System,
                 text,
-                key: None,
+                key: key.as_deref(),
                 first: false,
                 in_person: false,
             };

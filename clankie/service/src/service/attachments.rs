@@ -2,7 +2,7 @@
 //! permission to read it.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clankie_core::failure::{Attempt, Failure, Reason, Result};
@@ -18,6 +18,32 @@ fn is_plain(letter: char) -> bool {
 }
 
 impl Service {
+    /// An uploaded file's name and bytes.
+    pub(super) async fn uploaded(&self, id: &str) -> Result<(String, Vec<u8>)> {
+        let (file, name) = (
+            self.upload_file(id)?,
+            id.split_once('-').map_or(id, |it| it.1),
+        );
+        Ok((
+            name.to_owned(),
+            tokio::fs::read(file)
+                .await
+                .trying_to("read an attachment")?,
+        ))
+    }
+
+    fn upload_file(&self, id: &str) -> Result<PathBuf> {
+        let file = Some(self.paths.state.join("uploads").join(id))
+            .filter(|it| id.chars().all(is_plain) && it.is_file());
+        file.ok_or_else(|| {
+            Failure::new(
+                Reason::InvalidRequest,
+                format!("there is no attachment {id:?}"),
+                "attach the file again",
+            )
+        })
+    }
+
     /// Keeps a file for a day, and gives its id.
     pub async fn upload(&self, name: &str, bytes: Vec<u8>) -> Result<String> {
         let name: String = name
@@ -48,14 +74,7 @@ impl Service {
     pub(super) fn with_attachments(&self, to: &Name, request: &SendRequest) -> Result<String> {
         let mut text = request.text.clone();
         for (index, id) in request.attachments.iter().enumerate() {
-            let upload = self.paths.state.join("uploads").join(id);
-            if !id.chars().all(is_plain) || !upload.is_file() {
-                return Err(Failure::new(
-                    Reason::InvalidRequest,
-                    format!("there is no attachment {id:?}"),
-                    "attach the file again",
-                ));
-            }
+            let upload = self.upload_file(id)?;
             let folder = self.roster.record(to)?.recipe.directory.join(ATTACHMENTS);
             copy(&upload, &folder, id)?;
             let gap = if index > 0 {

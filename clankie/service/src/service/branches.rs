@@ -142,10 +142,7 @@ impl Service {
         by: Option<Name>,
         query: &CloseQuery,
     ) -> Result<Closed> {
-        let mut closed = Closed {
-            name: Some(name.clone()),
-            removed: None,
-        };
+        let mut closed = Closed { removed: None };
         if query.force {
             owner_only(by.as_ref(), "throwing work away")?;
         }

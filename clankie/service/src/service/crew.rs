@@ -59,7 +59,7 @@ impl Service {
         ))
     }
 
-    pub async fn watch(&self, target: &Name, watcher: &Name) -> Result<()> {
+    pub async fn watch(&self, target: &Name, watcher: &Name, key: Option<&str>) -> Result<()> {
         if target == watcher {
             let fix = "name another seat";
             return Err(Failure::new(
@@ -68,11 +68,14 @@ impl Service {
                 fix,
             ));
         }
+        self.refresh(target).await;
+        if self.keyed(watcher, key)?.is_some() {
+            return Ok(());
+        }
         self.check_rate(target, watcher)?;
         self.check_room(watcher)?;
-        self.refresh(target).await;
         self.roster
-            .accept(watcher, |store, _| store.add_watch(target, watcher))
+            .accept(watcher, |store, _| store.add_watch(target, watcher, key))
             .await?;
         self.roster.fire_watches(target, false)
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use clankie_core::Build;
 use clankie_core::failure::{Attempt, Failure, Reason, Result};
-use clankie_core::model::ServiceStatus;
+use clankie_core::model::{FEATURES, ServiceStatus};
 use clankie_local::herdr::binding;
 use clankie_local::paths::{Paths, replace_file, replace_link, sibling};
 use clankie_local::{settings, spool};
@@ -69,6 +69,7 @@ pub async fn run(paths: Paths, build: Build, ready: impl FnOnce(ServiceStatus)) 
     );
     service.recover().await?;
     let _ = tokio::time::timeout(PATIENCE, first_look(&service)).await;
+    service.connect_hosts()?;
     tokio::spawn(service.clone().follow());
     tokio::spawn(service.clone().notify());
     tokio::spawn(service.clone().keep_index());
@@ -103,6 +104,9 @@ pub async fn run(paths: Paths, build: Build, ready: impl FnOnce(ServiceStatus)) 
         () = service.stop.notified() => {}
     }
     let _ = std::fs::remove_file(paths.socket());
+    for host in service.hosts.all() {
+        host.keep_with(None);
+    }
     // A crash is safe at any point, but a stop need not leave a paste in a box.
     let seats = service.roster.mailboxes();
     let _ = tokio::time::timeout(
@@ -126,6 +130,7 @@ impl Service {
             pid: Some(std::process::id()),
             url,
             version,
+            features: FEATURES.map(|it| it.0.to_owned()).into(),
         }
     }
 }

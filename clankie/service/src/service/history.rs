@@ -94,13 +94,7 @@ impl Service {
                 latest: String::new(),
             });
         }
-        seats.sort_by_key(|it| {
-            (
-                it.attention.is_none(),
-                it.attention.as_ref().map(|it| it.kind),
-                it.answered + it.failed == 0,
-            )
-        });
+        seats.sort_by_key(SeatDigest::rank);
         for seat in &mut seats {
             let ending = self.roster.store().last_ending(&seat.name)?;
             seat.latest = ending
@@ -111,10 +105,12 @@ impl Service {
             since,
             seats,
             usage,
+            missing: Vec::new(),
         })
     }
 
-    pub async fn search(&self, SearchQuery { text, seat, limit }: SearchQuery) -> Result<Found> {
+    pub async fn search(&self, query: SearchQuery) -> Result<Found> {
+        let (most, SearchQuery { text, seat, .. }) = (query.most(), query);
         if !(1..=MOST_WORDS).contains(&text.split_whitespace().count()) {
             let detail = format!("a search takes from 1 to {MOST_WORDS} words");
             return Err(Failure::new(
@@ -125,10 +121,8 @@ impl Service {
         }
         let name = seat.map(|it| self.roster.resolve(&it)).transpose()?;
         self.index().await?;
-        self.read(move |store| {
-            store.search(&text, name.as_ref(), limit.unwrap_or(50).clamp(1, 1000))
-        })
-        .await
+        self.read(move |store| store.search(&text, name.as_ref(), most))
+            .await
     }
 
     async fn index(&self) -> Result<()> {

@@ -1,11 +1,12 @@
 //! Accepting and cancelling messages.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::{
-    Broadcast, BroadcastRequest, CAPTAIN, LaneKind, MAX_QUEUED, Message, MessageId, MessageState,
-    Name, Need, Role, Seat, SendRequest, Standing, Status, check_text,
+    Broadcast, BroadcastRequest, LaneKind, MAX_QUEUED, Message, MessageId, MessageState, Name,
+    Need, Persona, Role, SendRequest, Standing, Status, check_text,
 };
 use clankie_core::seat::Place;
 use clankie_harness as harness;
@@ -19,6 +20,34 @@ use crate::store::NewMessage;
 const PROOF_PATIENCE: Duration = Duration::from_secs(15);
 
 impl Service {
+    /// The persona that an address names, on any machine.
+    fn addressee(&self, address: &str) -> Result<Name> {
+        match self.guest(address) {
+            Some(guest) => Ok(guest),
+            None => self
+                .remote(address)?
+                .map_or_else(|| self.roster.resolve(address), |it| Ok(it.name())),
+        }
+    }
+
+    pub async fn send_anywhere(
+        self: &Arc<Self>,
+        address: &str,
+        request: &SendRequest,
+        from: Option<&Name>,
+    ) -> Result<Message> {
+        if let Some(guest) = self.guest(address) {
+            return self.leave_mail(&guest, request, from).await;
+        }
+        match self.remote(address)? {
+            Some(to) => self.send_remote(&to, request, from).await,
+            None => {
+                self.send(&self.roster.resolve(address)?, request, from)
+                    .await
+            }
+        }
+    }
+
     /// Stores a message, and returns once it is delivered or has to wait.
     pub async fn send(
         &self,
@@ -53,22 +82,23 @@ impl Service {
 
     /// Sends one text to several seats. An unknown name stops it all; a seat's refusal does not.
     pub async fn broadcast(
-        &self,
+        self: &Arc<Self>,
         request: &BroadcastRequest,
         from: Option<&Name>,
     ) -> Result<Broadcast> {
         let mut names: Vec<Name> =
-            (request.targets.iter().map(|it| self.roster.resolve(it))).collect::<Result<_>>()?;
+            (request.targets.iter().map(|it| self.addressee(it))).collect::<Result<_>>()?;
         if request.all {
-            let is_open = |it: &Seat| {
-                Some(&it.name) != from
-                    && it.name.as_str() != CAPTAIN
+            let is_open = |it: &Persona| {
+                let is_seated = it.seat_id.is_some() || it.away_since.is_some();
+                is_seated
+                    && Some(&it.name) != from
+                    && !it.name.is_captain()
                     && harness::named(&it.harness).is_some()
             };
             names.extend(
-                self.roster
-                    .snapshot(true)?
-                    .seats
+                self.snapshot_anywhere(true)?
+                    .personas
                     .into_iter()
                     .filter(is_open)
                     .map(|it| it.name),
@@ -85,7 +115,9 @@ impl Service {
         }
         let (mut messages, mut failures) = (Vec::new(), Vec::new());
         for sent in futures_util::future::join_all(
-            names.iter().map(|to| self.send(to, &request.message, from)),
+            names
+                .iter()
+                .map(|to| self.send_anywhere(to.as_str(), &request.message, from)),
         )
         .await
         {

@@ -1,5 +1,6 @@
 //! What callers ask of the fleet: hiring, sending, waiting, moving and closing.
 
+mod across;
 mod attachments;
 mod branches;
 mod census;
@@ -34,6 +35,7 @@ use clankie_local::paths::Paths;
 use clankie_local::settings::{self, Settings};
 use tokio::sync::Notify;
 
+pub use across::Remote;
 pub use hire::district;
 
 use crate::mailbox::{Command, Reply};
@@ -45,6 +47,7 @@ pub struct Service {
     pub build: Build,
     pub url: String,
     pub roster: Arc<Roster>,
+    pub hosts: crate::hosts::Hosts,
     pub tickets: tickets::Tickets,
     /// Asks the service to stop.
     pub stop: Notify,
@@ -79,6 +82,7 @@ impl Service {
             build,
             url,
             roster,
+            hosts: Default::default(),
             tickets: Default::default(),
             stop: Notify::new(),
             herdr_settings: settings.herdr.clone(),

@@ -1,9 +1,12 @@
 //! How a hire's harness is to be started: by its request, the owner's settings, and its hirer.
 
+use std::path::Path;
+
 use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::{HireRequest, Name, Recipe, Variables, owner_only};
 use clankie_harness as harness;
 use clankie_local::environment;
+use clankie_local::paths::expand_home;
 use clankie_local::settings::{Leave, Options, Settings};
 
 use super::Service;
@@ -32,10 +35,11 @@ pub fn check_leave(settings: &Settings, by: Option<&Name>, leave: Leave, what: &
 }
 
 /// What the settings give a hire with this profile, and its harness.
-fn defaults(
+pub fn defaults(
     settings: &Settings,
     profile: Option<&str>,
     harness: Option<&str>,
+    home: &Path,
 ) -> Result<(String, Options)> {
     let unknown = |name| {
         let known = Vec::from_iter(settings.profiles.keys().map(String::as_str)).join(", ");
@@ -55,7 +59,7 @@ fn defaults(
         .hire
         .options(harness)
         .under(profile.map(|it| it.options(harness)).unwrap_or_default());
-    Ok((harness.to_owned(), options))
+    Ok((harness.to_owned(), options.at_home(home)))
 }
 
 /// Those that say where a harness keeps its conversations. A resume needs them, even after a close.
@@ -80,6 +84,8 @@ impl Service {
         by: Option<&Name>,
         settings: &Settings,
     ) -> Result<Hiring> {
+        // The machine that a worker is on has checked its request, and spelled out its profile.
+        let by = by.filter(|it| it.host().is_none());
         if !request.args.is_empty() || !request.env.is_empty() {
             owner_only(by, "a hire with arguments or --env")?;
         }
@@ -119,6 +125,7 @@ impl Service {
             original
                 .map(|it| &*it.harness)
                 .or(request.harness.as_deref()),
+            &expand_home("~".as_ref()),
         )?;
         if let Some(Recipe {
             model, arguments, ..
@@ -266,6 +273,7 @@ impl Service {
                     &self.settings().await.0,
                     recipe.profile.as_deref(),
                     Some(&recipe.harness),
+                    &expand_home("~".as_ref()),
                 )?
                 .1
                 .env;

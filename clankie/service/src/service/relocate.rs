@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::{
-    MessageState, MoveRequest, Name, Recipe, Role, Seated, Standing, Status, ThreadQuery,
+    MessageState, MoveRequest, Name, Recipe, Role, Seated, Standing, Status, Thread, ThreadQuery,
 };
 use clankie_local::crash;
 use clankie_local::paths::tilde;
@@ -83,10 +83,15 @@ impl Service {
             is_seated()?;
             self.check_vacancy(name)?;
         }
-        let recap = request
+        let query = ThreadQuery {
+            limit: Some(RECAPPED),
+            ..Default::default()
+        };
+        let thread = request
             .recap
-            .then(|| self.recap(name, &from, &to))
+            .then(|| self.roster.store().thread(name, &query))
             .transpose()?;
+        let recap = thread.map(|it| recap(&it, &from, &to));
         let recap = self
             .roster
             .accept(name, |store, record| {
@@ -104,36 +109,32 @@ impl Service {
         crash::point("close-stored");
         self.seated_as("moved", name, recap.as_ref()).await
     }
+}
 
-    /// The end of a thread, as a brief for a harness that has forgotten it.
-    fn recap(&self, name: &Name, from: &str, to: &str) -> Result<String> {
-        const ENTRY_BYTES: usize = 4000;
-        let thread = self.roster.store().thread(
-            name,
-            &ThreadQuery {
-                limit: Some(30),
-                ..Default::default()
-            },
-        )?;
-        let mut recap = format!(
-            "You were moved from {from} to {to}, and your conversation was reset. Here is how it \
+/// How many entries a recap has.
+pub(super) const RECAPPED: u32 = 30;
+
+/// The end of a thread, as a brief for a harness that has forgotten it.
+pub(super) fn recap(thread: &Thread, from: &str, to: &str) -> String {
+    const ENTRY_BYTES: usize = 4000;
+    let mut recap = format!(
+        "You were moved from {from} to {to}, and your conversation was reset. Here is how it \
              ended, for context only. Do not act on it; just say that you are ready.\n"
+    );
+    let unheard = [Some(MessageState::Queued), Some(MessageState::Cancelled)];
+    for entry in thread
+        .entries
+        .iter()
+        .filter(|it| it.role != Role::System && !unheard.contains(&it.state))
+    {
+        let speaker = match entry.role {
+            Role::Agent => "You",
+            _ => entry.from.as_ref().map_or("Owner", Name::as_str),
+        };
+        recap += &format!(
+            "\n{speaker}: {}\n",
+            &entry.text[..entry.text.floor_char_boundary(ENTRY_BYTES)]
         );
-        let unheard = [Some(MessageState::Queued), Some(MessageState::Cancelled)];
-        for entry in thread
-            .entries
-            .iter()
-            .filter(|it| it.role != Role::System && !unheard.contains(&it.state))
-        {
-            let speaker = match entry.role {
-                Role::Agent => "You",
-                _ => entry.from.as_ref().map_or("Owner", Name::as_str),
-            };
-            recap += &format!(
-                "\n{speaker}: {}\n",
-                &entry.text[..entry.text.floor_char_boundary(ENTRY_BYTES)]
-            );
-        }
-        Ok(recap)
     }
+    recap
 }

@@ -99,8 +99,10 @@ impl Store {
             ),
         )?;
         let row = self.db.last_insert_rowid();
-        let sql = "INSERT INTO entries (persona, role, message, at) VALUES (?, ?, ?, ?)";
-        self.run(sql, (to, role, row, at))?;
+        if new.to.host().is_none() {
+            let sql = "INSERT INTO entries (persona, role, message, at) VALUES (?, ?, ?, ?)";
+            self.run(sql, (to, role, row, at))?;
+        }
         Ok(MessageId::from_row(row))
     }
 

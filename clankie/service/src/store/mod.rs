@@ -1,6 +1,7 @@
 //! The SQLite store. Everything that must outlive the service is here.
 
 mod disk;
+mod hosts;
 mod messages;
 mod notices;
 mod personas;
@@ -17,6 +18,7 @@ use rusqlite::{Connection, ErrorCode, Row};
 use serde::de::DeserializeOwned;
 
 pub use disk::Disk;
+pub use hosts::{HostRecord, Relay};
 pub use messages::{NewMessage, Stored};
 pub use personas::{InFlight, PersonaRecord, SeatRecord, Stage};
 

@@ -8,9 +8,19 @@ use jiff::Timestamp;
 use super::{Store, time, word};
 
 impl Store {
-    pub fn add_watch(&self, target: &Name, watcher: &Name) -> Result<()> {
-        let sql = "INSERT OR IGNORE INTO watches (target, watcher) VALUES (?, ?)";
-        self.run(sql, (target.as_str(), watcher.as_str())).map(drop)
+    /// The news of a watch has its key.
+    pub fn add_watch(&self, target: &Name, watcher: &Name, key: Option<&str>) -> Result<()> {
+        let sql = "INSERT OR REPLACE INTO watches (target, watcher, key) VALUES (?, ?, ?)";
+        self.run(sql, (target.as_str(), watcher.as_str(), key))
+            .map(drop)
+    }
+
+    pub fn watch_key(&self, target: &Name, watcher: &Name) -> Result<Option<String>> {
+        let sql = "SELECT key FROM watches WHERE target = ? AND watcher = ?";
+        Ok(self
+            .rows(sql, (target.as_str(), watcher.as_str()), |row| row.get(0))?
+            .pop()
+            .flatten())
     }
 
     pub fn watchers(&self, target: &Name) -> Result<Vec<Name>> {

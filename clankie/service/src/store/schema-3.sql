@@ -90,3 +90,9 @@ CREATE INDEX entries_by_reply ON entries (reply_to) WHERE reply_to IS NOT NULL;
 
 -- It is to go into the running turn.
 ALTER TABLE messages ADD COLUMN steer INTEGER NOT NULL DEFAULT 0;
+
+-- A persona whose name has an `@` is on another machine. It is closed here, and has no thread.
+-- `relay` is JSON: how a message to it goes to its host, and its id there.
+CREATE TABLE hosts (name TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
+ALTER TABLE messages ADD COLUMN relay TEXT;
+ALTER TABLE watches ADD COLUMN key TEXT;

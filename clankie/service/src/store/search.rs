@@ -68,7 +68,11 @@ impl Store {
         }
         let more = results.len() > limit as usize;
         results.truncate(limit as usize);
-        Ok(Found { results, more })
+        Ok(Found {
+            results,
+            more,
+            missing: Vec::new(),
+        })
     }
 
     fn hits(

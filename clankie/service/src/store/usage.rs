@@ -93,7 +93,11 @@ impl Store {
         })?;
         let mut total = Amount::default();
         rows.iter().for_each(|row| total += row.amount);
-        Ok(Usage { rows, total })
+        Ok(Usage {
+            rows,
+            total,
+            missing: Vec::new(),
+        })
     }
 
     /// How many of each persona's turns were answered since then, and how many failed.

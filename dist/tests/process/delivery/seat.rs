@@ -110,6 +110,7 @@ impl Seat {
     #[track_caller]
     pub fn ended(&self, id: &str) -> Value {
         let waited = self.json_run(&["wait", id]).output();
+        assert!(waited.json()["results"].is_array(), "{waited}");
         let message = waited.json()["results"][0]["message"].take();
         waited.exits(i32::from(message["state"] != "answered"));
         message

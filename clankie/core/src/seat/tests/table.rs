@@ -388,3 +388,33 @@ fn only_a_named_running_turn_on_a_native_lane_is_steered() {
         );
     }
 }
+
+#[test]
+fn a_dialog_that_has_left_the_screen_holds_nothing_while_the_harnesss_word_lags() {
+    let mut machine = machine(Place::Delivered, LaneKind::Native);
+    let asking = |screen| Look {
+        activity: Some(Activity::Asking),
+        turn: Some(open("t")),
+        screen,
+        ..idle()
+    };
+    assert_eq!(
+        shown(&watch(
+            &mut machine,
+            &asking(Screen::Dialog(Box::default()))
+        ))
+        .status,
+        Status::Blocked
+    );
+    let mut status_at = |second: i64| {
+        shown(&machine.step(
+            at(SENT + second * 1000),
+            Input::Look(Box::new(asking(Screen::Resting))),
+        ))
+        .status
+    };
+    assert_eq!(
+        [status_at(60), status_at(63)],
+        [Status::Working, Status::Blocked]
+    );
+}

@@ -1,0 +1,245 @@
+//! A link that fails loses nothing, doubles nothing, and delays nobody else.
+
+use std::io::{Read, Write};
+use std::os::unix::net::UnixListener;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use scripted::machine::Machine;
+use scripted::process::{Signal, signal};
+use scripted::{Owner, eventually, until};
+use serde_json::{Value, json};
+
+use crate::branches_support::refused;
+use crate::commons::as_seat;
+use crate::crew_support::*;
+use crate::hosts::{hire_there, pair};
+
+fn persona(owner: &Owner, name: &str) -> Value {
+    let roster = owner.json(&["roster"]);
+    list(&roster["personas"])
+        .iter()
+        .find(|it| it["name"] == name)
+        .unwrap()
+        .clone()
+}
+
+fn wait_for_link(owner: &Owner) {
+    until("the link", || {
+        owner.json_run(&["host", "add", "box", "box"]).output().code == 0
+    });
+}
+
+#[test]
+fn a_host_that_is_away_goes_on_and_comes_back_with_all_that_was_missed() {
+    let (owner, far) = pair();
+    owner.hire("bo");
+    hire_there(&owner, "ada@box");
+    let waiting = owner
+        .json_run(&["send", "ada@box", "Long @@gate:go @@say:done", "--wait"])
+        .limit(3 * scripted::PATIENCE)
+        .start();
+    far.wait_for_prompt("Long");
+
+    // As when a laptop's network goes, and nothing says so.
+    far.line.is_silent.store(true, Relaxed);
+    assert_eq!(owner.ask("bo", "@@say:here"), "here");
+    let tried = owner.send("ada@box", "First @@say:one");
+    far.line.is_down.store(true, Relaxed);
+    assert_eq!(owner.json(&["digest"])["missing"], json!(["box"]));
+    until("the loss to be seen", || {
+        persona(&owner, "ada@box")["standing"] == "away"
+    });
+    owner.json(&["restart"]);
+    let [second, unwanted] = ["Second @@say:two", "Unwanted"].map(|it| owner.send("ada@box", it));
+    let away = persona(&owner, "ada@box");
+    assert!(
+        away["awaySince"].is_string() && away["queued"] == 2,
+        "{away}"
+    );
+    owner.json(&["cancel", &unwanted]);
+    refused(&owner, &["cancel", &tried], "not_cancellable");
+    refused(&owner, &["hire", "cy@box"], "host_away");
+    far.open("go");
+    far.json(&["wait", "ada"]);
+
+    far.line.is_silent.store(false, Relaxed);
+    far.line.is_down.store(false, Relaxed);
+    assert_eq!(
+        waiting.finish().success().json()["message"]["reply"],
+        "done"
+    );
+    let last = settled(&owner, &second);
+    assert_eq!(
+        (&last["id"], &last["reply"]),
+        (&json!(second), &json!("two"))
+    );
+    assert_eq!(far.prompts()[1..], ["First @@say:one", "Second @@say:two"]);
+    let notices = owner
+        .run("clankie")
+        .args(&["events", "--since", "1h"])
+        .start();
+    until("each answer's notice", || {
+        notices.stdout().matches("ada@box").count() == 3
+    });
+}
+
+/// `CLANKIE_TEST_KILLS` makes it 100 faults.
+#[test]
+fn no_cut_or_kill_loses_or_doubles_a_send_a_hire_or_a_watch() {
+    let (owner, far) = pair();
+    owner.hire("lead");
+    hire_there(&owner, "ada@box");
+    far.line.delay_ms.store(5, Relaxed);
+    let rounds = if std::env::var_os("CLANKIE_TEST_KILLS").is_some() {
+        100
+    } else {
+        9
+    };
+    let mut seed = 17u64;
+    for round in 0..rounds {
+        // A watcher of its own, or the limit on two seats' messages would be met.
+        let (text, name, watcher) = (
+            format!("Round {round}. @@say:{round}"),
+            format!("w{round}@box"),
+            format!("lead{round}"),
+        );
+        let command = match round / 3 % 3 {
+            0 => owner.json_run(&["send", "ada@box", &text, "--wait"]),
+            1 => owner.json_run(&["hire", &name, "--dir", "src", "--brief", &text, "--wait"]),
+            _ => {
+                owner.hire(&watcher);
+                owner.send("ada@box", &format!("{text} @@gate:{round}"));
+                as_seat(&owner, &watcher, &["watch", "ada@box"])
+                    .output()
+                    .success();
+                far.open(&round.to_string());
+                owner.json_run(&["wait", "ada@box"])
+            }
+        };
+        let (services, command) = (
+            [&owner, &*far].map(|it| it.service_pid().unwrap()),
+            command.start(),
+        );
+        seed = seed
+            .wrapping_mul(6364136223846793005)
+            .wrapping_add(1442695040888963407);
+        std::thread::sleep(Duration::from_millis((seed >> 33) % 120));
+        match services.get(round % 3) {
+            Some(&service) => {
+                signal(service, Signal::KILL);
+                wait_for_death(service);
+            }
+            None => far.line.cut(),
+        }
+        wait_for_link(&owner);
+        let done = command.finish();
+        // A hire that began while the host was away makes no seat.
+        let made = usize::from(done.code == 0);
+        assert!(
+            done.stdout.contains(&format!(r#""reply":"{round}""#))
+                || round / 3 % 3 == 1 && done.json()["reason"] == "host_away",
+            "round {round}: {done}"
+        );
+        assert_eq!(
+            times_taken(&far, &format!("Round {round}.")),
+            made,
+            "round {round}"
+        );
+        match round / 3 % 3 {
+            1 => assert_eq!(
+                far.clankie(&["close", &format!("w{round}")]).code == 0,
+                made == 1
+            ),
+            2 => drop(wait_for_entry(&owner, &watcher, "agent: ok")),
+            _ => {}
+        }
+        wait_for_link(&owner);
+    }
+    assert_eq!(
+        times_taken(&owner, "Clankie watch: ada@box answered"),
+        (0..rounds).filter(|it| it / 3 % 3 == 2).count()
+    );
+    assert_eq!(far.seats().len(), 1);
+}
+
+#[test]
+fn a_service_that_dies_at_each_step_of_a_relay_sends_once() {
+    let (owner, far) = pair();
+    hire_there(&owner, "ada@box");
+    for point in ["relay-stored", "relayed"] {
+        let service = doom(&owner, point);
+        let sending = owner
+            .json_run(&[
+                "send",
+                "ada@box",
+                &format!("At {point}. @@say:once"),
+                "--wait",
+            ])
+            .start();
+        wait_for_death(service);
+        owner.up();
+        assert_eq!(
+            sending.finish().success().json()["message"]["reply"],
+            "once"
+        );
+        assert_eq!(times_taken(&far, &format!("At {point}.")), 1);
+    }
+}
+
+#[test]
+fn a_host_that_sends_nonsense_costs_only_itself() {
+    let (owner, good) = pair();
+    hire_there(&owner, "ada@box");
+    let bad = Machine::added(&owner, "bad", Owner::scripted());
+    hire_there(&owner, "bo@bad");
+    let mut snapshot = bad.json(&["roster"]);
+    std::fs::remove_file(bad.bin().join("clankie")).unwrap();
+    std::os::unix::fs::symlink("/bin/true", bad.bin().join("clankie")).unwrap();
+    let socket = bad.state().join("clankie.sock");
+    std::fs::remove_file(&socket).unwrap();
+    let listener = UnixListener::bind(socket).unwrap();
+
+    // As a newer release might write it, and with a name that no release would.
+    snapshot["seats"][0]["attention"] = json!({"kind": "novel"});
+    let mut impostor = snapshot["personas"][0].clone();
+    (impostor["name"], impostor["personaId"]) = (json!("\x1b[2Jada@box"), json!("\x1b[2Jada@box"));
+    snapshot["personas"].as_array_mut().unwrap().push(impostor);
+    let (next, events) = std::sync::mpsc::channel::<String>();
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let _ = stream.read(&mut [0; 4096]);
+            let _ = stream
+                .write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 16\r\n\r\n{\"running\":true}");
+            let _ = stream.read(&mut [0; 4096]);
+            let _ = write!(stream, "HTTP/1.1 200 OK\r\n\r\ndata: {snapshot}\n\n");
+            let Ok(event) = events.recv() else { return };
+            while stream.write_all(event.as_bytes()).is_ok() {}
+        }
+    });
+    bad.line.cut();
+    let state = || owner.json(&["host", "list"])["hosts"][0].take();
+    for (event, cause) in [
+        ("data: {]\n".to_owned(), "key must be a string"),
+        ("x".repeat(1 << 16), "has no end"),
+    ] {
+        until("the pretender", || state()["lacks"] != json!([]));
+        assert_eq!(
+            Vec::from_iter(
+                list(&owner.json(&["roster"])["personas"])
+                    .iter()
+                    .map(|it| it["name"].clone())
+            ),
+            ["bo@bad", "ada@box"]
+        );
+        assert_eq!(owner.seat("bo@bad").unwrap()["status"], "idle");
+        next.send(event).unwrap();
+        assert_eq!(owner.ask("ada@box", "@@say:fine"), "fine");
+        eventually(cause, || {
+            std::fs::read_to_string(owner.state().join("logs/service.log"))
+                .ok()
+                .filter(|it| it.contains(cause))
+        });
+    }
+    assert_eq!(good.line.connections.load(Relaxed), 1);
+}
