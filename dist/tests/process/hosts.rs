@@ -222,6 +222,19 @@ fn a_persona_moves_between_machines_and_names_stay_text() {
         owner.ask("ada@box", &format!("Where {}", run("pwd"))),
         far.project().to_str().unwrap()
     );
+    let keyed =
+        || owner.json(&["send", "ada@box", "Keyed", "--id", "k", "--wait"])["message"].take();
+    assert_eq!((keyed(), times_taken(&far, "Keyed")), (keyed(), 1));
+    let together = [0, 1, 2].map(|it| {
+        owner
+            .run("clankie")
+            .args(&["send", "ada@box", &format!("@@say:{it}"), "--wait"])
+            .start()
+    });
+    assert_eq!(
+        together.map(|it| it.finish().success().stdout),
+        ["0\n", "1\n", "2\n"]
+    );
     owner.hire("bo");
     let both = owner
         .clankie(&["send", "--all", "@@say:yes", "--wait"])

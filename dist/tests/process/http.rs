@@ -211,8 +211,10 @@ fn openapi_and_the_manual_list_every_route() {
                 is_described,
                 "{route} in docs/http.md"
             );
-            // One of these never ends, and the other ends the service. Other tests use both.
-            if is_described && ["/v1/fleet/events", "/v1/down"].contains(&path.as_str()) {
+            // Two of these never end, and the other ends the service. Other tests use them.
+            if is_described
+                && ["/v1/fleet/events", "/v1/fleet/changes", "/v1/down"].contains(&path.as_str())
+            {
                 continue;
             }
             let response = port.call(method, &filled(path), &[&port.bearer], "");

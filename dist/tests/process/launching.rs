@@ -24,11 +24,16 @@ fn login_files_that_take_input_do_not_matter_and_their_variables_count() {
     let login = r#"[ -n "$TMUX" ] || exec tmux -L "$HOME/own" new-session -A -s main
 read -p 'Update? ' answer; echo "[$answer]" >> ~/answers
 sleep 2; while read -t 0.1 typed; do :; done
-export MINE="it's mine"; unset LANG"#;
+export MINE="it's mine"; unset NO_PROXY"#;
     owner.write(".bash_profile", login);
+    owner
+        .json_run(&["up"])
+        .env("NO_PROXY", "the fleet's")
+        .output()
+        .success();
     owner.hire("ada");
     assert_eq!(
-        shown(&owner, "$MINE ${LANG-unset} ${TMUX-unset}"),
+        shown(&owner, "$MINE ${NO_PROXY-unset} ${TMUX-unset}"),
         "it's mine unset unset"
     );
     assert_eq!(

@@ -98,7 +98,7 @@ fn a_conversation_is_kept_through_a_move_and_copied_for_another(ada: Seat) {
     assert_eq!(knows("ada"), [true, false]);
     let hers = ada.conversations();
     ada.json(&["hire", "bo", "--from", "ada"]);
-    ada.ask("bo", "Remember the plover");
+    assert_eq!(ada.ask("bo", "Remember the plover @@say:noted"), "noted");
     assert_eq!((knows("bo"), knows("ada")), ([true, true], [true, false]));
     assert_eq!(ada.thread("operator").len(), 3);
 

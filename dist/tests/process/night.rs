@@ -209,7 +209,7 @@ fn each_response_is_counted_once(ada: Seat) {
     ada.ask("ada", "again");
     ada.hire_with("twin", &["--", fork[0], fork[1], &conversation])
         .success();
-    ada.ask("twin", "mine");
+    assert_eq!(ada.ask("twin", "@@say:mine"), "mine");
     assert_all_counted(&ada);
     let usage = |arguments: &[&str]| ada.json(&[&["usage"], arguments].concat())["total"].take();
     assert!(

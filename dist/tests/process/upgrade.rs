@@ -30,7 +30,18 @@ fn a_released_store_opens_whole_and_its_seats_carry_on_in_mid_turn() {
     }
     let taken = |cue: &str| owner.prompts().iter().filter(|it| it.contains(cue)).count();
     until("both turns", || taken("work") == 2);
-    let threads = || seats.map(|(name, _)| owner.json(&["thread", name]));
+    let thread = |name| {
+        let mut thread = owner.json(&["thread", name]);
+        // The release has neither of these.
+        for entry in thread["entries"].as_array_mut().unwrap() {
+            entry
+                .as_object_mut()
+                .unwrap()
+                .retain(|key, _| key != "replyTo" && key != "quote");
+        }
+        thread
+    };
+    let threads = || seats.map(|(name, _)| thread(name));
     let (before, server) = (threads(), owner.binding()["binary"].take());
 
     for program in bundle::PROGRAMS {

@@ -20,6 +20,8 @@ pub struct Record {
     pub parent: Option<String>,
     /// The turn, on the records that name it.
     pub turn: Option<String>,
+    /// For a prompt, the turn that it first began. A fork's copy names another as its `turn`.
+    pub first_turn: Option<String>,
     pub at: Option<Timestamp>,
     /// Its text has [`PASTE_TAG`]s around it.
     pub wrapped: bool,
@@ -84,6 +86,7 @@ struct Line<'a> {
     parent_uuid: Option<String>,
     logical_parent_uuid: Option<String>,
     prompt_id: Option<String>,
+    turn_prompt_id: Option<String>,
     timestamp: Option<Timestamp>,
     plan_content: Option<IgnoredAny>,
     prevent_continuation: bool,
@@ -179,6 +182,7 @@ pub fn parse(line: &[u8]) -> Option<Record> {
         _ => Meaning::Link,
     };
     Some(Record {
+        first_turn: line.turn_prompt_id,
         wrapped: matches!(
             meaning,
             Meaning::Prompt {

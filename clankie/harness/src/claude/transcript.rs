@@ -24,6 +24,8 @@ pub struct Transcript {
     oldest_first: VecDeque<String>,
     /// Records whose parents have not been written yet.
     waiting: VecDeque<Record>,
+    /// It has had a turn of its own. Before that come those that a fork has copied.
+    has_own_turn: bool,
 }
 
 impl Reader for Transcript {
@@ -92,7 +94,11 @@ impl Transcript {
             events.extend(self.open.take().and_then(Turn::superseded));
             self.forget_ancestors(&record);
             self.serial += 1;
-            let id = record.turn.clone().unwrap_or_else(|| record.id.clone());
+            self.has_own_turn |= record.first_turn == record.turn;
+            let copied = record.first_turn.clone().filter(|_| !self.has_own_turn);
+            let id = copied
+                .or(record.turn.clone())
+                .unwrap_or_else(|| record.id.clone());
             self.open = Some(Turn::new(TurnId(id), record.at));
         }
         let inherited = record

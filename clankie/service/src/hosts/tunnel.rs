@@ -78,7 +78,22 @@ impl Tunnel {
     }
 
     pub async fn open(&mut self) -> Result<Facts> {
-        let Ok(Some(words)) = timeout(GREETING_TIMEOUT, self.greet()).await else {
+        let Ok(greeting) = timeout(GREETING_TIMEOUT, self.greet()).await else {
+            let detail = format!(
+                "{} has not finished its login in {} s",
+                self.host,
+                GREETING_TIMEOUT.as_secs()
+            );
+            return Err(Failure::new(
+                Reason::HostAway,
+                detail,
+                format!(
+                    "check that `ssh {} true` ends with no question",
+                    self.target
+                ),
+            ));
+        };
+        let Some(words) = greeting else {
             let _ = self.ssh.start_kill();
             return Err(self.ended().await);
         };

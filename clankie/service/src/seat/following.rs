@@ -28,6 +28,18 @@ pub struct Following {
     pub started: Option<Timestamp>,
     /// The turn that is being read is older than that.
     pub is_in_past: bool,
+    beginning: Beginning,
+}
+
+/// A forked Claude writes the turns that it copied only with its first prompt, and under that
+/// prompt's id. Their endings must not be taken for that turn's.
+#[derive(Clone, Copy, PartialEq)]
+enum Beginning {
+    /// The feed was seen with nothing in it.
+    Empty,
+    /// Since then it has had only turns that are older than the process.
+    Copying,
+    Over,
 }
 
 impl Following {
@@ -40,6 +52,7 @@ impl Following {
             news: None,
             started: None,
             is_in_past: false,
+            beginning: Beginning::Over,
         }
     }
 
@@ -90,6 +103,9 @@ impl Actor {
         };
         if self.following.feed.is_none() {
             let tail = self.ledger.record()?.tail;
+            if tail.as_ref().is_some_and(|it| it.offset == 0) {
+                self.following.beginning = Beginning::Empty;
+            }
             self.following.feed = tail.map(|tail| harness.feed(Start::At(tail)));
         }
         let Some(shown) = shown else {
@@ -115,6 +131,7 @@ impl Actor {
             let feed = off_thread(move || harness.feed(Start::Recent(&conversation))).await;
             self.ledger.save_tail(feed.cursor())?;
             (self.following.feed, self.following.watch) = (Some(feed), None);
+            self.following.beginning = Beginning::Over;
             self.drain().await?;
         }
         self.note_conversation(harness, shown)
@@ -146,11 +163,22 @@ impl Actor {
                             .at
                             .zip(since)
                             .is_some_and(|(at, since)| at + START_MARGIN < since);
+                        let is_copy = self.following.is_in_past
+                            && self.following.beginning != Beginning::Over;
+                        self.following.beginning = if is_copy {
+                            Beginning::Copying
+                        } else {
+                            Beginning::Over
+                        };
                     }
+                    Event::Ended { .. } if self.following.beginning == Beginning::Copying => {}
                     Event::Ended { turn, .. } => self.work.recorded = Some(turn.clone()),
                     _ => {}
                 }
-                if !matches!(&event, Event::Prompt(it) if self.ledger.has_read(&it.id)?) {
+                let is_copy = self.following.beginning == Beginning::Copying
+                    && !matches!(event, Event::Refused { .. });
+                if !is_copy && !matches!(&event, Event::Prompt(it) if self.ledger.has_read(&it.id)?)
+                {
                     self.step(Input::Heard(event, Some(cursor)))?;
                 }
             }
@@ -159,6 +187,9 @@ impl Actor {
                 self.ledger.save_tail(feed.cursor())?;
             }
             if !more {
+                if self.following.cursor().is_some_and(|it| it.offset == 0) {
+                    self.following.beginning = Beginning::Empty;
+                }
                 self.following.is_in_past = false;
                 return Ok(());
             }

@@ -85,7 +85,7 @@ impl Service {
         settings: &Settings,
     ) -> Result<Hiring> {
         // The machine that a worker is on has checked its request, and spelled out its profile.
-        let by = by.filter(|it| it.host().is_none());
+        let (is_owner, by) = (by.is_none(), by.filter(|it| it.host().is_none()));
         if !request.args.is_empty() || !request.env.is_empty() {
             owner_only(by, "a hire with arguments or --env")?;
         }
@@ -133,7 +133,7 @@ impl Service {
         {
             options = options.under(Options {
                 model,
-                args: if by.is_none() { arguments } else { Vec::new() },
+                args: if is_owner { arguments } else { Vec::new() },
                 ..Default::default()
             });
         }

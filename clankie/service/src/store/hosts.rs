@@ -33,6 +33,8 @@ pub struct Relay {
     pub request: SendRequest,
     /// Its id there, with the host.
     pub id: Option<MessageId>,
+    /// Its sender was given that id, and not the one here.
+    pub told: bool,
 }
 
 impl Store {

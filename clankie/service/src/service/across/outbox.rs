@@ -39,7 +39,17 @@ impl Service {
             to.host.reach().await?;
         }
         if let Some(first) = self.keyed(&name, key)? {
-            return self.message_anywhere(&first).await;
+            let told = self
+                .roster
+                .store()
+                .relay(&first)?
+                .filter(|it| it.told)
+                .and_then(|it| it.id);
+            let message = self.message_anywhere(&first).await?;
+            return Ok(Message {
+                id: told.unwrap_or(first),
+                ..message
+            });
         }
         self.check_room(&name)?;
         from.map_or(Ok(()), |from| self.check_rate(from, &name))?;
@@ -51,6 +61,7 @@ impl Service {
                 ..request.clone()
             },
             id: None,
+            told: false,
         };
         let id = self.roster.update(&name, |store, _| {
             from.map_or(Ok(()), |from| store.add_prompt_edge(from, &name))?;
@@ -68,7 +79,7 @@ impl Service {
         );
         let Ok(Ok(taken)) = tokio::time::timeout(PATIENCE, told).await else {
             self.roster.disk.sync().await?;
-            return self.message(&id);
+            return self.message_anywhere(&id).await;
         };
         let message = taken?;
         if request.at_once {
@@ -229,7 +240,7 @@ impl Service {
         let is_told = awaited.is_some_and(|it| it.1.send(taken.clone()).is_ok());
         self.roster.update(&name, |store, _| match &taken {
             Ok(there) => {
-                relay.id = Some(there.id.clone());
+                (relay.id, relay.told) = (Some(there.id.clone()), is_told);
                 store.advance(id, MessageState::Delivered, None)?;
                 store.save_relay(id, &relay)
             }
