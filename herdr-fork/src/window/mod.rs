@@ -3,6 +3,7 @@
 
 mod chrome;
 mod client;
+mod diff;
 mod host;
 mod input;
 mod mouse;

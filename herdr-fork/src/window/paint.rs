@@ -1,20 +1,18 @@
 //! Turns a view into the bytes that bring a terminal from its last frame to this one.
 
-use std::io::{self, Write};
-
 use base64::prelude::{BASE64_STANDARD, Engine};
 use herdr_upstream::app::Mode;
 use herdr_upstream::layout::PaneId;
 use herdr_upstream::ui;
 use herdr_upstream::view::top_row;
 use ratatui::Terminal;
-use ratatui::backend::{Backend, CrosstermBackend, TestBackend};
+use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
-use super::chrome;
 use super::outline::Outline;
 use super::view::View;
+use super::{chrome, diff};
 
 pub struct Painter {
     /// Upstream draws on a `Frame`, which only a terminal gives, so this is one in memory.
@@ -34,8 +32,6 @@ fn canvas(area: Rect) -> Terminal<TestBackend> {
 
 impl Painter {
     pub fn new() -> Self {
-        // These are the colours of programs in panes, to which the server's NO_COLOR is nothing.
-        crossterm::style::force_color_output(true);
         Self {
             canvas: canvas(Rect::ZERO),
             last: Buffer::empty(Rect::ZERO),
@@ -51,11 +47,11 @@ impl Painter {
     }
 
     /// Empty if nothing has changed.
-    pub fn paint(&mut self, view: &mut View, outline: &Outline) -> io::Result<String> {
-        let mut out = Vec::new();
+    pub fn paint(&mut self, view: &mut View, outline: &Outline) -> String {
+        let mut out = String::new();
         if self.last.area != view.area {
             (self.canvas, self.last) = (canvas(view.area), Buffer::empty(view.area));
-            out.extend(b"\x1b[2J");
+            out.push_str("\x1b[2J");
         }
         let fits = view.fits();
         let mut frame = self.canvas.get_frame();
@@ -66,30 +62,27 @@ impl Painter {
             frame.render_widget("Too small", view.area);
         }
         let next = frame.buffer_mut();
-        let changes = self.last.diff(next);
-        if !changes.is_empty() {
-            CrosstermBackend::new(&mut out).draw(changes.into_iter())?;
-        }
+        diff::write(&self.last, next, &mut out);
         std::mem::swap(&mut self.last, next);
         next.reset();
 
         if let Some(text) = self.copied(view, outline) {
-            write!(out, "\x1b]52;c;{}\x07", BASE64_STANDARD.encode(text))?;
+            out += &format!("\x1b]52;c;{}\x07", BASE64_STANDARD.encode(text));
         }
-        out.extend(std::mem::take(&mut self.bell).then_some(0x07));
+        out.extend(std::mem::take(&mut self.bell).then_some('\x07'));
 
         let cursor = cursor(view, outline).filter(|_| fits);
         if let Some((at, style)) = cursor.filter(|_| !out.is_empty() || cursor != self.cursor) {
             if self.cursor.map(|(_, style)| style) != Some(style) {
-                write!(out, "\x1b[{style} q")?;
+                out += &format!("\x1b[{style} q");
             }
-            write!(out, "\x1b[{};{}H\x1b[?25h", at.y + 1, at.x + 1)?;
+            out += &format!("\x1b[{};{}H\x1b[?25h", at.y + 1, at.x + 1);
         }
         if std::mem::replace(&mut self.cursor, cursor) == cursor && out.is_empty() {
-            return Ok(String::new());
+            return out;
         }
-        let out = String::from_utf8_lossy(&out);
-        Ok(format!("\x1b[?2026h\x1b[?25l{out}\x1b[?2026l"))
+
+        format!("\x1b[?2026h\x1b[?25l{out}\x1b[?2026l")
     }
 
     /// A selection, or what a program copied while it was in view.

@@ -170,7 +170,7 @@ impl Window {
             painter.paint(view, outline)
         });
         self.link.panes.borrow_mut().clone_from(&self.painter.shown);
-        text.ok().filter(|text| !text.is_empty()).map(Output::Draw)
+        (!text.is_empty()).then_some(Output::Draw(text))
     }
 
     fn handle(&mut self, event: Event) {

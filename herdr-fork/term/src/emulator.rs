@@ -8,24 +8,27 @@ use std::rc::Rc;
 use alacritty_terminal::Term;
 use alacritty_terminal::event::{Event, EventListener};
 use alacritty_terminal::grid::Dimensions;
-use alacritty_terminal::index::{Column, Line};
-use alacritty_terminal::term::cell::{Cell, Flags};
+use alacritty_terminal::index::{Column, Line, Point};
+use alacritty_terminal::term::cell::Flags;
 use alacritty_terminal::term::{Config, TermMode};
 use alacritty_terminal::vte::ansi::{
-    Attr, CharsetIndex, ClearMode, CursorShape, CursorStyle, Handler, KeyboardModes,
+    Attr, CharsetIndex, ClearMode, CursorShape, CursorStyle, Handler, Hyperlink, KeyboardModes,
     KeyboardModesApplyBehavior, LineClearMode, Mode, NamedPrivateMode, PrivateMode, Rgb,
     StandardCharset, TabulationClearMode,
 };
 use unicode_width::UnicodeWidthChar;
 
 use crate::Size;
-use crate::emoji;
+use crate::cluster;
 use crate::history::History;
 use crate::palette::default_color;
 
 const STACK_LIMIT: usize = 16;
 const TITLE_LIMIT: usize = 1024;
-const MARKS_LIMIT: usize = 16;
+const MARKS_LIMIT: usize = 32;
+const LINK_LIMIT: usize = 2048;
+/// Any character of two columns, to make room for a cluster that has grown to that.
+const WIDE_BLANK: char = '\u{3000}';
 
 /// What a program sent that is not for the screen.
 #[derive(Default)]
@@ -73,6 +76,8 @@ pub(crate) struct Emulator {
     charset: CharsetIndex,
     /// ASCII not yet on the grid: a run is written far faster than its characters one by one.
     pending: Vec<u8>,
+    /// Where the last text ended, which tells a space that was written from an empty cell.
+    text_end: Point,
 }
 
 impl Emulator {
@@ -93,6 +98,7 @@ impl Emulator {
             region: 0..size.rows.into(),
             charset: CharsetIndex::G0,
             pending: Vec::new(),
+            text_end: Point::default(),
         }
     }
 
@@ -186,44 +192,81 @@ impl Emulator {
             }
         }
         self.pending.clear();
+        self.text_end = self.term.grid().cursor.point;
     }
 
     fn write_char(&mut self, c: char) {
         let Some(width) = c.width() else { return };
-        if emoji::is_emoji(c) && self.join(c) {
-            return;
+        if c.is_ascii() || !self.join(c, width) {
+            self.place(c, width);
         }
+        self.text_end = self.term.grid().cursor.point;
+    }
+
+    /// Starts a cell at the cursor.
+    fn place(&mut self, c: char, width: usize) {
         let grid = self.term.grid();
-        let point = grid.cursor.point;
-        if width == 0 {
-            let near = Column(point.column.saturating_sub(2))..point.column + 1;
-            let full = |cell: &Cell| cell.zerowidth().is_some_and(|m| m.len() >= MARKS_LIMIT);
-            if grid[point.line][near].iter().any(full) {
-                return;
-            }
-        } else if grid.cursor.input_needs_wrap {
+        if grid.cursor.input_needs_wrap {
             self.wrap(Flags::empty());
-        } else if width > 1 && point.column == grid.last_column() {
+        } else if width > 1 && grid.cursor.point.column == grid.last_column() {
             self.wrap(Flags::LEADING_WIDE_CHAR_SPACER);
         }
         self.term.input(c);
     }
 
-    /// Adds `c` to the emoji just before the cursor, if it is a part of that.
-    fn join(&mut self, c: char) -> bool {
-        let grid = self.term.grid_mut();
-        let (point, at_edge) = (grid.cursor.point, grid.cursor.input_needs_wrap);
-        let Some(column) = point.column.checked_sub(if at_edge { 1 } else { 2 }) else {
-            return false;
-        };
-        let cell = &mut grid[point.line][Column(column)];
-        let marks = cell.zerowidth().unwrap_or_default();
-        let last = marks.last().copied().unwrap_or(cell.c);
-        let joins = emoji::joins(cell.c, last, c);
-        if joins && marks.len() < MARKS_LIMIT {
-            cell.push_zerowidth(c);
+    /// The cell whose text ends at the cursor.
+    fn previous_cell(&self) -> Option<Point> {
+        let grid = self.term.grid();
+        let mut point = grid.cursor.point;
+        if !grid.cursor.input_needs_wrap {
+            point.column = Column(point.column.checked_sub(1)?);
         }
-        joins
+        if grid[point].flags.contains(Flags::WIDE_CHAR_SPACER) {
+            point.column = Column(point.column.checked_sub(1)?);
+        }
+        Some(point)
+    }
+
+    /// Adds `c` to the cluster before the cursor. False if it needs a cell of its own.
+    fn join(&mut self, c: char, width: usize) -> bool {
+        let Some(point) = self.previous_cell() else {
+            return width == 0;
+        };
+        let grid = self.term.grid_mut();
+        let written = grid.cursor.point == self.text_end;
+        let cell = &mut grid[point];
+        let marks = cell.zerowidth().unwrap_or_default();
+        let empty = matches!(cell.c, ' ' | '\t') && !written;
+        if width > 0 && (empty || !cluster::joins(cell.c, marks, c)) {
+            return false;
+        }
+        if marks.len() < MARKS_LIMIT {
+            let last = marks.last().copied().unwrap_or(cell.c);
+            cell.push_zerowidth(c);
+            if !cell.flags.contains(Flags::WIDE_CHAR) && cluster::widens(last, c) {
+                self.widen(point);
+            }
+        }
+        true
+    }
+
+    /// Writes a narrow cell again as a wide one, which may take it to the next row.
+    fn widen(&mut self, point: Point) {
+        let mode = *self.term.mode();
+        let grid = self.term.grid_mut();
+        if point.column == grid.last_column() && !mode.contains(TermMode::LINE_WRAP) {
+            return;
+        }
+        let mut cell = grid[point].clone();
+        (grid.cursor.point, grid.cursor.input_needs_wrap) = (point, false);
+        if mode.contains(TermMode::INSERT) {
+            self.term.delete_chars(1);
+        }
+        self.place(WIDE_BLANK, 2);
+        if let Some(point) = self.previous_cell() {
+            cell.flags = cell.flags.difference(Flags::WRAPLINE) | Flags::WIDE_CHAR;
+            self.term.grid_mut()[point] = cell;
+        }
     }
 
     /// Wraps ahead of alacritty, which would scroll a row away before it could be kept.
@@ -402,6 +445,15 @@ impl Handler for Emulator {
             self.title = self.title[..self.title.floor_char_boundary(TITLE_LIMIT)].to_owned();
         }
         self.title.retain(|c| !c.is_control());
+    }
+
+    fn set_hyperlink(&mut self, link: Option<Hyperlink>) {
+        self.flush();
+        // A window passes it on to the owner's terminal, where it must not end its own sequence.
+        let fit =
+            |link: &Hyperlink| link.uri.len() <= LINK_LIMIT && !link.uri.contains(char::is_control);
+        self.term
+            .set_hyperlink(link.filter(fit).map(|link| Hyperlink { id: None, ..link }));
     }
 
     fn push_title(&mut self) {

@@ -6,7 +6,7 @@ use std::mem;
 
 use alacritty_terminal::term::cell::Cell;
 
-use crate::line::{self, Line, Style};
+use crate::line::{self, Line};
 
 const LIMIT: usize = 10_000;
 /// Rows are kept in blocks so that forgetting old ones moves nothing.
@@ -78,34 +78,33 @@ impl History {
     pub fn reflow(&mut self, cols: u16) {
         let old = mem::take(self);
         let mut row = Vec::new();
-        let (mut width, mut style) = (0, Style::default());
+        let (mut width, mut last) = (0, None);
         let mut finish = |row: &mut Vec<u8>, wrapped| {
             self.append(|out| {
                 out.append(row);
                 wrapped
             });
-            (0, Style::default())
+            (0, None)
         };
-        for back in (1..=old.len()).rev() {
-            let line = old.line(back);
+        let lines: Vec<_> = (1..=old.len())
+            .rev()
+            .map(|back| (back, old.line(back)))
+            .collect();
+        for &(back, ref line) in &lines {
             // No character is wider in columns than in bytes, so most lines need no measuring.
             if row.is_empty() && !line.wrapped && line.bytes.len() <= usize::from(cols) {
                 row.extend(&*line.bytes);
             } else {
                 for glyph in line.glyphs() {
                     if width + glyph.width > cols {
-                        (width, style) = finish(&mut row, true);
+                        (width, last) = finish(&mut row, true);
                     }
-                    if glyph.style != style {
-                        style = glyph.style;
-                        style.write(&mut row);
-                    }
-                    row.extend(glyph.text.as_bytes());
+                    glyph.write(last.replace(glyph), &mut row);
                     width += glyph.width;
                 }
             }
             if !line.wrapped || back == 1 {
-                (width, style) = finish(&mut row, line.wrapped);
+                (width, last) = finish(&mut row, line.wrapped);
             }
         }
         self.total = old.total.max(self.stored as u64);

@@ -3,7 +3,7 @@
 //! Nothing here blocks, starts a thread or keeps a timer: the caller polls [`Terminal::fd`] and
 //! [`Screen::frame_deadline`] from its own event loop.
 
-mod emoji;
+mod cluster;
 mod emulator;
 mod history;
 mod line;
@@ -15,6 +15,7 @@ mod scanner;
 mod screen;
 mod terminal;
 
+pub use cluster::cluster_width;
 pub use line::{Color, Glyph, Line, Style};
 pub use palette::set_default_colors;
 pub use platform::process_cwd;

@@ -1,14 +1,22 @@
-//! One row of text in compact form: UTF-8, with a marker and a [`Style`] wherever the style changes.
+//! One row of text in compact form: UTF-8, with a marker wherever the style or the link changes,
+//! and around each cell that holds several characters.
 
 use std::borrow::Cow;
 use std::iter;
 
 use alacritty_terminal::term::cell::{Cell, Flags};
 use alacritty_terminal::vte::ansi;
-use unicode_width::UnicodeWidthChar;
 
-/// Never a byte of UTF-8.
-const MARKER: u8 = 0xff;
+use crate::cluster::char_width;
+
+// UTF-8 has none of these bytes.
+/// Then a [`Style`].
+const STYLE: u8 = 0xff;
+/// Then a URI, or nothing for text that is no link, and `END`.
+const LINK: u8 = 0xfe;
+/// Then a cell's width, its text, and `END`.
+const CLUSTER: u8 = 0xfd;
+const END: u8 = 0xfc;
 const STYLE_BYTES: usize = 9;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -82,21 +90,53 @@ impl Style {
             .map(|(_, (_, code))| *code)
     }
 
-    pub(crate) fn write(self, out: &mut Vec<u8>) {
-        out.push(MARKER);
+    fn write(self, out: &mut Vec<u8>) {
+        out.push(STYLE);
         out.extend(self.fg.pack());
         out.extend(self.bg.pack());
         out.push(self.attributes);
     }
 }
 
-/// A character with its combining marks.
+/// What one cell holds: a grapheme cluster.
 #[derive(Clone, Copy, Debug)]
 pub struct Glyph<'a> {
     pub text: &'a str,
     /// One column or two.
     pub width: u16,
     pub style: Style,
+    /// The URI that it links to, or nothing.
+    pub link: &'a str,
+}
+
+impl Glyph<'_> {
+    /// Appends it to a row that so far ends with `before`.
+    pub(crate) fn write(self, before: Option<Self>, out: &mut Vec<u8>) {
+        if self.style != before.map(|it| it.style).unwrap_or_default() {
+            self.style.write(out);
+        }
+        if self.link != before.map_or("", |it| it.link) {
+            write_link(self.link, out);
+        }
+        let several = self.text.chars().nth(1).is_some();
+        out.extend([CLUSTER, self.width as u8].iter().filter(|_| several));
+        out.extend(self.text.as_bytes());
+        out.extend(several.then_some(END));
+    }
+}
+
+fn write_link(uri: &str, out: &mut Vec<u8>) {
+    out.push(LINK);
+    out.extend(uri.as_bytes());
+    out.push(END);
+}
+
+/// The text before the next `END`, and what follows that.
+fn until_end(bytes: &[u8]) -> (&[u8], &[u8]) {
+    match memchr::memchr(END, bytes) {
+        Some(end) => (&bytes[..end], &bytes[end + 1..]),
+        None => (bytes, &[]),
+    }
 }
 
 /// A row of the screen or of its history, without the blanks at its end.
@@ -107,38 +147,70 @@ pub struct Line<'a> {
 }
 
 impl Line<'_> {
-    /// The stretches of text that share a style.
-    pub fn runs(&self) -> impl Iterator<Item = (Style, &str)> {
-        let mut rest = &*self.bytes;
+    /// Each cluster, and with a width of 0 each stretch of cells that hold one character.
+    fn pieces(&self) -> impl Iterator<Item = Glyph<'_>> {
+        let (mut rest, mut style, mut link) = (&*self.bytes, Style::default(), "");
         iter::from_fn(move || {
-            let mut style = Style::default();
-            if *rest.first()? == MARKER {
-                style = Style {
-                    fg: Color::unpack(&rest[1..]),
-                    bg: Color::unpack(&rest[5..]),
-                    attributes: rest[STYLE_BYTES],
-                };
-                rest = &rest[1 + STYLE_BYTES..];
+            loop {
+                let (text, width);
+                match rest {
+                    [] => return None,
+                    [STYLE, after @ ..] => {
+                        style = Style {
+                            fg: Color::unpack(after),
+                            bg: Color::unpack(&after[4..]),
+                            attributes: after[STYLE_BYTES - 1],
+                        };
+                        rest = &after[STYLE_BYTES..];
+                        continue;
+                    }
+                    [LINK, after @ ..] => {
+                        (text, rest) = until_end(after);
+                        link = str::from_utf8(text).unwrap_or_default();
+                        continue;
+                    }
+                    [CLUSTER, after @ ..] => {
+                        width = after[0].into();
+                        (text, rest) = until_end(&after[1..]);
+                    }
+                    _ => {
+                        let marker = memchr::memchr3(STYLE, LINK, CLUSTER, rest);
+                        (text, rest) = rest.split_at(marker.unwrap_or(rest.len()));
+                        width = 0;
+                    }
+                }
+                let text = str::from_utf8(text).unwrap_or_default();
+                return Some(Glyph {
+                    text,
+                    width,
+                    style,
+                    link,
+                });
             }
-            let text;
-            (text, rest) = rest.split_at(memchr::memchr(MARKER, rest).unwrap_or(rest.len()));
-            Some((style, str::from_utf8(text).unwrap_or_default()))
         })
     }
 
+    /// Stretches of text that each have one style.
+    pub fn runs(&self) -> impl Iterator<Item = (Style, &str)> {
+        self.pieces().map(|piece| (piece.style, piece.text))
+    }
+
     pub fn glyphs(&self) -> impl Iterator<Item = Glyph<'_>> {
-        self.runs().flat_map(|(style, mut rest)| {
+        self.pieces().flat_map(|piece| {
+            let mut rest = piece.text;
             iter::from_fn(move || {
-                let mut chars = rest.char_indices();
-                let first = chars.next()?.1;
-                let (width, mut last) = (first.width().unwrap_or(1).clamp(1, 2) as u16, first);
-                let next = chars.find(|&(_, c)| {
-                    let last = std::mem::replace(&mut last, c);
-                    c.width() != Some(0) && !crate::emoji::joins(first, last, c)
-                });
+                let first = rest.chars().next()?;
+                let (length, width) = match piece.width {
+                    0 => (first.len_utf8(), char_width(first)),
+                    width => (rest.len(), width),
+                };
                 let text;
-                (text, rest) = rest.split_at(next.map_or(rest.len(), |(at, _)| at));
-                Some(Glyph { text, width, style })
+                (text, rest) = rest.split_at(length);
+                Some(Glyph {
+                    text,
+                    width,
+                    ..piece
+                })
             })
         })
     }
@@ -160,6 +232,7 @@ pub(crate) fn encode(cells: &[Cell], out: &mut Vec<u8>) -> bool {
     });
     let blank = Cell::default();
     let (mut previous, mut style) = (&blank, Style::default());
+    let mut link = None;
     let mut cells_left = cells[..used.map_or(0, |last| last + 1)].iter();
     while let Some(cell) = cells_left.next() {
         if cell.flags.contains(Flags::LEADING_WIDE_CHAR_SPACER) {
@@ -171,6 +244,10 @@ pub(crate) fn encode(cells: &[Cell], out: &mut Vec<u8>) -> bool {
                 style = Style::of(cell);
                 style.write(out);
             }
+        }
+        if (link.is_some() || cell.extra.is_some()) && link != cell.hyperlink() {
+            link = cell.hyperlink();
+            write_link(link.as_ref().map_or("", |link| link.uri()), out);
         }
         // Most text is runs of ASCII in one style, which need none of the care below.
         if is_plain(cell) {
@@ -186,23 +263,25 @@ pub(crate) fn encode(cells: &[Cell], out: &mut Vec<u8>) -> bool {
             cells_left = rest[taken..].iter();
             continue;
         }
-        let mut push = |c: char| out.extend(c.encode_utf8(&mut [0; 4]).as_bytes());
-        match cell.c {
-            '\t' => out.push(b' '),
-            c if c.is_ascii() => out.push(c as u8),
-            c if !cell.flags.contains(Flags::WIDE_CHAR) => push(c),
-            // An erase or a resize can take the second half of a wide character, which then has no room.
-            c => match cells_left.as_slice().first() {
-                Some(next) if next.flags.contains(Flags::WIDE_CHAR_SPACER) => {
-                    push(c);
-                    cells_left.next();
-                }
-                _ => push(' '),
-            },
+        let wide = cell.flags.contains(Flags::WIDE_CHAR);
+        if wide {
+            // An erase or a resize can take the second half of a wide cell, which then has no room.
+            let second = cells_left.as_slice().first();
+            if !second.is_some_and(|it| it.flags.contains(Flags::WIDE_CHAR_SPACER)) {
+                out.push(b' ');
+                continue;
+            }
+            cells_left.next();
         }
-        for mark in cell.zerowidth().unwrap_or_default() {
-            out.extend(mark.encode_utf8(&mut [0; 4]).as_bytes());
+        let marks = cell.zerowidth().unwrap_or_default();
+        if !marks.is_empty() {
+            out.extend([CLUSTER, 1 + u8::from(wide)]);
         }
+        let first = if cell.c == '\t' { ' ' } else { cell.c };
+        for c in [first].iter().chain(marks) {
+            out.extend(c.encode_utf8(&mut [0; 4]).as_bytes());
+        }
+        out.extend(marks.first().map(|_| END));
     }
     cells
         .last()

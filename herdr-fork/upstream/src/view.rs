@@ -5,7 +5,6 @@ use herdr_term::{Glyph, Screen};
 use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::{Direction, Rect};
 use ratatui::style::{Color, Modifier};
-use ratatui::text::Span;
 
 use crate::app::{AppState, Mode, ViewState};
 use crate::config::{self, Config};
@@ -133,25 +132,13 @@ pub(crate) fn draw_pane(pane: &PaneRuntime, area: Rect, buffer: &mut Buffer) {
             if column + glyph.width > area.width {
                 return;
             }
-            // An emoji selector can widen a character over the next cell, which must be free.
-            let next = area.x + column + glyph.width;
             paint(&mut buffer[(area.x + column, y)], glyph);
-            if column > 0 && glyph.text != " " {
-                narrow(&mut buffer[(area.x + column - 1, y)]);
-            }
-            if next == area.right() && glyph.width == 1 {
-                narrow(&mut buffer[(next - 1, y)]);
-            }
         });
     }
 }
 
-fn narrow(cell: &mut Cell) {
-    let symbol = cell.symbol();
-    if symbol.len() > 1 && Span::raw(symbol).width() > 1 {
-        cell.set_char(symbol.chars().next().unwrap_or(' '));
-    }
-}
+/// In a cell's symbol, this follows the text and comes before the URI that it links to.
+pub const LINK: char = '\0';
 
 fn paint(cell: &mut Cell, glyph: Glyph) {
     let color = |color| match color {
@@ -159,7 +146,16 @@ fn paint(cell: &mut Cell, glyph: Glyph) {
         herdr_term::Color::Indexed(index) => Color::Indexed(index),
         herdr_term::Color::Rgb(r, g, b) => Color::Rgb(r, g, b),
     };
-    cell.set_symbol(glyph.text);
+    // With wrapping off, a cluster in the last column had no room to grow.
+    let cramped = glyph.text.len() > 3 && herdr_term::cluster_width(glyph.text) > glyph.width;
+    let text = match glyph.text.char_indices().nth(1) {
+        Some((second, _)) if cramped => &glyph.text[..second],
+        _ => glyph.text,
+    };
+    match glyph.link {
+        "" => cell.set_symbol(text),
+        link => cell.set_symbol(&format!("{text}{LINK}{link}")),
+    };
     (cell.fg, cell.bg) = (color(glyph.style.fg), color(glyph.style.bg));
     for attribute in glyph.style.attributes() {
         cell.modifier |= match attribute {

@@ -19,7 +19,7 @@ fn size() -> impl Strategy<Value = Size> {
 
 /// Random bytes alone seldom make a sequence.
 fn noise() -> impl Strategy<Value = Vec<u8>> {
-    let text = "[a-z 日😀\u{301}\t\r\n\x08]{1,12}|\x1b\\[[?>=<]?([0-9]{0,3};?){0,2}[ $]?[@-~]|\x1b[ #(]?[0-~]\
+    let text = "[a-z 日😀⚠🏽🇩कि्\u{200d}\u{fe0f}\u{301}\t\r\n\x08]{1,12}|\x1b\\[[?>=<]?([0-9]{0,3};?){0,2}[ $]?[@-~]|\x1b[ #(]?[0-~]\
         |\x1b\\[\\?(3|6|7|47|1049|2026)[hl]|\x1b\\[4[hl]|\x1b\\](0|4|7|10|52|7501);[ -~]{0,9}\x07?";
     let piece = prop_oneof![4 => text.prop_map(String::into_bytes), 1 => vec(any::<u8>(), 1..9)];
     vec(piece, 0..40).prop_map(|pieces| pieces.concat())
@@ -87,7 +87,7 @@ proptest! {
 
     #[test]
     fn lines_come_back_whole_after_any_resizes(
-        lines in vec(vec(select(&["a", "bc", "日", "e\u{301}", " x", "😀"][..]), 0..25), 1..30),
+        lines in vec(vec(select(&["a", "bc", "日", "e\u{301}", " x", "😀", "⚠\u{fe0f}", "🇩🇪", "कि"][..]), 0..25), 1..30),
         sizes in vec(size(), 1..5),
     ) {
         let lines: Vec<_> = lines.iter().map(|words| words.concat() + ".").collect();

@@ -109,13 +109,66 @@ fn history_keeps_styles_wide_characters_and_marks() {
 }
 
 #[test]
-fn an_emoji_of_several_parts_takes_two_columns() {
-    let (family, thumb) = ("👨\u{200d}👩\u{200d}👧", "👍🏽");
-    let screen = screen(1, 6, &format!("{family}😀{thumb}\r\n{family}"));
-    assert_eq!(screen.cursor().col, 2);
-    let line = screen.line(-1).unwrap();
-    let glyphs: Vec<_> = line.glyphs().map(|g| (g.text, g.width)).collect();
-    assert_eq!(glyphs, [(family, 2), ("😀", 2), (thumb, 2)]);
+fn a_cluster_has_one_cell_on_the_screen_and_in_the_history() {
+    for (cluster, width) in [
+        ("👨\u{200d}👩\u{200d}👧", 2),
+        ("👍🏽", 2),
+        ("☝🏽", 2),
+        ("⚠\u{fe0f}", 2),
+        ("⚠", 1),
+        ("a\u{fe0f}", 1),
+        ("1\u{fe0f}\u{20e3}", 2),
+        ("🏳\u{fe0f}\u{200d}🌈", 2),
+        ("❤\u{fe0f}\u{200d}🔥", 2),
+        ("🇩🇪", 2),
+        (
+            "🏴\u{e0067}\u{e0062}\u{e0073}\u{e0063}\u{e0074}\u{e007f}",
+            2,
+        ),
+        ("e\u{301}", 1),
+        ("कु", 1),
+        ("कि", 2),
+        ("क्ष्मी", 2),
+        ("\u{1112}\u{1161}\u{11ab}", 2),
+    ] {
+        let mut screen = screen(1, 9, &format!("{cluster}{cluster}|\r\n{cluster}{cluster}|"));
+        assert_eq!(screen.cursor().col, 2 * width + 1, "{cluster}");
+        assert_eq!(herdr_term::cluster_width(cluster), width, "{cluster}");
+        screen.resize(Size { rows: 1, cols: 7 });
+        for row in [-1, 0] {
+            let line = screen.line(row).unwrap();
+            let glyphs: Vec<_> = line.glyphs().map(|g| (g.text, g.width)).collect();
+            assert_eq!(glyphs, [(cluster, width), (cluster, width), ("|", 1)]);
+        }
+    }
+}
+
+#[test]
+fn a_cluster_that_grows_wide_wraps_or_pushes_as_a_wide_character_does() {
+    let text = |output| visible(&screen(2, 4, output));
+    assert_eq!(text("abc⚠\u{fe0f}d"), "abc\n⚠\u{fe0f}d\n");
+    assert_eq!(text("ab🇩🇪d"), "ab🇩🇪\nd\n");
+    assert_eq!(text("ab\r\x1b[4h⚠\u{fe0f}"), "⚠\u{fe0f}ab\n");
+    assert_eq!(text("⚠\u{fe0f}\x1b[2Gx"), " x\n");
+    assert_eq!(text("\x1b[?7labc⚠\u{fe0f}"), "abc⚠\u{fe0f}\n");
+    assert_eq!(screen(2, 9, "\x1b[3G🏽").cursor().col, 4);
+}
+
+#[test]
+fn a_link_stays_with_its_text_and_out_of_reads() {
+    let link = |uri: &str, text: &str| format!("\x1b]8;;{uri}\x1b\\{text}\x1b]8;;\x1b\\");
+    let output = link("file:///a", "abc") + "d" + &link(&"x".repeat(3000), "e") + "\r\n";
+    let mut screen = screen(1, 9, &output);
+    screen.resize(Size { rows: 1, cols: 2 });
+    let links = |row| -> Vec<String> {
+        let line = screen.line(row).unwrap();
+        line.glyphs().map(|glyph| glyph.link.to_owned()).collect()
+    };
+    assert_eq!(
+        [-3, -2, -1].map(links).concat(),
+        ["file:///a", "file:///a", "file:///a", "", ""]
+    );
+    assert_eq!(screen.read(STYLED), "ab\r\ncd\r\ne\r\n");
 }
 
 #[test]
