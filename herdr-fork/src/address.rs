@@ -85,12 +85,13 @@ impl Address {
     }
 
     /// The pane that this process runs in. Pane ids repeat across sessions, so it counts only in its own.
-    pub fn calling_pane(&self) -> Option<String> {
+    pub fn calling_pane(&self) -> Option<herdr_api::PaneId> {
         let own = variable("HERDR_SOCKET_PATH").is_none_or(|socket| socket == self.socket);
         variable("HERDR_PANE_ID")
             .filter(|_| own)?
             .into_string()
             .ok()
+            .map(Into::into)
     }
 
     pub fn lock_file(&self) -> PathBuf {
@@ -117,6 +118,10 @@ pub fn config_dir() -> PathBuf {
     variable("XDG_CONFIG_HOME")
         .map_or_else(|| home().join(".config"), PathBuf::from)
         .join("herdr")
+}
+
+pub fn config_file() -> PathBuf {
+    variable("HERDR_CONFIG_PATH").map_or_else(|| config_dir().join("config.toml"), PathBuf::from)
 }
 
 pub fn home() -> PathBuf {

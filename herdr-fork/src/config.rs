@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use crate::address::{config_dir, home};
+use crate::address::{config_file, home};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
@@ -39,7 +39,7 @@ struct Toast {
 
 impl Config {
     pub fn load() -> Result<Self, String> {
-        let path = config_dir().join("config.toml");
+        let path = config_file();
         match std::fs::read_to_string(&path) {
             Ok(text) => toml::from_str(&text).map_err(|error| error.to_string()),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),

@@ -219,8 +219,8 @@ fn a_wait_for_an_event_is_checked_and_ends_with_its_pane() {
     let refusal = |wanted| fork.refusal("events.wait", json!({ "match_event": wanted }));
     assert_eq!(refusal(json!({ "event": "tab_closed" })), "invalid_request");
     assert_eq!(refusal(json!({ "event": "sunrise" })), "invalid_request");
-    let moved = json!({ "event": "pane_moved", "pane_id": "w1:p1" });
-    assert_eq!(refusal(moved), "unsupported_event_wait_match");
+    let output = json!({ "event": "pane_output_changed", "pane_id": "w1:p1" });
+    assert_eq!(refusal(output), "unsupported_event_wait_match");
 
     let pane = fork.new_tab();
     let wanted = json!({ "event": "pane_agent_status_changed", "pane_id": pane, "agent_status": "idle", "other": 1 });

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 
+use crate::request::{Method, ReadOptions};
 use crate::{
     Event, MAX_REQUEST_BYTES, PaneId, Pong, ProcessInfo, Read, ReadFormat, ReadSource, Snapshot,
     Subscription,
@@ -60,6 +61,22 @@ impl Client {
         &self.socket
     }
 
+    /// Sends a request, and reads its `result` object as `T`, which may be a `Value`.
+    pub async fn send<T: DeserializeOwned>(&self, request: Method) -> Result<T, Error> {
+        let (method, params) = parts(request)?;
+        self.call(&method, params).await
+    }
+
+    /// Sends a request, and reads one field of its result, such as `agent` or `pane`.
+    pub async fn send_for<T: DeserializeOwned>(
+        &self,
+        request: Method,
+        field: &str,
+    ) -> Result<T, Error> {
+        let (method, params) = parts(request)?;
+        self.call_field(&method, params, field).await
+    }
+
     /// Calls any method, and reads its `result` object as `T`, which may be a `Value`.
     pub async fn call<T: DeserializeOwned>(
         &self,
@@ -84,12 +101,11 @@ impl Client {
     }
 
     pub async fn ping(&self) -> Result<Pong, Error> {
-        self.call("ping", json!({})).await
+        self.send(Method::Ping {}).await
     }
 
     pub async fn snapshot(&self) -> Result<Snapshot, Error> {
-        self.call_field("session.snapshot", json!({}), "snapshot")
-            .await
+        self.send_for(Method::SessionSnapshot {}, "snapshot").await
     }
 
     pub async fn read(
@@ -99,27 +115,33 @@ impl Client {
         format: ReadFormat,
         lines: Option<u32>,
     ) -> Result<Read, Error> {
-        let params = json!({ "pane_id": pane, "source": source, "format": format, "lines": lines });
-        self.call_field("pane.read", params, "read").await
+        let (pane_id, read) = (
+            pane.clone(),
+            ReadOptions {
+                source,
+                format,
+                lines,
+            },
+        );
+        self.send_for(Method::PaneRead { pane_id, read }, "read")
+            .await
     }
 
     /// Pastes `text`, bracketed if the program asked for that, then presses `keys`. Either may be empty.
     pub async fn send_input(&self, pane: &PaneId, text: &str, keys: &[&str]) -> Result<(), Error> {
-        self.call::<Value>(
-            "pane.send_input",
-            json!({ "pane_id": pane, "text": text, "keys": keys }),
-        )
+        self.send::<Value>(Method::PaneSendInput {
+            pane_id: pane.clone(),
+            text: text.into(),
+            keys: keys.iter().map(ToString::to_string).collect(),
+        })
         .await
         .map(drop)
     }
 
     pub async fn process_info(&self, pane: &PaneId) -> Result<ProcessInfo, Error> {
-        self.call_field(
-            "pane.process_info",
-            json!({ "pane_id": pane }),
-            "process_info",
-        )
-        .await
+        let pane_id = Some(pane.clone());
+        self.send_for(Method::PaneProcessInfo { pane_id }, "process_info")
+            .await
     }
 
     /// Returns once the server has confirmed the subscription.
@@ -183,6 +205,13 @@ impl Client {
             Reply { .. } => Err(Error::Json(serde::de::Error::missing_field("result"))),
         }
     }
+}
+
+/// A request's method and its parameters.
+fn parts(request: Method) -> Result<(String, Value), Error> {
+    let mut request = serde_json::to_value(request)?;
+    let method = serde_json::from_value(request["method"].take())?;
+    Ok((method, request["params"].take()))
 }
 
 /// A subscription's stream. Dropping it unsubscribes.

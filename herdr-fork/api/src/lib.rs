@@ -8,6 +8,7 @@ mod client;
 mod events;
 mod ids;
 mod model;
+pub mod request;
 
 pub use client::{Client, Error, Events};
 pub use events::{Change, Edge, Event, FleetPane, FleetSynced, StatusChanged, Subscription};

@@ -4,11 +4,12 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use clap::{Args, Subcommand};
-use serde_json::{Value, json};
+use herdr_api::PaneId;
+use serde_json::Value;
 
 use super::pane::Read;
 use super::{Failure, Outcome, Remote};
-use crate::protocol::{Status, line};
+use crate::protocol::{self, Method, Prompt, Status, Wait, line};
 use crate::session::{START_TIMEOUT_MS, agent_kind};
 
 /// How long a new pane's shell gets to come up.
@@ -81,7 +82,7 @@ pub struct Start {
     #[arg(long)]
     kind: String,
     #[arg(long, value_name = "ID")]
-    pane: String,
+    pane: PaneId,
     #[arg(long, value_name = "MS", default_value_t = START_TIMEOUT_MS)]
     timeout: u64,
     /// Arguments for the agent
@@ -91,44 +92,46 @@ pub struct Start {
 
 impl Command {
     pub fn run(self, remote: &Remote) -> Outcome {
-        let (method, params) = match self {
+        remote.print(match self {
             Self::Start(start) => return start.run(remote),
             Self::Read { target, read } => {
-                return remote.print_text("agent.read", read.with(json!({ "target": target })));
+                return remote.print_text(Method::AgentRead {
+                    target,
+                    read: read.options(),
+                });
             }
-            Self::List => ("agent.list", json!({})),
-            Self::Get { target } => ("agent.get", json!({ "target": target })),
+            Self::List => Method::AgentList {},
+            Self::Get { target } => Method::AgentGet { target },
             Self::Prompt {
                 target,
                 text,
                 wait,
                 until,
                 timeout,
-            } => {
-                let wait = wait.then(|| json!({ "until": until, "timeout_ms": timeout }));
-                let from = remote.address.calling_pane();
-                (
-                    "agent.prompt",
-                    json!({ "target": target, "text": text, "wait": wait, "from_pane_id": from }),
-                )
-            }
+            } => Method::AgentPrompt(Prompt {
+                target,
+                text,
+                wait: wait.then_some(Wait {
+                    until,
+                    timeout_ms: timeout,
+                }),
+                from_pane_id: remote.address.calling_pane(),
+            }),
             Self::Wait {
                 target,
                 until,
                 timeout,
-            } => (
-                "agent.wait",
-                json!({ "target": target, "until": until, "timeout_ms": timeout }),
-            ),
-            Self::SendKeys { target, keys } => {
-                ("agent.send_keys", json!({ "target": target, "keys": keys }))
-            }
-            Self::Rename { target, name, .. } => {
-                ("agent.rename", json!({ "target": target, "name": name }))
-            }
-            Self::Focus { target } => ("agent.focus", json!({ "target": target })),
-        };
-        remote.print(method, params)
+            } => Method::AgentWait {
+                target,
+                wait: Wait {
+                    until,
+                    timeout_ms: timeout,
+                },
+            },
+            Self::SendKeys { target, keys } => Method::AgentSendKeys { target, keys },
+            Self::Rename { target, name, .. } => Method::AgentRename { target, name },
+            Self::Focus { target } => Method::AgentFocus { target },
+        })
     }
 }
 
@@ -137,14 +140,18 @@ impl Start {
         let kind = agent_kind(&self.kind)
             .map_err(|error| Failure::Usage(error.message))?
             .label();
-        let params = json!({
-            "name": self.name, "kind": kind, "pane_id": self.pane, "args": self.args,
-            "timeout_ms": self.timeout, "parent_pane_id": remote.address.calling_pane(),
+        let request = Method::AgentStart(protocol::Start {
+            name: self.name.clone(),
+            kind: kind.into(),
+            pane_id: self.pane.clone(),
+            args: self.args.clone(),
+            timeout_ms: Some(self.timeout),
+            parent_pane_id: remote.address.calling_pane(),
         });
         let first_try = Instant::now();
         let (asked, mut response) = loop {
             let asked = Instant::now();
-            match remote.call("agent.start", params.clone()) {
+            match remote.call(request.clone()) {
                 Err(busy)
                     if busy.code() == Some("agent_pane_busy")
                         && first_try.elapsed() < SHELL_PATIENCE =>
@@ -166,7 +173,9 @@ impl Start {
             ..
         } = self;
         loop {
-            let agent = match remote.call("agent.get", json!({ "target": pane })) {
+            let agent = match remote.call(Method::AgentGet {
+                target: pane.to_string(),
+            }) {
                 Err(gone) if gone.code() == Some("agent_not_found") => Value::Null,
                 response => response?["result"]["agent"].take(),
             };

@@ -1,12 +1,12 @@
 //! `workspace` and `tab`.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use serde_json::{Value, json};
+use herdr_api::{TabId, WorkspaceId};
 
-use super::{Failure, Outcome, Remote, merged, pair};
+use super::{Failure, Outcome, Remote, pair};
+use crate::protocol::{self, Method};
 
 #[derive(Args)]
 pub struct NewPane {
@@ -25,13 +25,13 @@ pub struct NewPane {
 }
 
 impl NewPane {
-    pub fn with(self, params: Value) -> Result<Value, Failure> {
+    pub fn request(self) -> Result<protocol::NewPane, Failure> {
         let cwd = self.cwd.map(std::path::absolute).transpose()?;
-        let env: BTreeMap<_, _> = self.env.into_iter().collect();
-        Ok(merged(
-            params,
-            json!({ "cwd": cwd.as_ref().map(|cwd| cwd.to_string_lossy()), "env": env, "focus": self.focus }),
-        ))
+        Ok(protocol::NewPane {
+            cwd: cwd.map(|cwd| cwd.to_string_lossy().into_owned().into()),
+            env: self.env.into_iter().collect(),
+            focus: self.focus,
+        })
     }
 }
 
@@ -47,35 +47,41 @@ pub enum WorkspaceCommand {
     /// List the workspaces
     List,
     /// Show one workspace
-    Get { workspace: String },
+    Get { workspace: WorkspaceId },
     /// Move the focus to a workspace
-    Focus { workspace: String },
+    Focus { workspace: WorkspaceId },
     /// Give a workspace a label
     Rename {
-        workspace: String,
+        workspace: WorkspaceId,
         #[arg(required = true)]
         label: Vec<String>,
     },
     /// Close a workspace, and end every program in it
-    Close { workspace: String },
+    Close { workspace: WorkspaceId },
 }
 
 impl WorkspaceCommand {
     pub fn run(self, remote: &Remote) -> Outcome {
-        let (method, params) = match self {
-            Self::Create { label, pane } => {
-                ("workspace.create", pane.with(json!({ "label": label }))?)
-            }
-            Self::List => ("workspace.list", json!({})),
-            Self::Get { workspace } => ("workspace.get", json!({ "workspace_id": workspace })),
-            Self::Focus { workspace } => ("workspace.focus", json!({ "workspace_id": workspace })),
-            Self::Rename { workspace, label } => (
-                "workspace.rename",
-                json!({ "workspace_id": workspace, "label": label.join(" ") }),
-            ),
-            Self::Close { workspace } => ("workspace.close", json!({ "workspace_id": workspace })),
-        };
-        remote.print(method, params)
+        remote.print(match self {
+            Self::Create { label, pane } => Method::WorkspaceCreate {
+                label,
+                pane: pane.request()?,
+            },
+            Self::List => Method::WorkspaceList {},
+            Self::Get { workspace } => Method::WorkspaceGet {
+                workspace_id: workspace,
+            },
+            Self::Focus { workspace } => Method::WorkspaceFocus {
+                workspace_id: workspace,
+            },
+            Self::Rename { workspace, label } => Method::WorkspaceRename {
+                workspace_id: workspace,
+                label: label.join(" "),
+            },
+            Self::Close { workspace } => Method::WorkspaceClose {
+                workspace_id: workspace,
+            },
+        })
     }
 }
 
@@ -85,7 +91,7 @@ pub enum TabCommand {
     Create {
         /// By default the one with the focus
         #[arg(long, value_name = "ID")]
-        workspace: Option<String>,
+        workspace: Option<WorkspaceId>,
         #[arg(long)]
         label: Option<String>,
         #[command(flatten)]
@@ -94,42 +100,44 @@ pub enum TabCommand {
     /// List the tabs
     List {
         #[arg(long, value_name = "ID")]
-        workspace: Option<String>,
+        workspace: Option<WorkspaceId>,
     },
     /// Show one tab
-    Get { tab: String },
+    Get { tab: TabId },
     /// Move the focus to a tab
-    Focus { tab: String },
+    Focus { tab: TabId },
     /// Give a tab a label
     Rename {
-        tab: String,
+        tab: TabId,
         #[arg(required = true)]
         label: Vec<String>,
     },
     /// Close a tab, and end every program in it
-    Close { tab: String },
+    Close { tab: TabId },
 }
 
 impl TabCommand {
     pub fn run(self, remote: &Remote) -> Outcome {
-        let (method, params) = match self {
+        remote.print(match self {
             Self::Create {
                 workspace,
                 label,
                 pane,
-            } => (
-                "tab.create",
-                pane.with(json!({ "workspace_id": workspace, "label": label }))?,
-            ),
-            Self::List { workspace } => ("tab.list", json!({ "workspace_id": workspace })),
-            Self::Get { tab } => ("tab.get", json!({ "tab_id": tab })),
-            Self::Focus { tab } => ("tab.focus", json!({ "tab_id": tab })),
-            Self::Rename { tab, label } => (
-                "tab.rename",
-                json!({ "tab_id": tab, "label": label.join(" ") }),
-            ),
-            Self::Close { tab } => ("tab.close", json!({ "tab_id": tab })),
-        };
-        remote.print(method, params)
+            } => Method::TabCreate {
+                workspace_id: workspace,
+                label,
+                pane: pane.request()?,
+            },
+            Self::List { workspace } => Method::TabList {
+                workspace_id: workspace,
+            },
+            Self::Get { tab } => Method::TabGet { tab_id: tab },
+            Self::Focus { tab } => Method::TabFocus { tab_id: tab },
+            Self::Rename { tab, label } => Method::TabRename {
+                tab_id: tab,
+                label: label.join(" "),
+            },
+            Self::Close { tab } => Method::TabClose { tab_id: tab },
+        })
     }
 }

@@ -2,20 +2,24 @@
 //! exit 1, and usage errors as text with exit 2.
 
 mod agent;
+mod arrange;
 mod layout;
 mod pane;
 mod remote;
+mod reports;
 mod sessions;
+mod spelling;
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use self::remote::Remote;
 use crate::address::Address;
-use crate::protocol::{self, Sound};
+use crate::protocol::{self, Method, Notification, Sound};
 use crate::{Build, server};
 
 /// A terminal workspace for coding agents: Clankie's fork of herdr.
@@ -88,6 +92,9 @@ enum ApiCommand {
         /// The only format there is
         #[arg(long)]
         json: bool,
+        /// Write it to this file
+        #[arg(long, value_name = "PATH")]
+        output: Option<PathBuf>,
     },
 }
 
@@ -121,7 +128,9 @@ pub fn main(build: Build) -> ExitCode {
         "{} (fork {:.12}, workspace {:.12})",
         build.version, build.fork_commit, build.workspace_commit
     );
-    let matches = Cli::command().version(&*version.leak()).get_matches();
+    let command = Cli::command().version(&*version.leak());
+    let matches = spelling::parse(command, std::env::args_os().collect())
+        .unwrap_or_else(|error| error.exit());
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let names = std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand());
     let id = names.fold("cli".to_owned(), |id, (name, _)| format!("{id}:{name}"));
@@ -164,16 +173,23 @@ fn run(build: Build, command: Option<Command>, focus: Option<String>, remote: Re
         Command::Pane(command) => command.run(&remote),
         Command::Agent(command) => command.run(&remote),
         Command::Notification(NotificationCommand::Show {
+            title, body, sound, ..
+        }) => remote.print(Method::NotificationShow(Notification {
             title,
             body,
             sound,
-            position,
-        }) => remote.print(
-            "notification.show",
-            json!({ "title": title, "body": body, "sound": sound, "position": position }),
-        ),
-        Command::Api(ApiCommand::Snapshot) => remote.print("session.snapshot", json!({})),
-        Command::Api(ApiCommand::Schema { .. }) => Ok(format!("{:#}\n", protocol::schema())),
+        })),
+        Command::Api(ApiCommand::Snapshot) => remote.print(Method::SessionSnapshot {}),
+        Command::Api(ApiCommand::Schema { output, .. }) => {
+            let schema = format!("{:#}\n", protocol::schema());
+            let Some(path) = output else {
+                return Ok(schema);
+            };
+            std::fs::write(&path, schema).map_err(|error| {
+                Failure::Other(format!("cannot write {}: {error}", path.display()))
+            })?;
+            Ok(format!("wrote API schema to {}\n", path.display()))
+        }
     }
 }
 
@@ -185,14 +201,6 @@ fn attach(address: &Address, focus: Option<String>) -> Outcome {
 fn pair(text: &str) -> Result<(String, String), String> {
     let (key, value) = text.split_once('=').ok_or("write it as KEY=VALUE")?;
     Ok((key.to_owned(), value.to_owned()))
-}
-
-/// Both objects' fields.
-fn merged(mut first: Value, second: Value) -> Value {
-    if let (Value::Object(first), Value::Object(second)) = (&mut first, second) {
-        first.extend(second);
-    }
-    first
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::{Failure, Outcome};
 use crate::address::Address;
-use crate::protocol::line;
+use crate::protocol::{Method, line, request_line};
 
 /// A server that is stopped or hung must not hang its callers too.
 const PING_PATIENCE: Duration = Duration::from_secs(30);
@@ -35,7 +35,7 @@ impl Remote {
     }
 
     /// The whole response, from a server that speaks our protocol.
-    pub fn call(&self, method: &str, params: Value) -> Result<Value, Failure> {
+    pub fn call(&self, method: Method) -> Result<Value, Failure> {
         if !self.compatible.replace(true) {
             let protocol = &self.ping()?["protocol"];
             if *protocol != PROTOCOL {
@@ -45,14 +45,14 @@ impl Remote {
                 return Err(self.refusal("protocol_mismatch", message));
             }
         }
-        self.call_any(method, params)
+        self.call_any(method)
     }
 
     pub fn ping(&self) -> Result<Value, Failure> {
-        Ok(self.call_any("ping", json!({}))?["result"].take())
+        Ok(self.call_any(Method::Ping {})?["result"].take())
     }
 
-    pub fn call_any(&self, method: &str, params: Value) -> Result<Value, Failure> {
+    pub fn call_any(&self, method: Method) -> Result<Value, Failure> {
         let socket = self.address.socket.display();
         let stream =
             UnixStream::connect(&self.address.socket).map_err(|error| match error.kind() {
@@ -75,12 +75,8 @@ impl Remote {
                     format!("cannot connect to {socket}: {error}"),
                 ),
             })?;
-        stream.set_read_timeout((method == "ping").then_some(PING_PATIENCE))?;
-        let response = exchange(
-            &stream,
-            &json!({ "id": self.id, "method": method, "params": params }),
-        )
-        .map_err(|error| {
+        stream.set_read_timeout((matches!(method, Method::Ping {})).then_some(PING_PATIENCE))?;
+        let response = exchange(&stream, &request_line(&self.id, &method)).map_err(|error| {
             self.refusal(
                 "server_unreachable",
                 format!("no answer came from {socket}: {error}"),
@@ -93,25 +89,25 @@ impl Remote {
         }
     }
 
-    pub fn print(&self, method: &str, params: Value) -> Outcome {
-        Ok(line(&self.call(method, params)?))
+    pub fn print(&self, method: Method) -> Outcome {
+        Ok(line(&self.call(method)?))
     }
 
-    pub fn print_nothing(&self, method: &str, params: Value) -> Outcome {
-        self.call(method, params).map(|_| String::new())
+    pub fn print_nothing(&self, method: Method) -> Outcome {
+        self.call(method).map(|_| String::new())
     }
 
-    pub fn print_text(&self, method: &str, params: Value) -> Outcome {
-        Ok(self.call(method, params)?["result"]["read"]["text"]
+    pub fn print_text(&self, method: Method) -> Outcome {
+        Ok(self.call(method)?["result"]["read"]["text"]
             .as_str()
             .unwrap_or_default()
             .to_owned())
     }
 }
 
-fn exchange(mut stream: &UnixStream, request: &Value) -> io::Result<Value> {
+fn exchange(mut stream: &UnixStream, request: &str) -> io::Result<Value> {
     // A server that refuses before it has read everything has still said why.
-    let sent = stream.write_all(line(request).as_bytes());
+    let sent = stream.write_all(request.as_bytes());
     let mut response = String::new();
     if BufReader::new(stream).read_line(&mut response)? == 0 {
         return sent.and(Err(io::Error::other("it closed the connection")));

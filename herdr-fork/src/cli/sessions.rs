@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::{Failure, Outcome, Remote};
 use crate::Build;
 use crate::address::Address;
-use crate::protocol::line;
+use crate::protocol::{Method, line};
 use crate::server::socket::is_claimed;
 
 #[derive(Subcommand)]
@@ -29,7 +29,7 @@ impl ServerCommand {
     pub fn run(self, remote: &Remote) -> Outcome {
         match self {
             Self::Stop { force } => stop(remote, force).map(|()| String::new()),
-            Self::ReloadConfig => remote.print("server.reload_config", json!({})),
+            Self::ReloadConfig => remote.print(Method::ServerReloadConfig {}),
         }
     }
 }
@@ -44,7 +44,7 @@ fn stop(remote: &Remote, force: bool) -> Result<(), Failure> {
             "the server at {socket} is not a fork: add --force to stop it, and all that runs in it"
         )));
     }
-    remote.call_any("server.stop", json!({}))?;
+    remote.call_any(Method::ServerStop {})?;
     let deadline = Instant::now() + Duration::from_secs(30);
     while address.is_listening() || is_claimed(address) {
         if Instant::now() > deadline {

@@ -1,4 +1,4 @@
-//! Events, and the ways to ask for them.
+//! Events, and which of them a client has asked for.
 
 use std::collections::BTreeMap;
 
@@ -7,10 +7,10 @@ use herdr_api::{
     WorkspaceId,
 };
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
 
-use super::{Layout, OutputWatch, Status};
+use super::{EventMatch, Layout, Move, Subscription};
 
 /// An event whose name has no dot repeats that name as `data.type`.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -31,6 +31,9 @@ pub enum Event {
     PaneClosed { workspace_id: WorkspaceId, pane_id: PaneId },
     PaneExited { workspace_id: WorkspaceId, pane_id: PaneId },
     LayoutUpdated { layout: Layout },
+    WorkspaceMoved { workspace_id: WorkspaceId, insert_index: usize, workspaces: Vec<Workspace> },
+    TabMoved { workspace_id: WorkspaceId, tab_id: TabId, insert_index: usize, tabs: Vec<Tab> },
+    PaneMoved(Box<Move>),
     PaneAgentDetected {
         workspace_id: WorkspaceId,
         pane_id: PaneId,
@@ -82,82 +85,6 @@ impl Event {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(tag = "type")]
-#[rustfmt::skip]
-pub enum Subscription {
-    #[serde(rename(deserialize = "workspace.created", serialize = "workspace_created"))] WorkspaceCreated,
-    #[serde(rename(deserialize = "workspace.renamed", serialize = "workspace_renamed"))] WorkspaceRenamed,
-    #[serde(rename(deserialize = "workspace.focused", serialize = "workspace_focused"))] WorkspaceFocused,
-    #[serde(rename(deserialize = "workspace.closed", serialize = "workspace_closed"))] WorkspaceClosed,
-    #[serde(rename(deserialize = "tab.created", serialize = "tab_created"))] TabCreated,
-    #[serde(rename(deserialize = "tab.renamed", serialize = "tab_renamed"))] TabRenamed,
-    #[serde(rename(deserialize = "tab.focused", serialize = "tab_focused"))] TabFocused,
-    #[serde(rename(deserialize = "tab.closed", serialize = "tab_closed"))] TabClosed,
-    #[serde(rename(deserialize = "pane.created", serialize = "pane_created"))] PaneCreated,
-    #[serde(rename(deserialize = "pane.updated", serialize = "pane_updated"))] PaneUpdated,
-    #[serde(rename(deserialize = "pane.focused", serialize = "pane_focused"))] PaneFocused,
-    #[serde(rename(deserialize = "pane.closed", serialize = "pane_closed"))] PaneClosed,
-    #[serde(rename(deserialize = "pane.exited", serialize = "pane_exited"))] PaneExited,
-    #[serde(rename(deserialize = "pane.agent_detected", serialize = "pane_agent_detected"))] AgentDetected,
-    #[serde(rename(deserialize = "layout.updated", serialize = "layout_updated"))] LayoutUpdated,
-    /// With `agent_status`, it also fires at once if the pane already has that status.
-    #[serde(rename = "pane.agent_status_changed")] Status { pane_id: PaneId, agent_status: Option<Status> },
-    /// Fires each time that the pattern starts to match.
-    #[serde(rename = "pane.output_matched")] Output(OutputWatch),
-    /// With `edges`.
-    #[serde(rename = "agent.prompted")] Prompted,
-    /// With `edges`.
-    #[serde(rename = "agent.spawned")] Spawned,
-    /// With `fleet_events`.
-    #[serde(rename(deserialize = "fleet", serialize = "fleet.pane"))] Fleet,
-    /// Stock's types for things that never happen here. One unknown type would fail a whole subscription.
-    #[serde(
-        rename = "workspace.updated", alias = "workspace.metadata_updated", alias = "workspace.moved",
-        alias = "workspace.reordered", alias = "worktree.created", alias = "worktree.opened",
-        alias = "worktree.removed", alias = "tab.moved", alias = "pane.moved", alias = "pane.scroll_changed"
-    )]
-    Silent,
-}
-
-impl Subscription {
-    /// A subscription serializes under the name of the event that it receives.
-    pub fn filter(&self) -> Filter {
-        Filter::of(self, "type")
-    }
-}
-
-/// What `events.wait` waits for. A field that is left out matches anything.
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(tag = "event", rename_all = "snake_case")]
-#[rustfmt::skip]
-pub enum EventMatch {
-    WorkspaceCreated { workspace_id: Option<WorkspaceId> },
-    WorkspaceRenamed { workspace_id: WorkspaceId, label: Option<String> },
-    WorkspaceFocused { workspace_id: WorkspaceId },
-    WorkspaceClosed { workspace_id: WorkspaceId },
-    TabCreated { tab_id: Option<TabId>, workspace_id: Option<WorkspaceId> },
-    TabRenamed { tab_id: TabId, label: Option<String> },
-    TabFocused { tab_id: TabId },
-    TabClosed { tab_id: TabId },
-    PaneCreated { pane_id: Option<PaneId>, workspace_id: Option<WorkspaceId> },
-    PaneFocused { pane_id: PaneId },
-    PaneClosed { pane_id: PaneId },
-    PaneExited { pane_id: PaneId },
-    PaneAgentDetected { pane_id: PaneId, agent: Option<String> },
-    /// It matches at once if the pane already has that status.
-    PaneAgentStatusChanged { pane_id: PaneId, agent_status: Status },
-    /// Stock's names for events that the fork does not have.
-    #[serde(rename = "pane_output_changed", alias = "workspace_updated", alias = "workspace_moved", alias = "tab_moved", alias = "pane_moved")]
-    Unsupported,
-}
-
-impl EventMatch {
-    pub fn filter(&self) -> Filter {
-        Filter::of(self, "event")
-    }
-}
-
 /// An event's name, and values that its data must have.
 #[derive(Debug)]
 pub struct Filter {
@@ -166,6 +93,23 @@ pub struct Filter {
 }
 
 impl Filter {
+    pub fn subscribed(subscription: &Subscription) -> Self {
+        let mut filter = Self::of(subscription, "type");
+        match subscription {
+            Subscription::Fleet => filter.event = "fleet.pane".into(),
+            Subscription::Status { .. }
+            | Subscription::Output(_)
+            | Subscription::Prompted
+            | Subscription::Spawned => {}
+            _ => filter.event = filter.event.replace('.', "_"),
+        }
+        filter
+    }
+
+    pub fn awaited(wanted: &EventMatch) -> Self {
+        Self::of(wanted, "event")
+    }
+
     /// From an enum whose `tag` names the event.
     fn of(wanted: &impl Serialize, tag: &str) -> Self {
         let json = serde_json::to_value(wanted).expect("it has only string keys");

@@ -4,9 +4,10 @@ mod event;
 mod reply;
 mod request;
 
-pub use event::{Event, EventMatch, Filter, Subscription};
+pub use event::{Event, Filter};
+pub use herdr_api::request::*;
 pub use reply::*;
-pub use request::*;
+pub use request::parse;
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -48,6 +49,12 @@ pub fn response_line(id: &str, outcome: &Result<Reply>) -> String {
         Ok(result) => Response::Success { id, result },
         Err(error) => Response::Failure { id, error },
     })
+}
+
+pub fn request_line(id: &str, method: &Method) -> String {
+    let mut request = json!(method);
+    request["id"] = id.into();
+    line(&request)
 }
 
 pub fn line(value: &impl Serialize) -> String {

@@ -4,7 +4,7 @@ use herdr_api::{Pane, PaneId, Pong, ProcessInfo, Read, Tab, TabId, Workspace, Wo
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::SplitDirection;
+use super::{Side, SplitDirection};
 
 #[derive(Debug, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -26,6 +26,12 @@ pub enum Reply {
     PaneList { panes: Vec<Pane> },
     PaneLayout { layout: Layout },
     PaneZoom { zoom: Zoom },
+    PaneNeighbor { neighbor: Neighbor },
+    PaneEdges { edges: Edges },
+    PaneFocusDirection { focus: Rearranged },
+    PaneResize { resize: Rearranged },
+    PaneSwap { swap: Rearranged },
+    PaneMove { move_result: Box<MoveResult> },
     PaneProcessInfo { process_info: ProcessInfo },
     PaneRead { read: Read },
     OutputMatched { pane_id: PaneId, revision: u64, matched_line: String, read: Read },
@@ -126,4 +132,71 @@ pub struct Zoom {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<&'static str>,
     pub layout: Layout,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Neighbor {
+    pub pane_id: PaneId,
+    pub direction: Side,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub neighbor_pane_id: Option<PaneId>,
+    pub layout: Layout,
+}
+
+/// The sides on which a pane has no neighbour.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Edges {
+    pub pane_id: PaneId,
+    pub left: bool,
+    pub right: bool,
+    pub up: bool,
+    pub down: bool,
+    pub layout: Layout,
+}
+
+/// What came of a resize, which names `pane_id`, or of a swap or a move of the focus, which name a source.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Rearranged {
+    pub changed: bool,
+    /// Why nothing changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pane_id: Option<PaneId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source_pane_id: Option<PaneId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target_pane_id: Option<PaneId>,
+    pub focused_pane_id: PaneId,
+    pub layout: Layout,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Move {
+    pub pane: Pane,
+    pub previous_pane_id: PaneId,
+    pub previous_tab_id: TabId,
+    pub previous_workspace_id: WorkspaceId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub created_tab: Option<Tab>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub created_workspace: Option<Workspace>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub closed_tab_id: Option<TabId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub closed_workspace_id: Option<WorkspaceId>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct MoveResult {
+    pub changed: bool,
+    /// Why nothing changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<&'static str>,
+    #[serde(flatten)]
+    pub what: Move,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source_layout: Option<Layout>,
+    pub target_layout: Layout,
+    pub focused_pane_id: PaneId,
 }

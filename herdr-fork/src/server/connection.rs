@@ -10,8 +10,9 @@ use tokio::net::UnixStream;
 use tokio::sync::{Notify, OwnedSemaphorePermit};
 use tokio::time::{sleep, timeout};
 
-use super::{dispatch, subscribe};
-use crate::protocol::{self, Method, Reply, Result, refuse, response_line};
+use super::dispatch::{self, Answer};
+use super::{prompt, subscribe, waits};
+use crate::protocol::{self, Reply, Result, refuse, response_line};
 use crate::session::Shared;
 
 const TO_ASK: Duration = Duration::from_secs(5);
@@ -28,24 +29,41 @@ pub async fn serve(
         Ok(line) if line.is_empty() => return,
         line => line.and_then(|line| protocol::parse(&line)),
     };
-    match request {
-        Err(error) => reply(&mut stream, "", Err(error)).await,
-        Ok((id, Method::EventsSubscribe { subscriptions })) => {
-            subscribe::serve(stream, &id, &session, subscriptions).await
+    let (id, answer) = match request {
+        Ok((id, method)) => (id, dispatch::answer(&mut session.borrow_mut(), method)),
+        Err(error) => (String::new(), Err(error)),
+    };
+    let outcome = match answer {
+        Err(error) => Some(Err(error)),
+        Ok(Answer::Now(result)) => Some(Ok(result)),
+        Ok(Answer::Wait(waiting)) => while_there(&stream, waiting.answer(&session)).await,
+        Ok(Answer::Prompt(request)) => {
+            while_there(&stream, prompt::answer(&session, request)).await
         }
-        Ok((id, Method::WindowAttach(request))) => {
-            crate::window::serve(stream, &id, session, request).await
+        Ok(Answer::Programs(pane)) => Some(waits::for_programs(&session, pane.as_ref()).await),
+        Ok(Answer::Subscribe(subscriptions)) => {
+            return subscribe::serve(stream, &id, &session, subscriptions).await;
         }
-        Ok((id, Method::ServerStop {})) => {
+        Ok(Answer::Window(request)) => {
+            return crate::window::serve(stream, &id, session, request).await;
+        }
+        Ok(Answer::Stop) => {
             reply(&mut stream, &id, Ok(Reply::Ok)).await;
-            stop.notify_one();
+            return stop.notify_one();
         }
-        Ok((id, method)) => tokio::select! {
-            // First, so that a client that sends and leaves is still served.
-            biased;
-            outcome = dispatch::answer(&session, method) => reply(&mut stream, &id, outcome).await,
-            () = hung_up(&stream) => {}
-        },
+    };
+    if let Some(outcome) = outcome {
+        reply(&mut stream, &id, outcome).await;
+    }
+}
+
+/// Gives up on `work` if the client goes.
+async fn while_there<T>(stream: &UnixStream, work: impl Future<Output = T>) -> Option<T> {
+    tokio::select! {
+        // First, so that a client that sends and leaves is still served.
+        biased;
+        outcome = work => Some(outcome),
+        () = hung_up(stream) => None,
     }
 }
 

@@ -2,30 +2,54 @@
 
 use herdr_api::{Fork, PaneId, Pong, WorkspaceId};
 
-use super::{prompt, waits};
 use crate::config::Config;
-use crate::protocol::{Capabilities, Method, Reply, Result, Split, Zoom, ZoomMode};
-use crate::session::{Key, Session, Shared};
+use crate::protocol::{
+    Attach, Capabilities, Method, Prompt, Reply, Result, Split, Subscription, Zoom, ZoomMode,
+};
+use crate::session::{Key, Session};
 
-pub async fn answer(session: &Shared, method: Method) -> Result<Reply> {
-    match method {
-        Method::AgentPrompt(request) => prompt::answer(session, request).await,
-        Method::AgentWait { target, wait } => waits::for_agent(session, &target, &wait).await,
-        Method::PaneWaitForOutput { watch, timeout_ms } => {
-            waits::for_output(session, watch, timeout_ms).await
+use super::waits::Waiting;
+
+/// A result, or what the connection must do to get one.
+#[expect(
+    clippy::large_enum_variant,
+    reason = "nearly every answer is the large one"
+)]
+pub enum Answer {
+    Now(Reply),
+    Wait(Waiting),
+    Prompt(Prompt),
+    Programs(Option<PaneId>),
+    Subscribe(Vec<Subscription>),
+    Window(Attach),
+    Stop,
+}
+
+#[deny(clippy::wildcard_enum_match_arm)]
+pub fn answer(session: &mut Session, method: Method) -> Result<Answer> {
+    let done = |()| Reply::Ok;
+    Ok(Answer::Now(match method {
+        Method::AgentPrompt(request) => return Ok(Answer::Prompt(request)),
+        Method::AgentWait { target, wait } => {
+            return Ok(Answer::Wait(Waiting::Agent { target, wait }));
         }
-        Method::PaneProcessInfo { pane_id } => waits::for_programs(session, pane_id.as_ref()).await,
+        Method::PaneWaitForOutput { watch, timeout_ms } => {
+            return Ok(Answer::Wait(Waiting::Output { watch, timeout_ms }));
+        }
         Method::EventsWait {
             match_event,
             timeout_ms,
-        } => waits::for_event(session, match_event, timeout_ms).await,
-        method => at_once(&mut session.borrow_mut(), method),
-    }
-}
+        } => {
+            return Ok(Answer::Wait(Waiting::Event {
+                match_event,
+                timeout_ms,
+            }));
+        }
+        Method::PaneProcessInfo { pane_id } => return Ok(Answer::Programs(pane_id)),
+        Method::EventsSubscribe { subscriptions } => return Ok(Answer::Subscribe(subscriptions)),
+        Method::WindowAttach(request) => return Ok(Answer::Window(request)),
+        Method::ServerStop {} => return Ok(Answer::Stop),
 
-fn at_once(session: &mut Session, method: Method) -> Result<Reply> {
-    let done = |()| Reply::Ok;
-    Ok(match method {
         Method::Ping {} => pong(session),
         Method::SessionSnapshot {} => Reply::SessionSnapshot {
             snapshot: session.snapshot(),
@@ -56,9 +80,7 @@ fn at_once(session: &mut Session, method: Method) -> Result<Reply> {
             }
         }
         Method::WorkspaceList {} => Reply::WorkspaceList {
-            workspaces: (0..session.workspaces.len())
-                .map(|at| session.workspace_record(at))
-                .collect(),
+            workspaces: session.workspace_records(),
         },
         Method::WorkspaceGet { workspace_id } => on_workspace(session, &workspace_id, |_, _| {})?,
         Method::WorkspaceFocus { workspace_id } => {
@@ -72,6 +94,13 @@ fn at_once(session: &mut Session, method: Method) -> Result<Reply> {
         } => on_workspace(session, &workspace_id, |session, at| {
             session.rename_workspace(at, label)
         })?,
+        Method::WorkspaceMove {
+            workspace_id,
+            insert_index,
+        } => Reply::WorkspaceList {
+            workspaces: session
+                .move_workspace(session.find_workspace(&workspace_id)?, insert_index)?,
+        },
         Method::WorkspaceClose { workspace_id } => session
             .find_workspace(&workspace_id)
             .map(|at| session.close_workspace(at))
@@ -115,6 +144,12 @@ fn at_once(session: &mut Session, method: Method) -> Result<Reply> {
                 tab: session.tab_record(place),
             }
         }
+        Method::TabMove {
+            tab_id,
+            insert_index,
+        } => Reply::TabList {
+            tabs: session.move_tab(session.find_tab(&tab_id)?, insert_index)?,
+        },
         Method::TabClose { tab_id } => session
             .find_tab(&tab_id)
             .map(|place| session.close_tab(place))
@@ -144,6 +179,38 @@ fn at_once(session: &mut Session, method: Method) -> Result<Reply> {
                 .layout_record(session.place_of(session.pane_or_focused(pane_id.as_ref())?)),
         },
         Method::PaneZoom { pane_id, mode } => zoom(session, pane_id, mode)?,
+        Method::PaneNeighbor { pane_id, direction } => Reply::PaneNeighbor {
+            neighbor: session.neighbor(session.pane_or_focused(pane_id.as_ref())?, direction),
+        },
+        Method::PaneEdges { pane_id } => Reply::PaneEdges {
+            edges: session.edges(session.pane_or_focused(pane_id.as_ref())?),
+        },
+        Method::PaneFocusDirection { pane_id, direction } => Reply::PaneFocusDirection {
+            focus: session.focus_beside(session.pane_or_focused(pane_id.as_ref())?, direction),
+        },
+        Method::PaneResize {
+            pane_id,
+            direction,
+            amount,
+        } => Reply::PaneResize {
+            resize: session.resize_pane(
+                session.pane_or_focused(pane_id.as_ref())?,
+                direction,
+                amount,
+            ),
+        },
+        Method::PaneSwap(request) => Reply::PaneSwap {
+            swap: session.swap(request)?,
+        },
+        Method::PaneMove {
+            pane_id,
+            destination,
+            focus,
+        } => Reply::PaneMove {
+            move_result: session
+                .move_pane(session.find_pane(&pane_id)?, destination, focus)?
+                .into(),
+        },
         Method::PaneSendText { pane_id, text } => session.panes[&session.find_pane(&pane_id)?]
             .write(text.as_bytes())
             .map(done)?,
@@ -175,6 +242,7 @@ fn at_once(session: &mut Session, method: Method) -> Result<Reply> {
             by,
             state,
             session: named,
+            ..
         } => session.report_agent(&by, Some(state), named).map(done)?,
         Method::PaneReportAgentSession { by, session: named } => {
             session.report_agent(&by, None, named).map(done)?
@@ -229,9 +297,7 @@ fn at_once(session: &mut Session, method: Method) -> Result<Reply> {
                 argv,
             }
         }
-
-        method => unreachable!("{method:?} waits or takes over its connection"),
-    })
+    }))
 }
 
 fn pong(session: &Session) -> Reply {

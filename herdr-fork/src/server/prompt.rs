@@ -32,7 +32,7 @@ pub async fn answer(
     }
     let key = session.borrow().find_agent(&target)?;
     session.borrow().panes[&key].check_takes_prompts()?;
-    let changes = session.borrow_mut().watch_agent(key);
+    let changes = session.borrow_mut().watch_agent(key, None);
     // In a task of its own, so that a client that leaves cannot strand a paste without its Enter.
     let typing =
         tokio::task::spawn_local(submit(session.clone(), key, changes, text, from_pane_id));

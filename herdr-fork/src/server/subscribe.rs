@@ -6,7 +6,7 @@ use tokio::task::JoinSet;
 
 use super::connection::{hung_up, reply};
 use super::waits::Lookout;
-use crate::protocol::{Event, Reply, Result, Subscription, line, refuse};
+use crate::protocol::{Event, Filter, Reply, Result, Subscription, line, refuse};
 use crate::session::{Feed, Shared};
 
 pub async fn serve(
@@ -56,7 +56,7 @@ fn open(shared: &Shared, subscriptions: Vec<Subscription>) -> Result<(Feed, Join
         )
     };
     for subscription in subscriptions {
-        let filter = subscription.filter();
+        let mut filter = Filter::subscribed(&subscription);
         match subscription {
             Subscription::Fleet if !session.features.fleet_events => {
                 return off(herdr_api::feature::FLEET_EVENTS);
@@ -76,6 +76,10 @@ fn open(shared: &Shared, subscriptions: Vec<Subscription>) -> Result<(Feed, Join
                 agent_status,
             } => {
                 let pane = session.pane_record(session.find_pane(&pane_id)?);
+                // It may have been asked for under an older id.
+                filter
+                    .fields
+                    .insert("pane_id".into(), pane.pane_id.as_str().into());
                 if agent_status.map(Into::into) == Some(pane.agent_status) {
                     opening.push(Event::status_of(&pane));
                 }

@@ -4,12 +4,45 @@ use std::time::{Duration, Instant};
 
 use herdr_api::{AgentStatus, Pane, PaneId, Process, Read, ReadFormat, ReadSource};
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 use tokio::sync::{mpsc, watch};
 
 use crate::protocol::{
-    Error, Event, EventMatch, OutputWatch, Pattern, ReadOptions, Reply, Result, Wait, refuse,
+    Error, Event, EventMatch, Filter, OutputWatch, Pattern, ReadOptions, Reply, Result, Wait,
+    refuse,
 };
 use crate::session::{Key, Shared};
+
+/// A request that waits for something to happen.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Waiting {
+    Agent {
+        target: String,
+        wait: Wait,
+    },
+    Output {
+        watch: OutputWatch,
+        timeout_ms: Option<u64>,
+    },
+    Event {
+        match_event: EventMatch,
+        timeout_ms: Option<u64>,
+    },
+}
+
+impl Waiting {
+    pub async fn answer(self, session: &Shared) -> Result<Reply> {
+        match self {
+            Self::Agent { target, wait } => for_agent(session, &target, &wait).await,
+            Self::Output { watch, timeout_ms } => for_output(session, watch, timeout_ms).await,
+            Self::Event {
+                match_event,
+                timeout_ms,
+            } => for_event(session, match_event, timeout_ms).await,
+        }
+    }
+}
 
 pub async fn within<T>(
     timeout_ms: Option<u64>,
@@ -37,9 +70,9 @@ pub fn agent_gone() -> Error {
     )
 }
 
-pub async fn for_agent(session: &Shared, target: &str, wait: &Wait) -> Result<Reply> {
+async fn for_agent(session: &Shared, target: &str, wait: &Wait) -> Result<Reply> {
     let key = session.borrow().find_agent(target)?;
-    let mut changes = session.borrow_mut().watch_agent(key);
+    let mut changes = session.borrow_mut().watch_agent(key, Some(target));
     let agent = session.borrow().agent_record(key);
     let agent = within(
         wait.timeout_ms,
@@ -124,7 +157,7 @@ impl Lookout {
     }
 }
 
-pub async fn for_output(
+async fn for_output(
     session: &Shared,
     watch: OutputWatch,
     timeout_ms: Option<u64>,
@@ -145,12 +178,8 @@ pub async fn for_output(
     .await
 }
 
-pub async fn for_event(
-    session: &Shared,
-    wanted: EventMatch,
-    timeout_ms: Option<u64>,
-) -> Result<Reply> {
-    let mut filter = wanted.filter();
+async fn for_event(session: &Shared, wanted: EventMatch, timeout_ms: Option<u64>) -> Result<Reply> {
+    let mut filter = Filter::awaited(&wanted);
     let name = filter.event.clone();
     let (mut standing, mut output) = (None, None);
     match &wanted {
@@ -158,6 +187,9 @@ pub async fn for_event(
             let session = session.borrow();
             let key = session.find_pane(pane_id)?;
             filter.event = "pane.agent_status_changed".into();
+            filter
+                .fields
+                .insert("pane_id".into(), session.panes[&key].id.as_str().into());
             standing = Some(Event::status_of(&session.pane_record(key)).to_json())
                 .filter(|now| filter.matches(&filter.event, &now["data"]));
             output = Some(session.panes[&key].output.subscribe());

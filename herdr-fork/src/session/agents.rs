@@ -36,10 +36,10 @@ pub fn agent_kind(kind: &str) -> Result<Agent> {
 impl Session {
     /// A target is an agent's name, or the id of a pane that holds one.
     pub fn find_agent(&self, target: &str) -> Result<Key> {
+        // Names first, since `w1-2` is a name as well as an older spelling of a pane's id.
         let key = self
-            .find_pane(&target.into())
-            .ok()
-            .or_else(|| self.named(target));
+            .named(target)
+            .or_else(|| self.find_pane(&target.into()).ok());
         key.filter(|key| self.panes[key].occupant.exists())
             .ok_or_else(|| {
                 Error::new(
@@ -149,11 +149,21 @@ impl Session {
     }
 
     /// Receives the agent's record at each change of status, until the agent or its pane is gone.
-    pub fn watch_agent(&mut self, key: Key) -> mpsc::UnboundedReceiver<herdr_api::Pane> {
+    /// If `target` is its name, the loss of that name ends the watch too.
+    pub fn watch_agent(
+        &mut self,
+        key: Key,
+        target: Option<&str>,
+    ) -> mpsc::UnboundedReceiver<herdr_api::Pane> {
         let (sender, receiver) = mpsc::unbounded_channel();
-        let watchers = &mut self.pane_mut(key).watchers;
-        watchers.retain(|watcher| !watcher.is_closed());
-        watchers.push(sender);
+        let pane = self.pane_mut(key);
+        let name = pane
+            .occupant
+            .name
+            .clone()
+            .filter(|name| Some(&**name) == target);
+        pane.watchers.retain(|(_, watcher)| !watcher.is_closed());
+        pane.watchers.push((name, sender));
         receiver
     }
 
@@ -177,9 +187,10 @@ impl Session {
             return;
         }
         let old = std::mem::replace(&mut pane.published, new.clone());
-        if !pane.occupant.exists() || (old.agent.is_some() && old.agent != new.agent) {
-            pane.watchers.clear();
-        }
+        let replaced = old.agent.is_some() && new.agent.is_some() && old.agent != new.agent;
+        let stays = pane.occupant.exists() && !replaced;
+        pane.watchers
+            .retain(|(name, _)| stays && (name.is_none() || *name == new.name));
         pane.revision += u64::from(old.tokens != new.tokens);
         if let Some(tile) = self.workspaces[place.workspace].tabs[place.tab]
             .tiles
@@ -226,7 +237,7 @@ impl Session {
             });
         }
         if old.agent_status != new.agent_status {
-            for watcher in &self.panes[&key].watchers {
+            for (_, watcher) in &self.panes[&key].watchers {
                 watcher.send(self.agent_record(key)).ok();
             }
         }

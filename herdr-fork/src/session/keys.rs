@@ -29,20 +29,7 @@ fn combination(name: &str) -> Option<KeyEvent> {
         };
         rest = after.trim();
     }
-    let shifted = modifiers.contains(KeyModifiers::SHIFT);
-    Some(match code(rest)? {
-        KeyCode::Tab if shifted => KeyEvent::new(KeyCode::BackTab, modifiers - KeyModifiers::SHIFT),
-        // Programs expect a capital as plain text, even with kitty keys on.
-        KeyCode::Char(letter)
-            if modifiers == KeyModifiers::SHIFT && letter.is_ascii_alphabetic() =>
-        {
-            KeyCode::Char(letter.to_ascii_uppercase()).into()
-        }
-        KeyCode::Char(letter) if modifiers.contains(KeyModifiers::CONTROL) => {
-            KeyEvent::new(KeyCode::Char(letter.to_ascii_lowercase()), modifiers)
-        }
-        code => KeyEvent::new(code, modifiers),
-    })
+    Some(KeyEvent::new(code(rest)?, modifiers))
 }
 
 fn code(name: &str) -> Option<KeyCode> {
@@ -75,6 +62,9 @@ fn code(name: &str) -> Option<KeyCode> {
         "semicolon" => KeyCode::Char(';'),
         "colon" => KeyCode::Char(':'),
         "backtick" => KeyCode::Char('`'),
+        "percent" => KeyCode::Char('%'),
+        "ampersand" => KeyCode::Char('&'),
+        "double_quote" => KeyCode::Char('"'),
         other => KeyCode::F(
             other
                 .strip_prefix('f')?

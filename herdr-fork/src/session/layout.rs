@@ -8,21 +8,17 @@ use ratatui::layout::Direction;
 use super::{Key, Place, Session, Tab, Workspace, ids};
 use crate::protocol::{Event, NewPane, Result, SplitDirection};
 
-impl From<SplitDirection> for Direction {
-    fn from(direction: SplitDirection) -> Self {
-        match direction {
-            SplitDirection::Right => Self::Horizontal,
-            SplitDirection::Down => Self::Vertical,
-        }
+pub(super) fn axis(direction: SplitDirection) -> Direction {
+    match direction {
+        SplitDirection::Right => Direction::Horizontal,
+        SplitDirection::Down => Direction::Vertical,
     }
 }
 
-impl From<Direction> for SplitDirection {
-    fn from(direction: Direction) -> Self {
-        match direction {
-            Direction::Horizontal => Self::Right,
-            Direction::Vertical => Self::Down,
-        }
+pub(super) fn split_along(axis: Direction) -> SplitDirection {
+    match axis {
+        Direction::Horizontal => SplitDirection::Right,
+        Direction::Vertical => SplitDirection::Down,
     }
 }
 
@@ -36,26 +32,40 @@ enum Aim {
     Exit,
 }
 
-impl Session {
-    pub fn create_workspace(&mut self, label: Option<String>, mut new: NewPane) -> Result<Key> {
-        new.cwd = new
-            .cwd
-            .or_else(|| Some(self.panes[&self.focused_pane()?].cwd()));
-        let number = self.workspaces_made + 1;
-        let id = ids::workspace(number);
-        let mut workspace = Workspace {
-            id,
+impl Workspace {
+    /// It has no tab yet.
+    pub(super) fn new(number: usize, label: Option<String>) -> Self {
+        Self {
+            id: ids::workspace(number),
             number,
             label,
             tabs: Vec::new(),
             active: 0,
-            tabs_made: 1,
-            panes_made: 1,
-        };
+            tabs_made: 0,
+            panes_made: 0,
+        }
+    }
+}
+
+/// What went when a pane left its tab.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Emptied {
+    Nothing,
+    Tab,
+    Workspace,
+}
+
+impl Session {
+    pub fn create_workspace(&mut self, label: Option<String>, mut new: NewPane) -> Result<Key> {
+        new.cwd = new
+            .cwd
+            .or_else(|| Some(self.panes[&self.focused_pane()?].job_cwd()));
+        let mut workspace = Workspace::new(self.workspaces_made + 1, label);
         let (tab, key) = self.new_tab(&workspace.id, 1, 1, None, &new)?;
         workspace.tabs.push(tab);
+        (workspace.tabs_made, workspace.panes_made) = (1, 1);
         self.workspaces.push(workspace);
-        self.workspaces_made = number;
+        self.workspaces_made += 1;
         self.announce_new(key, new.focus, Aim::Workspace);
         Ok(key)
     }
@@ -67,7 +77,7 @@ impl Session {
         mut new: NewPane,
     ) -> Result<Key> {
         let beside = self.tab(self.active_tab(workspace)).tiles.layout.focused();
-        new.cwd = new.cwd.or_else(|| Some(self.panes[&beside].cwd()));
+        new.cwd = new.cwd.or_else(|| Some(self.panes[&beside].job_cwd()));
         let Workspace {
             ref id,
             tabs_made,
@@ -91,17 +101,16 @@ impl Session {
         mut new: NewPane,
     ) -> Result<Key> {
         let (place, pane) = (self.place_of(target), &self.panes[&target]);
-        new.cwd = new.cwd.or_else(|| Some(pane.cwd()));
+        new.cwd = new.cwd.or_else(|| Some(pane.job_cwd()));
         let number = self.workspaces[place.workspace].panes_made + 1;
         let spawned = self.spawn(&pane.workspace_id, &pane.tab_id, number, &new)?;
         self.workspaces[place.workspace].panes_made = number;
-        let tiles = &mut self.tab_mut(place).tiles;
-        let key = tiles.split(
-            target,
-            direction.into(),
-            ratio.clamp(0.1, 0.9),
-            spawned.runtime.clone(),
+        let key = Key::alloc();
+        let (tiles, tile) = (
+            &mut self.tab_mut(place).tiles,
+            (key, spawned.runtime.clone()),
         );
+        tiles.split(target, axis(direction), ratio, tile);
         self.adopt(key, spawned);
         self.announce_new(key, new.focus, Aim::Pane);
         Ok(key)
@@ -117,8 +126,8 @@ impl Session {
     ) -> Result<(Tab, Key)> {
         let id = ids::tab(workspace, number);
         let spawned = self.spawn(workspace, &id, pane_number, new)?;
-        let tiles = Tiles::new(String::new(), spawned.runtime.clone());
-        let key = tiles.layout.focused();
+        let key = Key::alloc();
+        let tiles = Tiles::of(key, spawned.runtime.clone());
         self.adopt(key, spawned);
         Ok((
             Tab {
@@ -126,6 +135,7 @@ impl Session {
                 label,
                 tiles,
                 number,
+                previous: None,
             },
             key,
         ))
@@ -167,10 +177,14 @@ impl Session {
         self.focus_pane(self.tab(place).tiles.layout.focused());
     }
 
-    fn move_focus(&mut self, place: Place, key: Key) {
+    pub(super) fn move_focus(&mut self, place: Place, key: Key) {
         self.active = place.workspace;
         self.workspaces[place.workspace].active = place.tab;
-        self.tab_mut(place).tiles.layout.focus_pane(key);
+        let tab = self.tab_mut(place);
+        if tab.tiles.layout.focused() != key {
+            tab.previous = Some(tab.tiles.layout.focused());
+            tab.tiles.layout.focus_pane(key);
+        }
     }
 
     /// Ends every change to the layout: announces a focus that moved, and marks what is in view as seen.
@@ -210,7 +224,7 @@ impl Session {
 
     /// With no window on a tab, each of its terminals has the whole area, split or not, as on stock.
     pub fn fit(&self, place: Place) {
-        if self.windows.shows(&self.tab(place).id) {
+        if self.windows.area(&self.tab(place).id).is_some() {
             return;
         }
         let (rows, cols) = (self.area.height, self.area.width);
@@ -303,36 +317,50 @@ impl Session {
                 });
             }
             self.discard(key, &census);
-            if self.tab_mut(place).tiles.remove(key).is_some() {
-                if matches!(aim, Aim::Pane | Aim::Exit) {
-                    self.relayout(place);
-                }
-                continue;
+            let tab_id = self.tab(place).id.clone();
+            let emptied = self.take_out(place, key);
+            if emptied == Emptied::Nothing && matches!(aim, Aim::Pane | Aim::Exit) {
+                self.relayout(place);
             }
-            let workspace = &mut self.workspaces[place.workspace];
-            let tab_id = workspace.tabs.remove(place.tab).id;
-            if place.tab <= workspace.active {
-                workspace.active = workspace.active.saturating_sub(1);
-            }
-            if aim == Aim::Tab || complete {
+            if emptied != Emptied::Nothing && (aim == Aim::Tab || complete) {
                 self.bus.emit(Event::TabClosed {
                     workspace_id: workspace_id(),
                     tab_id,
                 });
             }
-            if workspace.tabs.is_empty() {
-                self.workspaces.remove(place.workspace);
-                if place.workspace < self.active || self.active == self.workspaces.len() {
-                    self.active = self.active.saturating_sub(1);
-                }
-                if aim != Aim::Exit || complete {
-                    self.bus.emit(Event::WorkspaceClosed {
-                        workspace_id: workspace_id(),
-                        workspace: record.clone(),
-                    });
-                }
+            if emptied == Emptied::Workspace && (aim != Aim::Exit || complete) {
+                self.bus.emit(Event::WorkspaceClosed {
+                    workspace_id: workspace_id(),
+                    workspace: record.clone(),
+                });
             }
         }
         self.refocus();
+    }
+
+    /// Removes a pane's tile, and the tab and the workspace that this leaves empty.
+    pub(super) fn take_out(&mut self, place: Place, key: Key) -> Emptied {
+        let tab = self.tab_mut(place);
+        let had_focus = tab.tiles.layout.focused() == key;
+        let previous = tab.previous.take_if(|it| had_focus || *it == key);
+        if tab.tiles.remove(key).is_some() {
+            if let Some(previous) = previous.filter(|_| had_focus) {
+                tab.tiles.layout.focus_pane(previous);
+            }
+            return Emptied::Nothing;
+        }
+        let workspace = &mut self.workspaces[place.workspace];
+        workspace.tabs.remove(place.tab);
+        if place.tab <= workspace.active {
+            workspace.active = workspace.active.saturating_sub(1);
+        }
+        if !workspace.tabs.is_empty() {
+            return Emptied::Tab;
+        }
+        self.workspaces.remove(place.workspace);
+        if place.workspace < self.active || self.active == self.workspaces.len() {
+            self.active = self.active.saturating_sub(1);
+        }
+        Emptied::Workspace
     }
 }

@@ -42,12 +42,17 @@ impl Metadata {
     pub fn report(&mut self, report: MetadataReport, now: Instant) -> Result<()> {
         check(&report)?;
         let source = report.source.trim();
+        // A report that sets one of the three and clears none is the whole of them, not a patch.
+        let whole = (report.title.is_some()
+            || report.display_agent.is_some()
+            || !report.state_labels.is_empty())
+            && !(report.clear_title || report.clear_display_agent || report.clear_state_labels);
         let mut entries = self.entries.clone();
         entries.retain(|entry| {
             let cleared = match entry.slot {
-                Slot::Title => report.clear_title,
-                Slot::DisplayAgent => report.clear_display_agent,
-                Slot::StateLabel(_) => report.clear_state_labels,
+                Slot::Title => whole || report.clear_title,
+                Slot::DisplayAgent => whole || report.clear_display_agent,
+                Slot::StateLabel(_) => whole || report.clear_state_labels,
                 Slot::Token(_) => false,
             };
             !cleared || entry.source != source

@@ -4,12 +4,14 @@
 //! and the window cannot disagree.
 
 mod agents;
+mod arrange;
 mod bus;
 mod guard;
 mod ids;
 mod keys;
 mod layout;
 mod metadata;
+mod moving;
 mod occupant;
 mod pane;
 mod pump;
@@ -58,7 +60,7 @@ pub struct Session {
     /// Index of the workspace that has the focus, if there is any.
     pub active: usize,
     pub panes: HashMap<Key, Pane>,
-    /// The area that a tab's panes share.
+    /// The area that a tab's panes share while no window shows it.
     pub area: Rect,
     /// Trouble at start-up that the owner should hear of.
     pub notices: Vec<String>,
@@ -80,6 +82,7 @@ pub struct Session {
     /// Read at start, because an upgrade may replace the file later.
     binary: std::path::PathBuf,
     file_limit: FileLimit,
+    /// Also by the ids that panes had in other workspaces, which their programs still hold.
     keys: HashMap<PaneId, Key>,
     announced_focus: Option<Key>,
     workspaces_made: usize,
@@ -106,6 +109,8 @@ pub struct Tab {
     pub label: Option<String>,
     pub tiles: Tiles,
     number: usize,
+    /// Where the focus goes back to when its pane leaves.
+    previous: Option<Key>,
 }
 
 /// A tab's position: good until the next change.
@@ -254,25 +259,48 @@ impl Session {
             .expect("every pane is in a tab")
     }
 
+    /// By its id, or by its position, as `2` or `w_2`.
     pub fn find_workspace(&self, id: &WorkspaceId) -> Result<usize> {
-        let found = self
-            .workspaces
-            .iter()
-            .position(|workspace| workspace.id == *id);
-        found
+        self.workspace_spelled(id.as_str())
             .ok_or_else(|| Error::new("workspace_not_found", format!("there is no workspace {id}")))
     }
 
-    pub fn find_tab(&self, id: &TabId) -> Result<Place> {
-        let found = self.places(None).find(|place| self.tab(*place).id == *id);
-        found.ok_or_else(|| Error::new("tab_not_found", format!("there is no tab {id}")))
+    fn workspace_spelled(&self, id: &str) -> Option<usize> {
+        let found = self.workspaces.iter().position(|it| it.id.as_str() == id);
+        found.or_else(|| index_of(id.strip_prefix("w_").unwrap_or(id), self.workspaces.len()))
     }
 
+    /// By its id, or by a workspace and its position there, as `w1:2` or `t_1_2`.
+    pub fn find_tab(&self, id: &TabId) -> Result<Place> {
+        let spelled = || {
+            let (workspace, tab) = match id.as_str().strip_prefix("t_") {
+                Some(rest) => rest.rsplit_once('_')?,
+                None => id.as_str().rsplit_once(':')?,
+            };
+            let workspace = self.workspace_spelled(workspace)?;
+            let tabs = &self.workspaces[workspace].tabs;
+            let found = tabs.iter().position(|it| it.id == *id);
+            let tab = found.or_else(|| index_of(tab, tabs.len()))?;
+            Some(Place { workspace, tab })
+        };
+        spelled().ok_or_else(|| Error::new("tab_not_found", format!("there is no tab {id}")))
+    }
+
+    /// By an id that it has or had, or by a workspace and the number in its id, as `w1-2`.
     pub fn find_pane(&self, id: &PaneId) -> Result<Key> {
-        self.keys
-            .get(id)
-            .copied()
+        let spelled = || {
+            let (workspace, number) = id.as_str().rsplit_once('-')?;
+            let workspace = &self.workspaces[self.workspace_spelled(workspace)?];
+            self.keys
+                .get(&ids::pane(&workspace.id, number.parse().ok()?))
+        };
+        (self.keys.get(id).or_else(spelled).copied())
             .ok_or_else(|| Error::new("pane_not_found", format!("there is no pane {id}")))
+    }
+
+    /// The area that a tab's panes share.
+    pub fn area_of(&self, place: Place) -> Rect {
+        self.windows.area(&self.tab(place).id).unwrap_or(self.area)
     }
 
     pub fn pane_or_focused(&self, id: Option<&PaneId>) -> Result<Key> {
@@ -295,4 +323,10 @@ impl Session {
             }),
         }
     }
+}
+
+/// A position that counts from 1, in a list of this length.
+fn index_of(position: &str, length: usize) -> Option<usize> {
+    let index = position.parse::<usize>().ok()?.checked_sub(1)?;
+    (index < length).then_some(index)
 }

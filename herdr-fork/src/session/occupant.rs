@@ -97,7 +97,7 @@ impl Occupant {
 
     /// Whether agent methods take this pane as a target.
     pub fn exists(&self) -> bool {
-        self.agent().is_some() || self.is_pending()
+        self.agent().is_some() || self.is_pending() || self.name.is_some()
     }
 
     /// A report overrides the screen, unless the screen shows a dialog.
@@ -166,8 +166,7 @@ impl Occupant {
     /// Only an agent's own integration names its session. A second id comes from a nested agent,
     /// unless the report says why the session changed.
     pub fn report_session(&mut self, session: AgentSession, cause: Option<&str>) {
-        let replaces =
-            self.session.is_none() || matches!(cause, Some("clear" | "resume" | "compact"));
+        let replaces = self.session.is_none() || changes_session(&session.agent, cause);
         if replaces
             && is_own_integration(&session.source, &session.agent)
             && !self.contradicts_screen(&session.agent)
@@ -177,12 +176,16 @@ impl Occupant {
     }
 
     /// Withdraws the report, if it is from this source and about this agent. `None` matches any.
+    /// The name goes with it only if the agent is named, which says that it has left.
     pub fn release(&mut self, source: Option<&str>, agent: Option<&str>) {
         let meant = |report: &mut Report| {
             source.is_none_or(|source| source == report.source)
                 && agent.is_none_or(|agent| agent == report.agent)
         };
-        if self.report.take_if(meant).is_some() && !self.exists() {
+        let withdrawn = self.report.take_if(meant).is_some();
+        let stays =
+            self.detected.is_some() || self.is_pending() || agent.is_none() && self.name.is_some();
+        if withdrawn && !stays {
             self.vacate();
         }
     }
@@ -231,7 +234,29 @@ impl Occupant {
 }
 
 fn is_own_integration(source: &str, agent: &str) -> bool {
-    source.strip_prefix("herdr:") == Some(agent)
+    let integration = if agent == "agy" {
+        "antigravity_cli"
+    } else {
+        agent
+    };
+    source.strip_prefix("herdr:") == Some(integration)
+}
+
+/// Whether this kind of agent gives this cause when it has itself moved to another session.
+fn changes_session(agent: &str, cause: Option<&str>) -> bool {
+    let causes: &[&str] = match agent {
+        "claude" => &["clear", "resume", "compact"],
+        "codex" => &["clear", "resume", "compact", "startup"],
+        "qwen" => &["clear", "resume", "compact", "startup", "branch"],
+        "pi" => &["new", "resume", "fork"],
+        "omp" => &["new", "resume", "fork", "startup"],
+        "hermes" => &["startup", "new", "resume"],
+        "opencode" => &["select"],
+        "mastracode" => &["startup"],
+        "agy" => return cause.is_none(),
+        _ => &[],
+    };
+    cause.is_some_and(|cause| causes.contains(&cause))
 }
 
 #[cfg(test)]
@@ -293,6 +318,31 @@ mod tests {
             (ada.agent(), ada.status(), ada.name.as_deref()),
             (Some("codex"), AgentStatus::Idle, None)
         );
+    }
+
+    #[test]
+    fn each_kind_has_its_own_causes_for_a_new_session() {
+        for (source, agent, cause, kept) in [
+            ("herdr:claude", "claude", Some("startup"), "first"),
+            ("herdr:codex", "codex", Some("startup"), "second"),
+            ("herdr:pi", "pi", Some("clear"), "first"),
+            ("herdr:pi", "pi", Some("fork"), "second"),
+            ("herdr:opencode", "opencode", Some("select"), "second"),
+            ("herdr:antigravity_cli", "agy", None, "second"),
+            ("herdr:droid", "droid", Some("resume"), "first"),
+        ] {
+            let mut occupant = Occupant::default();
+            for value in ["first", "second"] {
+                let session = AgentSession {
+                    source: source.into(),
+                    agent: agent.into(),
+                    kind: "id".into(),
+                    value: value.into(),
+                };
+                occupant.report_session(session, cause);
+            }
+            assert_eq!(occupant.session.unwrap().value, kept, "{agent} {cause:?}");
+        }
     }
 
     #[test]

@@ -48,7 +48,7 @@ pub struct Pane {
     pub(super) screen_revision: u64,
     pub(super) title: String,
     /// They get the agent's record at each change of status, and are dropped when it leaves.
-    pub(super) watchers: Vec<mpsc::UnboundedSender<herdr_api::Pane>>,
+    pub(super) watchers: Vec<(Option<String>, mpsc::UnboundedSender<herdr_api::Pane>)>,
     /// Tells the pump that a deadline has moved.
     pub(super) rearm: Rc<Notify>,
     pump: AbortHandle,
@@ -101,6 +101,8 @@ impl Session {
             .unwrap_or_else(|| "/".into());
         let shell = self.config.shell();
         let mut command = shell_command(&shell);
+        // The server may have been started from under an agent, and its panes are not that agent.
+        command.env_remove("HERDR_AGENT");
         command.current_dir(&cwd).env("PWD", &cwd).envs(&new.env);
         command
             .env("HERDR_ENV", "1")
@@ -191,7 +193,7 @@ impl Session {
         let Some(pane) = self.panes.remove(&key) else {
             return;
         };
-        self.keys.remove(&pane.id);
+        self.keys.retain(|_, other| *other != key);
         pane.pump.abort();
         let ending = pane.runtime.term_mut().hang_up(census);
         while self.endings.try_join_next().is_some() {}
@@ -216,6 +218,16 @@ impl Pane {
         self.runtime
             .cwd()
             .unwrap_or_else(|| self.started_in.clone())
+    }
+
+    /// Where a pane that is opened from this one starts: in the folder of the job at its keyboard.
+    pub fn job_cwd(&self) -> PathBuf {
+        let terminal = self.runtime.term();
+        let job = terminal
+            .foreground_group()
+            .filter(|it| *it != terminal.pid());
+        job.and_then(herdr_term::process_cwd)
+            .unwrap_or_else(|| self.cwd())
     }
 
     pub fn write(&self, bytes: &[u8]) -> Result<()> {

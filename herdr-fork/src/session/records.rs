@@ -5,6 +5,7 @@ use std::path::Path;
 use herdr_api::{self as api, AgentStatus};
 use herdr_upstream::layout::Node;
 
+use super::layout::split_along;
 use super::occupant::Launch;
 use super::{Key, Pane, Place, Session};
 use crate::address::home;
@@ -68,6 +69,18 @@ impl Session {
             Some(group) if group == terminal.pid() && screen.reported_cwd().is_none() => None,
             group => herdr_term::process_cwd(group.unwrap_or(terminal.pid())),
         };
+        // A member of the job may have moved while its leader stayed. An agent's members are only
+        // its tools, and looking for them would slow every snapshot.
+        let in_job = group != Some(terminal.pid()) && pane.occupant.detected().is_none();
+        let foreground_cwd = match foreground_cwd {
+            Some(leaders) if in_job && leaders == cwd => {
+                let members = terminal.foreground().into_iter();
+                members
+                    .filter_map(|it| herdr_term::process_cwd(it.pid))
+                    .find(|it| *it != cwd)
+            }
+            other => other,
+        };
         let present = |title: &str| (!title.is_empty()).then(|| title.to_owned());
         api::Pane {
             focused: self.focused_pane() == Some(key),
@@ -128,16 +141,22 @@ impl Session {
         }
     }
 
+    pub fn workspace_records(&self) -> Vec<api::Workspace> {
+        (0..self.workspaces.len())
+            .map(|index| self.workspace_record(index))
+            .collect()
+    }
+
     pub fn layout_record(&self, place: Place) -> Layout {
         let tab = self.tab(place);
-        let layout = &tab.tiles.layout;
-        let panes = layout.panes(self.area).into_iter().map(|tile| LayoutPane {
+        let (layout, area) = (&tab.tiles.layout, self.area_of(place));
+        let panes = layout.panes(area).into_iter().map(|tile| LayoutPane {
             pane_id: self.panes[&tile.id].id.clone(),
             focused: tile.is_focused,
             rect: tile.rect.into(),
         });
         let splits = layout
-            .splits(self.area)
+            .splits(area)
             .into_iter()
             .enumerate()
             .map(|(index, split)| {
@@ -151,7 +170,7 @@ impl Session {
                         "split_{index}_{}",
                         if path.is_empty() { "root" } else { &path }
                     ),
-                    direction: split.direction.into(),
+                    direction: split_along(split.direction),
                     ratio: ratio_at(layout.root(), &split.path),
                     rect: split.area.into(),
                 }
@@ -160,7 +179,7 @@ impl Session {
             workspace_id: self.workspaces[place.workspace].id.clone(),
             tab_id: tab.id.clone(),
             zoomed: tab.tiles.zoomed,
-            area: self.area.into(),
+            area: area.into(),
             focused_pane_id: self.panes[&layout.focused()].id.clone(),
             panes: panes.collect(),
             splits: splits.collect(),
@@ -190,9 +209,7 @@ impl Session {
                     focused_tab_id: pane.tab_id.clone(),
                     focused_pane_id: pane.id.clone(),
                 }),
-            workspaces: (0..self.workspaces.len())
-                .map(|index| self.workspace_record(index))
-                .collect(),
+            workspaces: self.workspace_records(),
             tabs: self
                 .places(None)
                 .map(|place| self.tab_record(place))

@@ -23,7 +23,11 @@ impl Session {
         let agent = agent_label(&by.agent)?;
         self.on_report(&by.pane_id, Some(&by.source), by.seq, |occupant| {
             let id = session.agent_session_id.map(|id| ("id", id));
-            let named = id.or(session.agent_session_path.map(|path| ("path", path)));
+            let path = session.agent_session_path.map(|path| ("path", path));
+            let named = match agent.as_str() {
+                "pi" | "omp" => path.or(id),
+                _ => id.or(path),
+            };
             if let Some((kind, value)) =
                 named.filter(|(_, value)| !value.is_empty() && plain(value, 4096) == *value)
             {

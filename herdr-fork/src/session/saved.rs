@@ -15,6 +15,7 @@ use herdr_upstream::workspace::Workspace as Tiles;
 use serde::{Deserialize, Serialize};
 
 use super::agents::command_line;
+use super::layout::{axis, split_along};
 use super::{Key, START_TIMEOUT_MS, Session, Tab, Workspace, ids};
 use crate::protocol::{NewPane, SplitDirection, line};
 
@@ -121,7 +122,7 @@ impl Session {
                 self.flatten(first, tiles);
                 self.flatten(second, tiles);
                 tiles.push(Tile::Split {
-                    direction: (*direction).into(),
+                    direction: split_along(*direction),
                     ratio: *ratio,
                 });
             }
@@ -228,7 +229,7 @@ impl Session {
                 Tile::Split { direction, ratio } => {
                     match (stack.pop().flatten(), stack.pop().flatten()) {
                         (Some(second), Some(first)) => Some(Node::Split {
-                            direction: direction.into(),
+                            direction: axis(direction),
                             ratio: ratio.clamp(0.1, 0.9),
                             first: first.into(),
                             second: second.into(),
@@ -254,6 +255,7 @@ impl Session {
             label: saved.label,
             tiles,
             number: saved.number,
+            previous: None,
         })
     }
 

@@ -4,15 +4,16 @@ use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
 use crossterm::terminal;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::net::unix::OwnedWriteHalf;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
-use super::wire::{self, Attach, Input, Output};
+use super::wire::{self, Input, Output};
 use crate::address::Address;
+use crate::protocol::{Attach, Method, request_line};
 use crate::server;
 
 /// The alternate screen, mouse, focus and paste reports, and modified keys such as Shift+Enter,
@@ -85,8 +86,8 @@ async fn run(address: &Address, target: Option<String>) -> io::Result<String> {
         cwd,
         colors,
     };
-    let request = json!({ "id": "window", "method": wire::METHOD, "params": params });
-    writer.write_all(&wire::line(&request)).await?;
+    let request = request_line("window", &Method::WindowAttach(params));
+    writer.write_all(request.as_bytes()).await?;
     let Ok(Ok(Some(reply))) = tokio::time::timeout(TO_ANSWER, lines.next_line()).await else {
         return Err(io::Error::other(format!(
             "the server at {} does not answer",

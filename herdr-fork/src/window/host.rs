@@ -7,13 +7,13 @@ use herdr_upstream::config::Config;
 use herdr_upstream::pane::PaneState;
 
 use super::outline::{Action, Outline, Space, Tab};
-use crate::address::config_dir;
+use crate::address::config_file;
 use crate::protocol::{NewPane, Result};
 use crate::session::{Pane, Session};
 
 /// Upstream's part of `config.toml`, read afresh for each window.
 pub fn config() -> Result<Config, String> {
-    match std::fs::read_to_string(config_dir().join("config.toml")) {
+    match std::fs::read_to_string(config_file()) {
         Ok(text) => toml::from_str(&text)
             .map_err(|error| error.message().to_owned())
             .and_then(with_known_keys),

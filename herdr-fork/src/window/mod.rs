@@ -15,4 +15,3 @@ mod wire;
 
 pub use client::attach;
 pub use serve::{Windows, serve};
-pub use wire::Attach;

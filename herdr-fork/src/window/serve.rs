@@ -3,12 +3,13 @@
 //! A frame is drawn only once the last has been taken, so a slow window skips frames, and a stopped
 //! one costs a single frame of memory.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use crossterm::event::{Event, MouseEventKind};
 use herdr_api::TabId;
+use ratatui::layout::Rect;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::sync::Notify;
@@ -17,9 +18,9 @@ use tokio::time::sleep_until;
 use super::outline::Outline;
 use super::paint::Painter;
 use super::view::View;
-use super::wire::{self, Attach, Input, Output};
+use super::wire::{self, Input, Output};
 use super::{host, input};
-use crate::protocol::{NewPane, Reply, Result, Sound, refuse, response_line};
+use crate::protocol::{Attach, NewPane, Reply, Result, Sound, refuse, response_line};
 use crate::session::{Key, Session, Shared};
 
 /// The least time between two frames.
@@ -30,6 +31,8 @@ const FRAME: Duration = Duration::from_millis(10);
 struct Link {
     tab: RefCell<Option<TabId>>,
     panes: RefCell<Vec<Key>>,
+    /// Where it draws the panes.
+    area: Cell<Rect>,
     stale: Notify,
 }
 
@@ -50,8 +53,9 @@ impl Windows {
         }
     }
 
-    pub fn shows(&self, tab: &TabId) -> bool {
-        self.sizer(tab).is_some()
+    /// The area of a tab that is in view.
+    pub fn area(&self, tab: &TabId) -> Option<Rect> {
+        self.sizer(tab).map(|link| link.area.get())
     }
 
     fn sizer(&self, tab: &TabId) -> Option<&Rc<Link>> {
@@ -101,8 +105,8 @@ impl Window {
             herdr_term::set_default_colors(text, background);
         }
         if let Some(target) = &request.target {
-            let pane = session.find_pane(&target.as_str().into());
-            session.focus_pane(pane.or_else(|_| session.find_agent(target))?);
+            let pane = |missing| session.find_pane(&target.as_str().into()).or(Err(missing));
+            session.focus_pane(session.find_agent(target).or_else(pane)?);
         } else if session.workspaces.is_empty() {
             let cwd = request.cwd.map(Into::into);
             session.create_workspace(
@@ -159,6 +163,7 @@ impl Window {
             .and_then(|tab| session.windows.sizer(tab));
         let sizing = sizer.is_some_and(|link| Rc::ptr_eq(link, &self.link));
         self.view.loaded(&outline, sizing, |view| {
+            self.link.area.set(view.app.state.view.terminal_area);
             work(view, &mut self.painter, &outline)
         })
     }

@@ -5,24 +5,10 @@ use crossterm::event::{
 };
 use serde::{Deserialize, Serialize};
 
-pub const METHOD: &str = "window.attach";
 /// A server outlives updates, so a newer window can meet an older one.
 pub const VERSION: u32 = 1;
 /// The longest line that a window may send. No pane could take a paste that long.
 pub const LINE_LIMIT: usize = 8 << 20;
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Attach {
-    pub version: u32,
-    pub cols: u16,
-    pub rows: u16,
-    /// The agent or pane to open on.
-    pub target: Option<String>,
-    /// Where the first workspace starts, if the session has none.
-    pub cwd: Option<String>,
-    /// The terminal's text and background, if it tells them.
-    pub colors: Option<[[u8; 3]; 2]>,
-}
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -21,6 +21,12 @@ impl Process {
         Some(Self { pid, name, argv })
     }
 
+    /// A variable of the environment that it started with.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        let value = |pair: &String| Some(pair.strip_prefix(name)?.strip_prefix('=')?.to_owned());
+        platform::environment(self.pid).iter().find_map(value)
+    }
+
     pub fn exists(pid: u32) -> bool {
         typed(pid)
             .is_some_and(|pid| process::test_kill_process(pid) != Err(rustix::io::Errno::SRCH))

@@ -6,6 +6,7 @@
 include!(concat!(env!("OUT_DIR"), "/herdr/src/lib.rs"));
 
 mod harnesses;
+mod keys;
 pub mod pane;
 mod tiles;
 pub mod view;

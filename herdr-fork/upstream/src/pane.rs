@@ -7,7 +7,7 @@ use std::process::Command;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use crossterm::event::{KeyCode, KeyEvent};
+use crossterm::event::KeyEvent;
 use herdr_term::{InputFull, Process, Size, Terminal};
 
 use crate::detect::{self, Agent, AgentState};
@@ -134,7 +134,7 @@ fn find_agent(terminal: &Terminal) -> Option<(u32, Agent)> {
     leader.or_else(|| terminal.foreground().into_iter().find_map(identify))
 }
 
-/// An agent goes by its own name, or by that of the script which an interpreter runs.
+/// An agent goes by `HERDR_AGENT`, its own name, or that of the script which an interpreter runs.
 fn agent_of(process: &Process) -> Option<Agent> {
     let stem = |index: usize| {
         let name = Path::new(process.argv.get(index)?).file_name()?.to_str()?;
@@ -155,7 +155,15 @@ fn agent_of(process: &Process) -> Option<Agent> {
         stem(0),
         stem(1).filter(|_| interpreted),
     ];
-    names.into_iter().flatten().find_map(detect::identify_agent)
+    let known = |name| match name {
+        "cursor-agent" => Some(Agent::Cursor),
+        name => detect::identify_agent(name),
+    };
+    let declared = process.variable("HERDR_AGENT");
+    declared
+        .as_deref()
+        .and_then(known)
+        .or_else(|| names.into_iter().flatten().find_map(known))
 }
 
 impl PaneRuntime {
@@ -214,14 +222,7 @@ impl PaneRuntime {
 
     /// A key as the program in this pane expects it.
     pub fn key_bytes(&self, key: KeyEvent) -> Vec<u8> {
-        use KeyCode::{Down, End, Home, Left, Right, Up};
-        let modes = self.term().screen().modes();
-        let mut bytes = crate::input::encode_key(key, modes.kitty_keys);
-        let cursor_key = matches!(key.code, Up | Down | Left | Right | Home | End);
-        if modes.app_cursor && cursor_key && bytes.len() == 3 {
-            bytes[1] = b'O';
-        }
-        bytes
+        crate::keys::encode(key, self.term().screen().modes())
     }
 
     pub fn send_key(&self, key: KeyEvent) -> Result<(), InputFull> {

@@ -35,5 +35,6 @@ pub fn binary(settings: &HerdrSettings) -> Result<PathBuf> {
 
 /// Gives a herdr command the bundled server's folders.
 pub fn make_private(command: &mut Command, paths: &Paths) {
+    command.env_remove("HERDR_CONFIG_PATH");
     command.envs(PRIVATE.map(|(variable, part)| (variable, paths.herdr(part))));
 }

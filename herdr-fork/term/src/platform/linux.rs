@@ -37,6 +37,11 @@ pub fn argv(pid: u32) -> Vec<String> {
     line.split_terminator('\0').map(str::to_owned).collect()
 }
 
+pub fn environment(pid: u32) -> Vec<String> {
+    let pairs = read(pid, "environ").unwrap_or_default();
+    pairs.split_terminator('\0').map(str::to_owned).collect()
+}
+
 /// The working directory of a process.
 pub fn process_cwd(pid: u32) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{pid}/cwd")).ok()

@@ -51,6 +51,15 @@ pub fn name(pid: u32) -> Option<String> {
 }
 
 pub fn argv(pid: u32) -> Vec<String> {
+    started_with(pid).0
+}
+
+pub fn environment(pid: u32) -> Vec<String> {
+    started_with(pid).1
+}
+
+/// The arguments and the environment.
+fn started_with(pid: u32) -> (Vec<String>, Vec<String>) {
     let mut query = [libc::CTL_KERN, libc::KERN_PROCARGS2, pid as c_int];
     // ARG_MAX: a smaller buffer is given the end of the area and not its start.
     let mut area = vec![0u8; 1 << 20];
@@ -58,18 +67,19 @@ pub fn argv(pid: u32) -> Vec<String> {
     let buffer = area.as_mut_ptr().cast();
     // SAFETY: `query` has three entries and the buffer `size` bytes.
     if unsafe { libc::sysctl(query.as_mut_ptr(), 3, buffer, &mut size, ptr::null_mut(), 0) } != 0 {
-        return Vec::new();
+        return Default::default();
     }
     // The count, the executable's path, padding, and then the arguments.
     let Some((count, rest)) = area[..size].split_first_chunk() else {
-        return Vec::new();
+        return Default::default();
     };
     let strings = rest.split(|byte| *byte == 0).skip(1);
-    strings
+    let mut strings = strings
         .skip_while(|text| text.is_empty())
-        .take(u32::from_ne_bytes(*count) as usize)
-        .map(|text| String::from_utf8_lossy(text).into_owned())
-        .collect()
+        .map(|text| String::from_utf8_lossy(text).into_owned());
+    let count = u32::from_ne_bytes(*count) as usize;
+    let argv = strings.by_ref().take(count).collect();
+    (argv, strings.take_while(|text| !text.is_empty()).collect())
 }
 
 /// The working directory of a process.

@@ -4,6 +4,7 @@ use std::time::Instant;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use herdr_term::{Pump, Size};
 use herdr_upstream::detect::{Agent, AgentState};
+use herdr_upstream::layout::{NavDirection, PaneId};
 use herdr_upstream::pane::PaneRuntime;
 use herdr_upstream::workspace::Workspace;
 use ratatui::layout::{Direction, Rect};
@@ -17,10 +18,10 @@ fn pane() -> PaneRuntime {
 
 #[test]
 fn a_tab_is_split_and_closed_through_upstreams_layout() {
-    let mut tab = Workspace::new("tab".into(), pane());
-    let first = tab.layout.focused();
-    let second = tab.split(first, Direction::Horizontal, 0.3, pane());
-    let third = tab.split(second, Direction::Vertical, 0.75, pane());
+    let [first, second, third] = [(); 3].map(|()| PaneId::alloc());
+    let mut tab = Workspace::of(first, pane());
+    tab.split(first, Direction::Horizontal, 0.3, (second, pane()));
+    tab.split(second, Direction::Vertical, 0.75, (third, pane()));
     let tiles = tab.layout.panes(Rect::new(0, 0, 100, 40));
     let tiles: Vec<_> = tiles
         .iter()
@@ -38,6 +39,28 @@ fn a_tab_is_split_and_closed_through_upstreams_layout() {
 }
 
 #[test]
+fn a_resize_takes_the_border_on_its_side_and_a_tie_between_neighbours_the_first() {
+    let [left, middle, right, below] = [(); 4].map(|()| PaneId::alloc());
+    let area = Rect::new(0, 0, 100, 40);
+    let mut tab = Workspace::of(left, pane());
+    tab.split(left, Direction::Horizontal, 0.5, (middle, pane()));
+    tab.split(middle, Direction::Horizontal, 0.5, (right, pane()));
+    tab.split(right, Direction::Vertical, 0.5, (below, pane()));
+    let mut widths_after = |pane, side| {
+        tab.resize(pane, side, 0.1);
+        let tiles = tab.layout.panes(area);
+        [0, 1, 2].map(|index| tiles[index].rect.width)
+    };
+    assert_eq!(widths_after(middle, NavDirection::Left), [40, 30, 30]);
+    assert_eq!(widths_after(middle, NavDirection::Right), [40, 36, 24]);
+    assert_eq!(widths_after(below, NavDirection::Right), [40, 42, 18]);
+    assert_eq!(widths_after(left, NavDirection::Up), [40, 42, 18]);
+    assert_eq!(tab.neighbor(middle, NavDirection::Right, area), Some(right));
+    assert_eq!(tab.neighbor(below, NavDirection::Left, area), Some(middle));
+    assert_eq!(tab.neighbor(below, NavDirection::Down, area), None);
+}
+
+#[test]
 fn keys_and_pastes_follow_the_panes_modes() {
     let pane = pane();
     let sent = || {
@@ -49,7 +72,7 @@ fn keys_and_pastes_follow_the_panes_modes() {
         let keys = keys.map(|(code, modifiers)| pane.key_bytes(KeyEvent::new(code, modifiers)));
         String::from_utf8([keys.concat(), pane.paste_bytes("a\x1b[201~b")].concat()).unwrap()
     };
-    assert_eq!(sent(), "\x1b[A\rAa\x1b[201~b");
+    assert_eq!(sent(), "\x1b[A\x1b[27;2;13~Aa\x1b[201~b");
     pane.term_mut()
         .screen_mut()
         .feed(b"\x1b[?1h\x1b[>1u\x1b[?2004h");
