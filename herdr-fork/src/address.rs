@@ -106,6 +106,10 @@ impl Address {
         self.beside_socket(".fork-log")
     }
 
+    pub fn handoff_file(&self) -> PathBuf {
+        self.beside_socket(".fork-handoff")
+    }
+
     /// Named after the socket, so that no two servers share a file, and none is one of stock's.
     fn beside_socket(&self, suffix: &str) -> PathBuf {
         let mut path = self.socket.clone().into_os_string();

@@ -2,14 +2,22 @@
 
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::Duration;
 
 use clankie_core::failure::{Attempt, Failure, Reason, Result};
-use clankie_core::model::{Source, owner_only};
-use clankie_local::paths::{find_program, same_file, tilde};
+use clankie_core::model::{Binding, Source, owner_only};
+use clankie_local::herdr::binding;
+use clankie_local::paths::{Paths, find_program, same_file, tilde};
+use clankie_local::settings;
+use herdr_api::request::{Handoff, Method};
 use serde::Serialize;
+use serde::de::IgnoredAny;
 
 use super::{Context, Exit};
 use crate::update::{self, Outcome, Switched};
+
+/// Longer than a server lets a handoff take.
+const HANDOFF: Duration = Duration::from_secs(60);
 
 /// Install a signed bundle and restart the service; the agents keep working
 #[derive(clap::Args)]
@@ -43,6 +51,20 @@ struct Updated<'a> {
     #[serde(flatten)]
     switched: &'a Switched,
     restarted: bool,
+    fleet: &'a Fleet,
+}
+
+/// What became of the bundled fleet's server.
+#[derive(Serialize)]
+#[serde(tag = "outcome", rename_all = "snake_case")]
+enum Fleet {
+    /// None is running, or it needs no change, or it is a program that the owner chose.
+    Untouched,
+    HandedOver,
+    /// The old one carries on.
+    Waiting {
+        detail: String,
+    },
 }
 
 impl Args {
@@ -57,6 +79,7 @@ impl Args {
             Some(archive) => update::update(archive, self.force)?,
             None => update::roll_back()?,
         };
+        let fleet = hand_over(&client.paths, &switched).await;
         // Also when nothing changed, since an update may have been killed before its restart.
         if restarted {
             restart(&switched, surrounding.map(|it| it.socket_path))?;
@@ -65,15 +88,55 @@ impl Args {
             &Updated {
                 switched: &switched,
                 restarted,
+                fleet: &fleet,
             },
             || {
                 out.say(&headline(&switched));
                 if restarted {
-                    out.narrate("Restarted the service. The fleet's server and its agents run on.");
+                    out.narrate("Restarted the service.");
+                }
+                match &fleet {
+                    Fleet::Untouched => {}
+                    Fleet::HandedOver => {
+                        out.narrate("The fleet's server is the new one, and its agents work on.")
+                    }
+                    Fleet::Waiting { detail } => out.narrate(&format!(
+                        "The fleet's agents work on in the old server: {detail}"
+                    )),
                 }
             },
         ))
     }
+}
+
+async fn hand_over(paths: &Paths, switched: &Switched) -> Fleet {
+    let program = switched.folder.join("herdr-fork");
+    let own = settings::load(&paths.settings()).map(|it| it.herdr);
+    let Some(settings) = own.ok().filter(|it| it.binary.is_none()) else {
+        return Fleet::Untouched;
+    };
+    let mut fleet = Binding {
+        binary: None,
+        ..binding::bundled(paths, &settings)
+    };
+    if !binding::probe(&mut fleet).await || fleet.binary.is_some_and(|it| same_file(&it, &program))
+    {
+        return Fleet::Untouched;
+    }
+    let request = Method::ServerLiveHandoff(Handoff {
+        import_exe: Some(program),
+        ..Handoff::default()
+    });
+    let server = herdr_api::Client::new(fleet.socket_path);
+    let detail = match tokio::time::timeout(HANDOFF, server.send::<IgnoredAny>(request)).await {
+        Ok(Ok(_)) => return Fleet::HandedOver,
+        Ok(Err(error)) if error.code() == Some("invalid_request") => {
+            "it is too old to hand them over".into()
+        }
+        Ok(Err(error)) => error.to_string(),
+        Err(_) => "it has not answered, and may yet hand them over".into(),
+    };
+    Fleet::Waiting { detail }
 }
 
 /// The new version knows best how it starts.

@@ -260,7 +260,19 @@ fn real_claude_works_from_an_installed_bundle_through_an_update_and_a_rollback()
     newer_fork.push(0);
     publisher.replace("herdr-fork", newer_fork);
     let old_service = owner.service_pid();
-    assert_eq!(update(text(&publisher.release("1.1.0")))["restarted"], true);
+    let bundled = std::env::var_os("CLANKIE_TEST_HERDR").is_none();
+    let assert_fleet_runs = |version: &str, updated: Value| {
+        assert_eq!(updated["restarted"], true);
+        if bundled {
+            assert_eq!(updated["fleet"]["outcome"], "handed_over", "{updated}");
+            assert_eq!(
+                owner.binding()["binary"],
+                text(&versions.join(version).join("herdr-fork"))
+            );
+        }
+        assert!(!says_a_fork_waits());
+    };
+    assert_fleet_runs("1.1.0", update(text(&publisher.release("1.1.0"))));
     assert!(
         owner
             .service_pid()
@@ -271,10 +283,6 @@ fn real_claude_works_from_an_installed_bundle_through_an_update_and_a_rollback()
     assert_eq!(
         owner.seat("ada").unwrap()["seatId"],
         hired["seat"]["seatId"]
-    );
-    assert_eq!(
-        says_a_fork_waits(),
-        std::env::var_os("CLANKIE_TEST_HERDR").is_none()
     );
     owner.open("updated");
     assert_eq!(
@@ -290,8 +298,18 @@ fn real_claude_works_from_an_installed_bundle_through_an_update_and_a_rollback()
         .success();
     assert_eq!(hooks_run(), versions.join("1.1.0/clankie"));
 
-    update("--rollback");
+    assert_fleet_runs("1.0.0", update("--rollback"));
     assert_eq!(hooks_run(), versions.join("1.0.0/clankie"));
-    assert!(!says_a_fork_waits());
     assert_eq!(owner.ask("ada", "@@say:back"), "back");
+
+    // This fork starts, as the update checks, but cannot take over.
+    publisher.replace("herdr-fork", "#!/bin/sh\n");
+    let updated = update(text(&publisher.release("1.2.0")));
+    assert_eq!(
+        updated["fleet"]["outcome"] == "waiting",
+        bundled,
+        "{updated}"
+    );
+    assert_eq!(says_a_fork_waits(), bundled);
+    assert_eq!(owner.ask("ada", "@@say:still"), "still");
 }

@@ -37,6 +37,7 @@ mod fork;
 mod fork_agents;
 mod fork_events;
 mod fork_faults;
+mod fork_handoff;
 mod fork_panes;
 mod fork_server;
 mod guards;

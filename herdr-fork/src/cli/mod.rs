@@ -18,9 +18,10 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde_json::Value;
 
 use self::remote::Remote;
+use crate::Build;
 use crate::address::Address;
 use crate::protocol::{self, Method, Notification, Sound};
-use crate::{Build, server};
+use crate::server::Origin;
 
 /// A terminal workspace for coding agents: Clankie's fork of herdr.
 #[derive(Parser)]
@@ -160,12 +161,10 @@ fn run(build: Build, command: Option<Command>, focus: Option<String>, remote: Re
         return attach(&remote.address, focus);
     };
     match command {
-        Command::Server { command: None } => {
-            Ok(server::run(build, remote.address).map(|()| String::new())?)
-        }
+        Command::Server { command: None } => sessions::serve(build, remote, Origin::SavedState),
         Command::Server {
             command: Some(command),
-        } => command.run(&remote),
+        } => command.run(build, remote),
         Command::Status(status) => status.run(build, &remote),
         Command::Session(command) => command.run(),
         Command::Workspace(command) => command.run(&remote),

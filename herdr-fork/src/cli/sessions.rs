@@ -1,5 +1,7 @@
 //! `server stop`, `status` and `session`.
 
+use std::io::Write;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
@@ -10,8 +12,9 @@ use serde_json::{Value, json};
 use super::{Failure, Outcome, Remote};
 use crate::Build;
 use crate::address::Address;
-use crate::protocol::{Method, line};
+use crate::protocol::{Handoff, Method, line};
 use crate::server::socket::is_claimed;
+use crate::server::{self, Origin};
 
 #[derive(Subcommand)]
 pub enum ServerCommand {
@@ -23,15 +26,52 @@ pub enum ServerCommand {
     },
     /// Read config.toml again
     ReloadConfig,
+    /// Pass every pane to a new server process, while all that runs in them goes on
+    LiveHandoff {
+        /// The new server's program, by default the one now at the old server's path
+        #[arg(long, value_name = "PATH")]
+        import_exe: Option<PathBuf>,
+        /// Fail unless the new server has this version
+        #[arg(long, value_name = "VERSION")]
+        expected_version: Option<String>,
+        /// Fail unless the new server speaks this protocol
+        #[arg(long, value_name = "N")]
+        expected_protocol: Option<u32>,
+    },
+    /// The new server's side of a live handoff
+    #[command(hide = true)]
+    TakeOver,
 }
 
 impl ServerCommand {
-    pub fn run(self, remote: &Remote) -> Outcome {
+    pub fn run(self, build: Build, remote: Remote) -> Outcome {
         match self {
-            Self::Stop { force } => stop(remote, force).map(|()| String::new()),
+            Self::TakeOver => serve(build, remote, Origin::Handoff),
+            Self::LiveHandoff {
+                import_exe,
+                expected_version,
+                expected_protocol,
+            } => {
+                let import_exe = import_exe.map(std::path::absolute).transpose()?;
+                let import_exe = import_exe.map(|path| path.to_string_lossy().into_owned().into());
+                // A server of another protocol is just the one that needs replacing.
+                remote.call_any(Method::ServerLiveHandoff(Handoff {
+                    import_exe,
+                    expected_version,
+                    expected_protocol,
+                }))?;
+                writeln!(io::stderr(), "live handoff complete").ok();
+                Ok(String::new())
+            }
+            Self::Stop { force } => stop(&remote, force).map(|()| String::new()),
             Self::ReloadConfig => remote.print(Method::ServerReloadConfig {}),
         }
     }
+}
+
+pub fn serve(build: Build, remote: Remote, origin: Origin) -> Outcome {
+    server::run(build, remote.address, origin)?;
+    Ok(String::new())
 }
 
 fn stop(remote: &Remote, force: bool) -> Result<(), Failure> {

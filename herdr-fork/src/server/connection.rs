@@ -2,18 +2,20 @@
 
 use std::io::ErrorKind;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use herdr_api::MAX_REQUEST_BYTES;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
-use tokio::sync::{Notify, OwnedSemaphorePermit};
+use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{sleep, timeout};
 
+use super::clients::{Busy, Clients, Doing, Order, Parked, Parking};
 use super::dispatch::{self, Answer};
-use super::{prompt, subscribe, waits};
+use super::waits::{self, Waiting};
+use super::{prompt, subscribe};
 use crate::protocol::{self, Reply, Result, refuse, response_line};
-use crate::session::Shared;
+use crate::window;
 
 const TO_ASK: Duration = Duration::from_secs(5);
 const TO_LISTEN: Duration = Duration::from_secs(30);
@@ -21,9 +23,10 @@ const TO_LISTEN: Duration = Duration::from_secs(30);
 pub async fn serve(
     mut stream: UnixStream,
     _permit: OwnedSemaphorePermit,
-    session: Shared,
-    stop: Rc<Notify>,
+    clients: Rc<Clients>,
+    busy: Busy,
 ) {
+    let session = &clients.session;
     let request = match read_line(&mut stream).await {
         // A probe, which only connects.
         Ok(line) if line.is_empty() => return,
@@ -34,26 +37,104 @@ pub async fn serve(
         Err(error) => (String::new(), Err(error)),
     };
     let outcome = match answer {
-        Err(error) => Some(Err(error)),
-        Ok(Answer::Now(result)) => Some(Ok(result)),
-        Ok(Answer::Wait(waiting)) => while_there(&stream, waiting.answer(&session)).await,
+        Err(error) => Err(error),
+        Ok(Answer::Now(result)) => Ok(result),
+        Ok(Answer::Programs(pane)) => waits::for_programs(session, pane.as_ref()).await,
+        Ok(Answer::Wait(waiting)) => {
+            let work = waiting.clone().answer(session);
+            return wait(stream, id, &clients, clients.settle(busy), waiting, work).await;
+        }
         Ok(Answer::Prompt(request)) => {
-            while_there(&stream, prompt::answer(&session, request)).await
+            match while_there(&stream, prompt::send(session, request)).await {
+                None => return,
+                Some(Err(error)) => Err(error),
+                Some(Ok(prompted)) => match prompted.waiting() {
+                    Some(waiting) => {
+                        return wait(
+                            stream,
+                            id,
+                            &clients,
+                            clients.settle(busy),
+                            waiting,
+                            prompted.answer(),
+                        )
+                        .await;
+                    }
+                    None => prompted.answer().await,
+                },
+            }
         }
-        Ok(Answer::Programs(pane)) => Some(waits::for_programs(&session, pane.as_ref()).await),
         Ok(Answer::Subscribe(subscriptions)) => {
-            return subscribe::serve(stream, &id, &session, subscriptions).await;
+            drop(busy);
+            return subscribe::serve(stream, &id, session, subscriptions).await;
         }
-        Ok(Answer::Window(request)) => {
-            return crate::window::serve(stream, &id, session, request).await;
-        }
+        Ok(Answer::Window(request)) => match window::Window::open(session, &id, request) {
+            Ok(window) => return show(stream, id, &clients, clients.settle(busy), window).await,
+            Err(error) => Err(error),
+        },
+        Ok(Answer::Handoff(request)) => return clients.order(Order::Handoff(request, stream, id)),
         Ok(Answer::Stop) => {
             reply(&mut stream, &id, Ok(Reply::Ok)).await;
-            return stop.notify_one();
+            return clients.order(Order::Stop);
         }
     };
-    if let Some(outcome) = outcome {
-        reply(&mut stream, &id, outcome).await;
+    reply(&mut stream, &id, outcome).await;
+}
+
+/// Goes on with a client that was parked, in this server or in the one before.
+pub async fn resume(Parked { stream, id, doing }: Parked, clients: Rc<Clients>, parking: Parking) {
+    let _permit = clients
+        .session
+        .borrow()
+        .descriptors
+        .clone()
+        .try_acquire_owned();
+    match doing {
+        Doing::Waiting(waiting) => {
+            let work = waiting.clone().answer(&clients.session);
+            wait(stream, id, &clients, parking, waiting, work).await
+        }
+        Doing::Window(parked) => {
+            let window = window::Window::resume(&clients.session, parked);
+            show(stream, id, &clients, parking, window).await
+        }
+    }
+}
+
+async fn wait(
+    mut stream: UnixStream,
+    id: String,
+    clients: &Clients,
+    mut parking: Parking,
+    waiting: Waiting,
+    work: impl Future<Output = Result<Reply>>,
+) {
+    let begun = Instant::now();
+    tokio::select! {
+        biased;
+        outcome = while_there(&stream, work) => if let Some(outcome) = outcome {
+            reply(&mut stream, &id, outcome).await;
+        },
+        () = parking.called() => {
+            let doing = Doing::Waiting(waiting.after(begun.elapsed()));
+            clients.park(Parked { stream, id, doing });
+        }
+    }
+}
+
+async fn show(
+    mut stream: UnixStream,
+    id: String,
+    clients: &Clients,
+    mut parking: Parking,
+    window: window::Window,
+) {
+    if let Some(parked) = window.serve(&mut stream, parking.called()).await {
+        clients.park(Parked {
+            stream,
+            id,
+            doing: Doing::Window(parked),
+        });
     }
 }
 

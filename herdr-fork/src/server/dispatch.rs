@@ -4,7 +4,8 @@ use herdr_api::{Fork, PaneId, Pong, WorkspaceId};
 
 use crate::config::Config;
 use crate::protocol::{
-    Attach, Capabilities, Method, Prompt, Reply, Result, Split, Subscription, Zoom, ZoomMode,
+    Attach, Capabilities, Handoff, Method, Prompt, Reply, Result, Split, Subscription, Zoom,
+    ZoomMode,
 };
 use crate::session::{Key, Session};
 
@@ -23,6 +24,7 @@ pub enum Answer {
     Subscribe(Vec<Subscription>),
     Window(Attach),
     Stop,
+    Handoff(Handoff),
 }
 
 #[deny(clippy::wildcard_enum_match_arm)]
@@ -49,6 +51,7 @@ pub fn answer(session: &mut Session, method: Method) -> Result<Answer> {
         Method::EventsSubscribe { subscriptions } => return Ok(Answer::Subscribe(subscriptions)),
         Method::WindowAttach(request) => return Ok(Answer::Window(request)),
         Method::ServerStop {} => return Ok(Answer::Stop),
+        Method::ServerLiveHandoff(request) => return Ok(Answer::Handoff(request)),
 
         Method::Ping {} => pong(session),
         Method::SessionSnapshot {} => Reply::SessionSnapshot {
@@ -312,7 +315,7 @@ fn pong(session: &Session) -> Reply {
             fork: session.features.any().then_some(fork),
         },
         capabilities: Capabilities {
-            live_handoff: false,
+            live_handoff: true,
             detached_server_daemon: true,
         },
     }

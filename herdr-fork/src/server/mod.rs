@@ -1,7 +1,9 @@
 //! The headless server: one thread that sleeps until a pane, a client or a signal needs it.
 
+mod clients;
 mod connection;
 mod dispatch;
+mod handoff;
 mod prompt;
 mod saver;
 pub mod socket;
@@ -10,72 +12,111 @@ mod waits;
 
 use std::fs::{self, File};
 use std::io;
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::process::{Command, Stdio};
 use std::rc::Rc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use tokio::net::UnixListener;
+use tokio::net::{UnixListener, UnixStream};
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, mpsc};
 use tokio::task::{LocalSet, spawn_local};
 use tracing_subscriber::fmt::writer::MakeWriterExt;
 
+use self::clients::{Clients, Order};
+use self::handoff::Estate;
 use self::socket::Claim;
 use crate::address::Address;
 use crate::config::Config;
+use crate::platform::FileLimit;
+use crate::protocol::{Handoff, Reply, refuse, response_line};
 use crate::session::{Session, Shared};
 use crate::{Build, platform};
 
 const LOG_LIMIT: u64 = 1 << 20;
 
+/// Where a server gets its panes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    SavedState,
+    Handoff,
+}
+
 /// Runs a server in the foreground, until it is told to stop.
-pub fn run(build: Build, address: Address) -> io::Result<()> {
+pub fn run(build: Build, address: Address, origin: Origin) -> io::Result<()> {
+    let session = Session::new(build, address, Config::default(), FileLimit::raise());
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
-    LocalSet::new().block_on(&runtime, serve(build, address))
+    LocalSet::new().block_on(&runtime, serve(session, origin))
 }
 
-async fn serve(build: Build, address: Address) -> io::Result<()> {
+async fn serve(session: Shared, origin: Origin) -> io::Result<()> {
+    let address = session.borrow().address.clone();
     // Before the socket exists, so that no signal leaves it behind.
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     // Caught and ignored: a terminal that closes must not take the agents with it.
     let _hangup = signal(SignalKind::hangup())?;
-    let children = signal(SignalKind::child())?;
-    let (claim, listener) = Claim::take(&address)?;
+    let mut children = signal(SignalKind::child())?;
+    let claimed = (origin == Origin::SavedState)
+        .then(|| Claim::take(&address))
+        .transpose()?;
     let log = std::sync::Arc::new(open_log(&address)?);
     tracing_subscriber::fmt()
         .with_target(false)
         .log_internal_errors(false)
         .with_writer(log.and(io::stderr))
         .init();
+    log_panics();
+
+    match Config::load() {
+        Ok(config) => session.borrow_mut().config = config,
+        Err(problem) => session.borrow_mut().notice(problem),
+    }
+    let Estate {
+        claim,
+        listener,
+        parked,
+    } = match claimed {
+        Some((claim, listener)) => {
+            session.borrow_mut().restore()?;
+            Estate {
+                claim,
+                listener,
+                parked: Vec::new(),
+            }
+        }
+        None => handoff::take(&mut session.borrow_mut())?,
+    };
     tracing::info!(
         "listening on {} as process {}",
         address.socket.display(),
         std::process::id()
     );
-
-    log_panics();
-    let session = Session::new(build, address, Config::default());
-    match Config::load() {
-        Ok(config) => session.borrow_mut().config = config,
-        Err(problem) => session.borrow_mut().notice(problem),
+    let listener = UnixListener::from_std(listener)?;
+    let (clients, mut orders) = Clients::new(session.clone());
+    if origin == Origin::Handoff {
+        clients.thaw(parked);
     }
-    session.borrow_mut().restore()?;
-
-    let (stop, stop_saving) = (Rc::new(Notify::new()), Rc::new(Notify::new()));
+    let stop_saving = Rc::new(Notify::new());
     let saver = spawn_local(saver::run(session.clone(), stop_saving.clone()));
-    tokio::select! {
-    () = accept(UnixListener::from_std(listener)?, &session, &stop) => {}
-    () = reap(children, &session) => {}
-    () = stop.notified() => {}
-    _ = terminate.recv() => {}
-    _ = interrupt.recv() => {}
+    loop {
+        let order = tokio::select! {
+            () = accept(&listener, &clients) => None,
+            () = reap(&mut children, &session) => None,
+            order = orders.recv() => order,
+            _ = terminate.recv() => None,
+            _ = interrupt.recv() => None,
+        };
+        let Some(Order::Handoff(request, stream, id)) = order else {
+            break;
+        };
+        hand_over((request, stream, id), &clients, &orders, &claim, &listener).await;
     }
-
+    drop(listener);
     // A socket file that is left behind means a crash, so it goes first.
     claim.unlink();
     stop_saving.notify_one();
@@ -87,8 +128,43 @@ async fn serve(build: Build, address: Address) -> io::Result<()> {
     Ok(())
 }
 
-async fn accept(listener: UnixListener, session: &Shared, stop: &Rc<Notify>) {
-    let descriptors = session.borrow().descriptors.clone();
+/// Returns only if it failed. Meanwhile new clients queue at the socket, for whichever server wins.
+async fn hand_over(
+    (request, mut stream, id): (Handoff, UnixStream, String),
+    clients: &Rc<Clients>,
+    orders: &mpsc::UnboundedReceiver<Order>,
+    claim: &Claim,
+    listener: &UnixListener,
+) {
+    let cause = if !clients.finish().await {
+        "a prompt is still being typed".to_owned()
+    } else if !orders.is_empty() {
+        "another client has asked for a stop or a handoff".to_owned()
+    } else {
+        let parked = clients.freeze().await;
+        let given = handoff::give(
+            &clients.session.borrow(),
+            request,
+            claim,
+            listener.as_raw_fd(),
+            &parked,
+        );
+        let Err(error) = given else {
+            tracing::info!("handed over");
+            // Nothing else may run in this process now, and nothing may be dropped.
+            rustix::io::write(&stream, response_line(&id, &Ok(Reply::Ok)).as_bytes()).ok();
+            std::process::exit(0);
+        };
+        clients.thaw(parked);
+        error.to_string()
+    };
+    let message = format!("no handoff, and this server carries on: {cause}");
+    tracing::warn!("{message}");
+    connection::reply(&mut stream, &id, refuse("handoff_failed", message)).await;
+}
+
+async fn accept(listener: &UnixListener, clients: &Rc<Clients>) {
+    let descriptors = clients.session.borrow().descriptors.clone();
     let patience = Duration::from_millis(250);
     loop {
         let Ok((stream, _)) = listener.accept().await else {
@@ -99,22 +175,23 @@ async fn accept(listener: UnixListener, session: &Shared, stop: &Rc<Notify>) {
             Ok(Ok(permit)) => drop(spawn_local(connection::serve(
                 stream,
                 permit,
-                session.clone(),
-                stop.clone(),
+                clients.clone(),
+                clients.busy(),
             ))),
             _ => connection::turn_away(stream).await,
         }
     }
 }
 
-async fn reap(mut children: Signal, session: &Shared) {
-    while children.recv().await.is_some() {
+async fn reap(children: &mut Signal, session: &Shared) {
+    loop {
         let exited = session.borrow_mut().exited();
         // A wait for output gets to see the last of it.
         tokio::task::yield_now().await;
         for key in exited {
             session.borrow_mut().close_exited(key);
         }
+        children.recv().await;
     }
 }
 

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use herdr_api::{Pane, PaneId};
 use tokio::time::{sleep, sleep_until, timeout};
 
-use super::waits::{Changes, agent_gone, until, within};
-use crate::protocol::{Error, Event, Prompt, Reply, Result, refuse};
+use super::waits::{Changes, Waiting, agent_gone, until, within};
+use crate::protocol::{Error, Event, Prompt, Reply, Result, Wait, refuse};
 use crate::session::{Key, Shared};
 
 /// Agents take an Enter that comes right behind text for a part of it. Without brackets, only the
@@ -18,7 +18,42 @@ const AFTER_TYPING: Duration = Duration::from_millis(300);
 const FOR_FRAME: Duration = Duration::from_millis(250);
 const STALLED: Duration = Duration::from_secs(5);
 
-pub async fn answer(
+const AWAITED: &str = "the agent's status; the prompt was typed";
+
+/// An agent that has been prompted, and has reacted if the request waits.
+pub struct Prompted {
+    agent: Pane,
+    changes: Changes,
+    /// With the time that is left.
+    wait: Option<Wait>,
+}
+
+impl Prompted {
+    /// What is left to do, in a form that another server could take up.
+    pub fn waiting(&self) -> Option<Waiting> {
+        Some(Waiting::Prompted {
+            target: self.agent.pane_id.to_string(),
+            wait: self.wait.clone()?,
+        })
+    }
+
+    pub async fn answer(mut self) -> Result<Reply> {
+        let agent = match &self.wait {
+            Some(wait) => {
+                within(
+                    wait.timeout_ms,
+                    AWAITED,
+                    until(self.agent, &mut self.changes, wait),
+                )
+                .await?
+            }
+            None => self.agent,
+        };
+        Ok(Reply::AgentPrompted { agent })
+    }
+}
+
+pub async fn send(
     session: &Shared,
     Prompt {
         target,
@@ -26,7 +61,7 @@ pub async fn answer(
         wait,
         from_pane_id,
     }: Prompt,
-) -> Result<Reply> {
+) -> Result<Prompted> {
     if text.is_empty() {
         return refuse("empty_agent_prompt", "the prompt is empty");
     }
@@ -37,33 +72,32 @@ pub async fn answer(
     let typing =
         tokio::task::spawn_local(submit(session.clone(), key, changes, text, from_pane_id));
     let started = Instant::now();
-    let (agent, mut changes) = typing
+    let (mut agent, mut changes) = typing
         .await
         .map_err(|error| Error::new("agent_prompt_failed", error.to_string()))??;
-    let Some(wait) = wait else {
-        return Ok(Reply::AgentPrompted { agent });
+    let left = |wait: &Wait| {
+        let spent = started.elapsed().as_millis() as u64;
+        wait.timeout_ms.map(|limit| limit.saturating_sub(spent))
     };
-
-    let left = wait
-        .timeout_ms
-        .map(|limit| limit.saturating_sub(started.elapsed().as_millis() as u64));
-    let agent = within(left, "the agent's status; the prompt was typed", async {
-        let first = if agent.agent_status == herdr_api::AgentStatus::Working {
-            agent
-        } else {
-            timeout(STALLED, reaction(&agent, &mut changes))
-                .await
-                .unwrap_or_else(|_| {
-                    refuse(
-                        "agent_prompt_stalled",
-                        "the prompt was typed, but the agent's state did not change in 5 seconds",
-                    )
-                })?
+    if let Some(wait) = wait
+        .as_ref()
+        .filter(|_| agent.agent_status != herdr_api::AgentStatus::Working)
+    {
+        let stalled = "the prompt was typed, but the agent's state did not change in 5 seconds";
+        let reacted = async {
+            let reaction = timeout(STALLED, reaction(&agent, &mut changes)).await;
+            reaction.unwrap_or_else(|_| refuse("agent_prompt_stalled", stalled))
         };
-        until(first, &mut changes, &wait).await
+        agent = within(left(wait), AWAITED, reacted).await?;
+    }
+    let wait = wait.map(|wait| Wait {
+        timeout_ms: left(&wait),
+        ..wait
     });
-    Ok(Reply::AgentPrompted {
-        agent: agent.await?,
+    Ok(Prompted {
+        agent,
+        changes,
+        wait,
     })
 }
 

@@ -17,9 +17,9 @@ const HANDOVER: Duration = Duration::from_secs(15);
 
 /// The lock beside a socket, and the socket's file.
 pub struct Claim {
-    socket: PathBuf,
-    inode: u64,
-    _lock: File,
+    pub socket: PathBuf,
+    pub inode: u64,
+    pub lock: File,
 }
 
 impl Claim {
@@ -84,7 +84,7 @@ impl Claim {
             Self {
                 socket: address.socket.clone(),
                 inode,
-                _lock: lock,
+                lock,
             },
             listener,
         ))

@@ -17,6 +17,11 @@ use crate::session::{Key, Shared};
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Waiting {
+    /// What is left of an `agent.prompt` once the agent has reacted.
+    Prompted {
+        target: String,
+        wait: Wait,
+    },
     Agent {
         target: String,
         wait: Wait,
@@ -32,9 +37,24 @@ pub enum Waiting {
 }
 
 impl Waiting {
+    /// The same wait, with less of its time left.
+    pub fn after(mut self, spent: Duration) -> Self {
+        let limit = match &mut self {
+            Self::Prompted { wait, .. } | Self::Agent { wait, .. } => &mut wait.timeout_ms,
+            Self::Output { timeout_ms, .. } | Self::Event { timeout_ms, .. } => timeout_ms,
+        };
+        *limit = limit.map(|limit| limit.saturating_sub(spent.as_millis() as u64));
+        self
+    }
+
     pub async fn answer(self, session: &Shared) -> Result<Reply> {
         match self {
-            Self::Agent { target, wait } => for_agent(session, &target, &wait).await,
+            Self::Prompted { target, wait } => for_agent(session, &target, &wait)
+                .await
+                .map(|agent| Reply::AgentPrompted { agent }),
+            Self::Agent { target, wait } => for_agent(session, &target, &wait)
+                .await
+                .map(|agent| Reply::AgentInfo { agent }),
             Self::Output { watch, timeout_ms } => for_output(session, watch, timeout_ms).await,
             Self::Event {
                 match_event,
@@ -70,17 +90,16 @@ pub fn agent_gone() -> Error {
     )
 }
 
-async fn for_agent(session: &Shared, target: &str, wait: &Wait) -> Result<Reply> {
+async fn for_agent(session: &Shared, target: &str, wait: &Wait) -> Result<Pane> {
     let key = session.borrow().find_agent(target)?;
     let mut changes = session.borrow_mut().watch_agent(key, Some(target));
     let agent = session.borrow().agent_record(key);
-    let agent = within(
+    within(
         wait.timeout_ms,
         "the agent's status",
         until(agent, &mut changes, wait),
     )
-    .await?;
-    Ok(Reply::AgentInfo { agent })
+    .await
 }
 
 /// The first record, from `agent` on, that has a status that `wait` asks for.

@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 use super::occupant::{Occupant, Sequences};
 use crate::protocol::{MetadataReport, Result, refuse};
 
@@ -13,23 +15,24 @@ const MAX_ENTRIES: usize = 256;
 const STATES: [&str; 5] = ["idle", "working", "blocked", "done", "unknown"];
 
 /// Oldest first, so the latest entry for a slot shows, and an older one returns when that expires.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Metadata {
     entries: Vec<Entry>,
     sequences: Sequences,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Entry {
     slot: Slot,
     value: String,
     source: String,
     only_agent: Option<String>,
     only_reporter: Option<String>,
+    #[serde(with = "super::live::time_left")]
     expires: Option<Instant>,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 enum Slot {
     Title,
     DisplayAgent,

@@ -10,6 +10,7 @@ mod guard;
 mod ids;
 mod keys;
 mod layout;
+mod live;
 mod metadata;
 mod moving;
 mod occupant;
@@ -36,6 +37,7 @@ use tokio::task::JoinSet;
 
 pub use self::agents::{START_TIMEOUT_MS, agent_kind};
 pub use self::bus::Feed;
+pub use self::live::Live;
 pub use self::pane::Pane;
 use crate::Build;
 use crate::address::Address;
@@ -80,8 +82,8 @@ pub struct Session {
     pub windows: Windows,
     me: Weak<RefCell<Session>>,
     /// Read at start, because an upgrade may replace the file later.
-    binary: std::path::PathBuf,
-    file_limit: FileLimit,
+    pub binary: std::path::PathBuf,
+    pub file_limit: FileLimit,
     /// Also by the ids that panes had in other workspaces, which their programs still hold.
     keys: HashMap<PaneId, Key>,
     announced_focus: Option<Key>,
@@ -161,8 +163,7 @@ impl Features {
 }
 
 impl Session {
-    pub fn new(build: Build, address: Address, config: Config) -> Shared {
-        let file_limit = FileLimit::raise();
+    pub fn new(build: Build, address: Address, config: Config, file_limit: FileLimit) -> Shared {
         Rc::new_cyclic(|me| {
             RefCell::new(Self {
                 build,

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use herdr_api::{AgentSession, AgentStatus};
 use herdr_upstream::detect::{Agent, AgentState, identify_agent};
+use serde::{Deserialize, Serialize};
 
 /// Their own integrations report only a session, and leave the state to the screen.
 const READ_FROM_SCREEN: [Agent; 5] = [
@@ -15,6 +16,7 @@ const READ_FROM_SCREEN: [Agent; 5] = [
     Agent::Cursor,
 ];
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Occupant {
     pub name: Option<String>,
     pub launch: Launch,
@@ -27,18 +29,20 @@ pub struct Occupant {
     pub sequences: Sequences,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Launch {
     /// Nothing, or an agent that was started by hand.
     None,
     /// There is no deadline once a dialog has waited for the owner.
     Pending {
         kind: Agent,
+        #[serde(with = "super::live::time_left")]
         deadline: Option<Instant>,
     },
     Ready,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 struct Report {
     source: String,
     agent: String,
@@ -46,7 +50,7 @@ struct Report {
 }
 
 /// The last `seq` of each source.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Sequences(HashMap<String, u64>);
 
 impl Sequences {

@@ -1,10 +1,10 @@
 //! One pane: starting its shell, typing into it, and ending it.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::time::Instant;
 
 use herdr_api::{PaneId, TabId, TerminalId, WorkspaceId};
@@ -51,17 +51,18 @@ pub struct Pane {
     pub(super) watchers: Vec<(Option<String>, mpsc::UnboundedSender<herdr_api::Pane>)>,
     /// Tells the pump that a deadline has moved.
     pub(super) rearm: Rc<Notify>,
-    pump: AbortHandle,
+    port: Rc<pump::Port>,
+    pump: Option<AbortHandle>,
 }
 
 /// A running shell that is not in a tab yet.
 pub(super) struct Spawned {
     pub runtime: PaneRuntime,
-    port: pump::Port,
-    workspace_id: WorkspaceId,
-    tab_id: TabId,
-    number: usize,
-    cwd: PathBuf,
+    pub port: pump::Port,
+    pub workspace_id: WorkspaceId,
+    pub tab_id: TabId,
+    pub number: usize,
+    pub cwd: PathBuf,
 }
 
 impl Session {
@@ -150,14 +151,6 @@ impl Session {
             number,
             cwd,
         } = spawned;
-        let rearm = Rc::new(Notify::new());
-        let pump = tokio::task::spawn_local(pump::run(
-            self.me.clone(),
-            key,
-            runtime.clone(),
-            port,
-            rearm.clone(),
-        ));
         self.terminals_made += 1;
         let mut pane = Pane {
             id: ids::pane(&workspace_id, number),
@@ -180,21 +173,23 @@ impl Session {
             screen_revision: 0,
             title: String::new(),
             watchers: Vec::new(),
-            rearm,
-            pump: pump.abort_handle(),
+            rearm: Rc::default(),
+            port: Rc::new(port),
+            pump: None,
         };
         pane.published = pane.facts();
+        pane.start_pump(self.me.clone(), key);
         self.keys.insert(pane.id.clone(), key);
         self.panes.insert(key, pane);
     }
 
     /// Forgets a pane, and ends its processes.
     pub(super) fn discard(&mut self, key: Key, census: &Census) {
-        let Some(pane) = self.panes.remove(&key) else {
+        let Some(mut pane) = self.panes.remove(&key) else {
             return;
         };
         self.keys.retain(|_, other| *other != key);
-        pane.pump.abort();
+        pane.stop_pump();
         let ending = pane.runtime.term_mut().hang_up(census);
         while self.endings.try_join_next().is_some() {}
         self.endings.spawn_local(pump::see_out(ending));
@@ -214,6 +209,22 @@ fn shell_command(shell: &Path) -> Command {
 }
 
 impl Pane {
+    pub(super) fn start_pump(&mut self, session: Weak<RefCell<Session>>, key: Key) {
+        self.stop_pump();
+        let pump = pump::run(
+            session,
+            key,
+            self.runtime.clone(),
+            self.port.clone(),
+            self.rearm.clone(),
+        );
+        self.pump = Some(tokio::task::spawn_local(pump).abort_handle());
+    }
+
+    pub(super) fn stop_pump(&mut self) {
+        self.pump.take().inspect(|pump| pump.abort());
+    }
+
     pub fn cwd(&self) -> PathBuf {
         self.runtime
             .cwd()

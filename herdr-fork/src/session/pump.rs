@@ -7,7 +7,7 @@ use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use herdr_term::{Ending, Pump};
+use herdr_term::{EndNotice, Ending, Pump};
 use herdr_upstream::pane::PaneRuntime;
 use tokio::io::unix::AsyncFd;
 use tokio::io::{Interest, Ready};
@@ -28,6 +28,7 @@ const GRACE: Duration = Duration::from_millis(500);
 
 pub struct Port {
     fd: AsyncFd<Arc<OwnedFd>>,
+    end: EndNotice<AsyncFd<Arc<OwnedFd>>>,
     _permit: OwnedSemaphorePermit,
 }
 
@@ -35,8 +36,24 @@ impl Port {
     pub fn new(runtime: &PaneRuntime, permit: OwnedSemaphorePermit) -> io::Result<Self> {
         Ok(Self {
             fd: crate::platform::register(runtime.term().fd())?,
+            end: match runtime.term().end_notice() {
+                EndNotice::Signal => EndNotice::Signal,
+                EndNotice::Readable(fd) => {
+                    EndNotice::Readable(crate::platform::register_readable(fd)?)
+                }
+                EndNotice::Past => EndNotice::Past,
+            },
             _permit: permit,
         })
+    }
+
+    /// Returns when a shell that is not this process's child has ended.
+    async fn ended(&self) {
+        match &self.end {
+            EndNotice::Signal => std::future::pending().await,
+            EndNotice::Readable(fd) => drop(fd.readable().await),
+            EndNotice::Past => {}
+        }
     }
 }
 
@@ -44,17 +61,19 @@ pub async fn run(
     session: Weak<RefCell<Session>>,
     key: Key,
     runtime: PaneRuntime,
-    port: Port,
+    port: Rc<Port>,
     rearm: Rc<Notify>,
 ) {
     let timer = sleep(Duration::ZERO);
     tokio::pin!(timer);
     let mut armed: Option<Instant> = None;
     let mut open = true;
+    runtime.term_mut().flush();
     loop {
         let mut last = Pump::Drained;
         tokio::select! {
             biased;
+            () = port.ended() => break,
             ready = port.fd.ready(Interest::READABLE | Interest::WRITABLE), if open => {
                 let Ok(mut guard) = ready else { return };
                 let ready = guard.ready();
@@ -88,6 +107,12 @@ pub async fn run(
                 tokio::task::yield_now().await;
             }
         }
+    }
+    if let Some(session) = session.upgrade() {
+        session.borrow().read_the_last(key);
+        // A wait for output gets to see the last of it.
+        tokio::task::yield_now().await;
+        session.borrow_mut().close_exited(key);
     }
 }
 
@@ -160,11 +185,27 @@ impl Session {
             .iter()
             .filter(|(_, pane)| pane.runtime.term_mut().try_wait().is_some());
         let exited: Vec<Key> = exited.map(|(key, _)| *key).collect();
-        for key in &exited {
-            let pane = &self.panes[key];
-            read_for(&pane.runtime, LAST_TURN);
-            pane.output.send_replace(());
-        }
+        exited.iter().for_each(|key| self.read_the_last(*key));
         exited
+    }
+
+    fn read_the_last(&self, key: Key) {
+        let pane = &self.panes[&key];
+        read_for(&pane.runtime, LAST_TURN);
+        pane.output.send_replace(());
+    }
+
+    /// Nothing is read from any pane, and no timer of theirs fires, until [`Self::thaw`].
+    pub fn freeze(&mut self) {
+        self.panes.values_mut().for_each(super::Pane::stop_pump);
+    }
+
+    pub fn thaw(&mut self) {
+        for (key, pane) in &mut self.panes {
+            pane.runtime.term_mut().own();
+            pane.start_pump(self.me.clone(), *key);
+            pane.rearm.notify_one();
+        }
+        self.touch();
     }
 }

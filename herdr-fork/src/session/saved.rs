@@ -7,7 +7,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use herdr_api::{AgentSession, WorkspaceId};
+use herdr_api::{AgentSession, TabId, WorkspaceId};
 use herdr_upstream::detect::{Agent, identify_agent};
 use herdr_upstream::layout::{Node, TileLayout};
 use herdr_upstream::pane::PaneState;
@@ -16,13 +16,14 @@ use serde::{Deserialize, Serialize};
 
 use super::agents::command_line;
 use super::layout::{axis, split_along};
+use super::pane::Spawned;
 use super::{Key, START_TIMEOUT_MS, Session, Tab, Workspace, ids};
 use crate::protocol::{NewPane, SplitDirection, line};
 
 const VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
-struct Saved {
+pub(super) struct Saved {
     version: u32,
     /// Kept, so that the id of a closed workspace never comes back.
     workspaces_made: usize,
@@ -47,6 +48,9 @@ struct SavedTab {
     zoomed: bool,
     /// The number of its focused pane.
     focused: usize,
+    /// The number of the pane that had the focus before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    previous: Option<usize>,
     /// Flat, with each split after its two halves, because JSON parsers limit nesting.
     tiles: Vec<Tile>,
 }
@@ -62,16 +66,22 @@ enum Tile {
 }
 
 #[derive(Serialize, Deserialize)]
-struct SavedPane {
-    number: usize,
+pub(super) struct SavedPane {
+    pub number: usize,
     label: Option<String>,
     cwd: String,
     name: Option<String>,
     session: Option<AgentSession>,
 }
 
+type Open<'a> = &'a mut dyn FnMut(&Session, &WorkspaceId, &TabId, &SavedPane) -> Option<Spawned>;
+
 impl Session {
     pub fn capture(&self) -> String {
+        line(&self.outline())
+    }
+
+    pub(super) fn outline(&self) -> Saved {
         let tab = |tab: &Tab| {
             let mut tiles = Vec::new();
             self.flatten(tab.tiles.layout.root(), &mut tiles);
@@ -81,6 +91,7 @@ impl Session {
                 label: tab.label.clone(),
                 zoomed: tab.tiles.zoomed,
                 focused,
+                previous: tab.previous.map(|key| self.panes[&key].number),
                 tiles,
             }
         };
@@ -93,12 +104,12 @@ impl Session {
             tabs: workspace.tabs.iter().map(tab).collect(),
         });
         let (workspaces_made, active) = (self.workspaces_made, self.active);
-        line(&Saved {
+        Saved {
             version: VERSION,
             workspaces_made,
             active,
             workspaces: workspaces.collect(),
-        })
+        }
     }
 
     fn flatten(&self, node: &Node, tiles: &mut Vec<Tile>) {
@@ -135,7 +146,7 @@ impl Session {
         let problem = match fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             Err(error) => Some(error.to_string()),
-            Ok(bytes) => parse(&bytes).map_or_else(Some, |saved| self.rebuild(saved)),
+            Ok(bytes) => parse(&bytes).map_or_else(Some, |saved| self.start_afresh(saved)),
         };
         if let Some(problem) = problem {
             let stamp = SystemTime::now()
@@ -152,9 +163,31 @@ impl Session {
         Ok(())
     }
 
-    /// Returns why a pane is missing, if one is.
-    fn rebuild(&mut self, saved: Saved) -> Option<String> {
-        let (mut problem, mut restored) = (None, Vec::new());
+    /// Gives each pane a new shell. Returns why one is missing, if one is.
+    fn start_afresh(&mut self, saved: Saved) -> Option<String> {
+        let mut problem = None;
+        let restored = self.rebuild(saved, &mut |session, workspace, tab, pane| {
+            let new = NewPane {
+                cwd: Some(pane.cwd.clone().into()),
+                ..NewPane::default()
+            };
+            let spawned = session.spawn(workspace, tab, pane.number, &new);
+            spawned.map_err(|error| problem = Some(error.message)).ok()
+        });
+        self.places(None).for_each(|place| self.fit(place));
+        self.refocus();
+        for (key, pane) in restored {
+            self.rename_pane(key, pane.label);
+            if let Some(session) = pane.session.filter(|_| self.config.resumes_agents()) {
+                self.resume(key, pane.name, session);
+            }
+        }
+        problem
+    }
+
+    /// Lays out the panes for which `open` has a terminal, and returns them.
+    pub(super) fn rebuild(&mut self, saved: Saved, open: Open) -> Vec<(Key, SavedPane)> {
+        let mut restored = Vec::new();
         for SavedWorkspace {
             number,
             label,
@@ -167,7 +200,7 @@ impl Session {
             let id = ids::workspace(number);
             let tabs: Vec<Tab> = tabs
                 .into_iter()
-                .filter_map(|tab| self.rebuild_tab(&id, tab, &mut restored, &mut problem))
+                .filter_map(|tab| self.rebuild_tab(&id, tab, &mut restored, open))
                 .collect();
             if let Some(last) = tabs.len().checked_sub(1) {
                 self.workspaces.push(Workspace {
@@ -183,15 +216,7 @@ impl Session {
         }
         self.workspaces_made = saved.workspaces_made;
         self.active = saved.active.min(self.workspaces.len().saturating_sub(1));
-        self.places(None).for_each(|place| self.fit(place));
-        self.refocus();
-        for (key, pane) in restored {
-            self.rename_pane(key, pane.label);
-            if let Some(session) = pane.session.filter(|_| self.config.resumes_agents()) {
-                self.resume(key, pane.name, session);
-            }
-        }
-        problem
+        restored
     }
 
     fn rebuild_tab(
@@ -199,33 +224,26 @@ impl Session {
         workspace: &WorkspaceId,
         saved: SavedTab,
         restored: &mut Vec<(Key, SavedPane)>,
-        problem: &mut Option<String>,
+        open: Open,
     ) -> Option<Tab> {
         let id = ids::tab(workspace, saved.number);
-        let (mut runtimes, mut focus) = (HashMap::new(), None);
+        let (mut runtimes, mut focus, mut previous) = (HashMap::new(), None, None);
         let mut stack: Vec<Option<Node>> = Vec::new();
         for tile in saved.tiles {
             let node = match tile {
-                Tile::Pane(pane) => {
-                    let new = NewPane {
-                        cwd: Some(pane.cwd.clone().into()),
-                        ..NewPane::default()
-                    };
-                    let spawned = self.spawn(workspace, &id, pane.number, &new);
-                    spawned
-                        .map_err(|error| *problem = Some(error.message))
-                        .ok()
-                        .map(|spawned| {
-                            let key = Key::alloc();
-                            runtimes.insert(key, spawned.runtime.clone());
-                            self.adopt(key, spawned);
-                            if focus.is_none() || pane.number == saved.focused {
-                                focus = Some(key);
-                            }
-                            restored.push((key, pane));
-                            Node::Pane(key)
-                        })
-                }
+                Tile::Pane(pane) => open(self, workspace, &id, &pane).map(|spawned| {
+                    let key = Key::alloc();
+                    runtimes.insert(key, spawned.runtime.clone());
+                    self.adopt(key, spawned);
+                    if focus.is_none() || pane.number == saved.focused {
+                        focus = Some(key);
+                    }
+                    if Some(pane.number) == saved.previous {
+                        previous = Some(key);
+                    }
+                    restored.push((key, pane));
+                    Node::Pane(key)
+                }),
                 Tile::Split { direction, ratio } => {
                     match (stack.pop().flatten(), stack.pop().flatten()) {
                         (Some(second), Some(first)) => Some(Node::Split {
@@ -255,7 +273,7 @@ impl Session {
             label: saved.label,
             tiles,
             number: saved.number,
-            previous: None,
+            previous: previous.filter(|it| Some(*it) != focus),
         })
     }
 

@@ -6,6 +6,7 @@ mod client;
 mod diff;
 mod host;
 mod input;
+mod links;
 mod mouse;
 mod outline;
 mod paint;
@@ -14,4 +15,5 @@ mod view;
 mod wire;
 
 pub use client::attach;
-pub use serve::{Windows, serve};
+pub use links::Windows;
+pub use serve::{Parked, Window};

@@ -3,100 +3,59 @@
 //! A frame is drawn only once the last has been taken, so a slow window skips frames, and a stopped
 //! one costs a single frame of memory.
 
-use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use crossterm::event::{Event, MouseEventKind};
 use herdr_api::TabId;
-use ratatui::layout::Rect;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
-use tokio::sync::Notify;
 use tokio::time::sleep_until;
 
+use super::links::Link;
 use super::outline::Outline;
 use super::paint::Painter;
 use super::view::View;
 use super::wire::{self, Input, Output};
 use super::{host, input};
 use crate::protocol::{Attach, NewPane, Reply, Result, Sound, refuse, response_line};
-use crate::session::{Key, Session, Shared};
+use crate::session::{Session, Shared};
 
 /// The least time between two frames.
 const FRAME: Duration = Duration::from_millis(10);
+/// About as much input as is handled before the panes get their turn.
+const READ_SIZE: usize = 1024;
 
-/// What the rest of the server knows of a window.
-#[derive(Default)]
-struct Link {
-    tab: RefCell<Option<TabId>>,
-    panes: RefCell<Vec<Key>>,
-    /// Where it draws the panes.
-    area: Cell<Rect>,
-    stale: Notify,
-}
-
-/// The attached windows, the one last used first. That one follows the session's focus, and a
-/// tab has the size of the first that shows it.
-#[derive(Default)]
-pub struct Windows(Vec<Rc<Link>>);
-
-impl Windows {
-    /// A pane's screen has changed.
-    pub fn printed(&self, pane: Key) {
-        for link in self
-            .0
-            .iter()
-            .filter(|link| link.panes.borrow().contains(&pane))
-        {
-            link.stale.notify_one();
-        }
-    }
-
-    /// The area of a tab that is in view.
-    pub fn area(&self, tab: &TabId) -> Option<Rect> {
-        self.sizer(tab).map(|link| link.area.get())
-    }
-
-    fn sizer(&self, tab: &TabId) -> Option<&Rc<Link>> {
-        self.0
-            .iter()
-            .find(|link| link.tab.borrow().as_ref() == Some(tab))
-    }
-
-    fn leads(&self, link: &Rc<Link>) -> bool {
-        self.0.first().is_some_and(|first| Rc::ptr_eq(first, link))
-    }
-
-    fn remove(&mut self, link: &Rc<Link>) {
-        self.0.retain(|other| !Rc::ptr_eq(other, link));
-        self.redraw();
-    }
-
-    fn promote(&mut self, link: &Rc<Link>) {
-        if !self.leads(link) {
-            self.remove(link);
-            self.0.insert(0, link.clone());
-        }
-    }
-
-    fn redraw(&self) {
-        self.0.iter().for_each(|link| link.stale.notify_one());
-    }
-}
-
-struct Window {
+pub struct Window {
     session: Shared,
     link: Rc<Link>,
     view: View,
     painter: Painter,
     /// The session's focus as last seen, since only a move of it is followed.
     focus: Option<TabId>,
+    /// The start of the client's next message.
+    unread: Vec<u8>,
+    unsent: Vec<u8>,
+    /// It will be back, so its panes stay as they are.
+    parked: bool,
+}
+
+/// A window whose connection goes through a live handoff. Its client notices only a whole frame.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Parked {
+    pub rank: usize,
+    cols: u16,
+    rows: u16,
+    tab: Option<TabId>,
+    sidebar_collapsed: bool,
+    unread: Vec<u8>,
+    unsent: Vec<u8>,
 }
 
 impl Window {
-    fn open(shared: &Shared, request: Attach) -> Result<Self> {
-        let session = &mut *shared.borrow_mut();
+    pub fn open(shared: &Shared, id: &str, request: Attach) -> Result<Self> {
+        let mut session = shared.borrow_mut();
         if request.version != wire::VERSION {
             let message = "this server was started by another version of herdr-fork: attach with that one, or restart the server";
             return refuse("protocol_mismatch", message);
@@ -106,7 +65,8 @@ impl Window {
         }
         if let Some(target) = &request.target {
             let pane = |missing| session.find_pane(&target.as_str().into()).or(Err(missing));
-            session.focus_pane(session.find_agent(target).or_else(pane)?);
+            let key = session.find_agent(target).or_else(pane)?;
+            session.focus_pane(key);
         } else if session.workspaces.is_empty() {
             let cwd = request.cwd.map(Into::into);
             session.create_workspace(
@@ -117,24 +77,58 @@ impl Window {
                 },
             )?;
         }
+        let notice = session.notices.last().cloned();
+        drop(session);
+        let mut window = Self::resume(
+            shared,
+            Parked {
+                cols: request.cols,
+                rows: request.rows,
+                unsent: response_line(id, &Ok(Reply::Ok)).into_bytes(),
+                ..Parked::default()
+            },
+        );
+        if let Some(notice) = notice.filter(|_| window.view.notice.is_none()) {
+            window.view.tell(notice);
+        }
+        Ok(window)
+    }
+
+    pub fn resume(shared: &Shared, parked: Parked) -> Self {
+        let session = &mut *shared.borrow_mut();
         let config = host::config();
         let problem = config
             .as_ref()
             .err()
             .map(|cause| format!("config.toml is not used: {cause}"));
-        let mut view = View::new(&config.unwrap_or_default(), request.cols, request.rows);
-        if let Some(notice) = problem.or_else(|| session.notices.last().cloned()) {
-            view.tell(notice);
-        }
+        let mut view = View::new(&config.unwrap_or_default(), parked.cols, parked.rows);
+        problem.into_iter().for_each(|problem| view.tell(problem));
+        (view.tab, view.app.state.sidebar_collapsed) = (parked.tab, parked.sidebar_collapsed);
         let link = Rc::default();
         session.windows.promote(&link);
-        Ok(Self {
+        Self {
             session: shared.clone(),
             link,
             view,
             painter: Painter::new(),
-            focus: None,
-        })
+            focus: session.focused_tab().map(|tab| session.tab(tab).id.clone()),
+            unread: parked.unread,
+            unsent: parked.unsent,
+            parked: false,
+        }
+    }
+
+    fn park(mut self) -> Parked {
+        self.parked = true;
+        Parked {
+            rank: self.link.rank.get(),
+            cols: self.view.area.width,
+            rows: self.view.area.height,
+            tab: self.view.tab.clone(),
+            sidebar_collapsed: self.view.app.state.sidebar_collapsed,
+            unread: std::mem::take(&mut self.unread),
+            unsent: std::mem::take(&mut self.unsent),
+        }
     }
 
     /// Runs `work` on the view, loaded with the session as it is now.
@@ -210,68 +204,87 @@ impl Drop for Window {
     fn drop(&mut self) {
         let session = self.session.clone();
         let session = &mut *session.borrow_mut();
-        self.view.leave(&host::outline(session));
         session.windows.remove(&self.link);
+        if self.parked {
+            return;
+        }
+        self.view.leave(&host::outline(session));
         // So that a small window leaves no agent cramped.
         session.places(None).for_each(|place| session.fit(place));
     }
 }
 
-/// Answers `window.attach`, and then serves the window until it leaves.
-pub async fn serve(mut stream: UnixStream, id: &str, session: Shared, request: Attach) {
-    let mut window = match Window::open(&session, request) {
-        Ok(window) => window,
-        Err(error) => {
-            return drop(
-                stream
-                    .write_all(response_line(id, &Err(error)).as_bytes())
-                    .await,
-            );
-        }
-    };
-    let mut changed = session.borrow().changed.subscribe();
-    let mut notifications = session.borrow().notifications.subscribe();
-    let (reader, mut writer) = stream.split();
-    let (mut reader, mut line) = (BufReader::new(reader), Vec::new());
-    let mut unsent = response_line(id, &Ok(Reply::Ok)).into_bytes();
-    let (link, mut stale, mut next_frame) = (window.link.clone(), true, Instant::now());
-    while !window.view.app.state.should_quit {
-        if stale && unsent.is_empty() && Instant::now() >= next_frame {
-            unsent.extend(window.frame().iter().flat_map(wire::line));
-            (stale, next_frame) = (false, Instant::now() + FRAME);
-        }
-        let notice_ends = window.view.notice.as_ref().map(|(_, end)| *end);
-        let mut limited = (&mut reader).take((wire::LINE_LIMIT - line.len()) as u64);
-        tokio::select! {
-            written = writer.write(&unsent), if !unsent.is_empty() => match written {
-                Ok(count) => drop(unsent.drain(..count)),
-                Err(_) => return,
-            },
-            _ = limited.read_until(b'\n', &mut line) => {
-                // The end of the stream, or anything else that is not a message, ends the window.
-                let Ok(input) = serde_json::from_slice::<Input>(&std::mem::take(&mut line)) else { return };
-                if let Input::Oversized = input {
-                    window.view.tell(format!("Not sent: {}", herdr_term::InputFull));
+impl Window {
+    /// Serves the window until it leaves, or until `parking` returns.
+    pub async fn serve(
+        mut self,
+        stream: &mut UnixStream,
+        parking: impl Future<Output = ()>,
+    ) -> Option<Parked> {
+        let mut changed = self.session.borrow().changed.subscribe();
+        let mut notifications = self.session.borrow().notifications.subscribe();
+        let (mut reader, mut writer) = stream.split();
+        let (link, mut stale, mut next_frame) = (self.link.clone(), true, Instant::now());
+        tokio::pin!(parking);
+        while !self.view.app.state.should_quit {
+            if stale && self.unsent.is_empty() && Instant::now() >= next_frame {
+                self.unsent = self.frame().iter().flat_map(wire::line).collect();
+                (stale, next_frame) = (false, Instant::now() + FRAME);
+            }
+            let notice_ends = self.view.notice.as_ref().map(|(_, end)| *end);
+            self.unread.reserve(READ_SIZE);
+            tokio::select! {
+                () = &mut parking => return Some(self.park()),
+                written = writer.write(&self.unsent), if !self.unsent.is_empty() => {
+                    self.unsent.drain(..written.ok()?);
+                }
+                read = reader.read_buf(&mut self.unread) => {
+                    self.take_input(read.ok().filter(|count| *count > 0)?)?;
+                    tokio::task::yield_now().await;
+                }
+                () = link.stale.notified(), if !stale => stale = true,
+                _ = changed.changed(), if !stale => stale = true,
+                Ok(notification) = notifications.recv() => {
+                    let body = notification.body.map(|body| format!(": {body}"));
+                    self.view.tell(notification.title + &body.unwrap_or_default());
+                    self.painter.bell |= notification.sound != Sound::None;
                     stale = true;
                 }
-                input.event().into_iter().for_each(|event| window.handle(event));
-                tokio::task::yield_now().await;
-            }
-            () = link.stale.notified(), if !stale => stale = true,
-            _ = changed.changed(), if !stale => stale = true,
-            Ok(notification) = notifications.recv() => {
-                let body = notification.body.map(|body| format!(": {body}"));
-                window.view.tell(notification.title + &body.unwrap_or_default());
-                window.painter.bell |= notification.sound != Sound::None;
-                stale = true;
-            }
-            () = sleep_until(next_frame.into()), if stale && unsent.is_empty() => {}
-            () = sleep_until(notice_ends.unwrap_or(next_frame).into()), if notice_ends.is_some() => {
-                (window.view.notice, window.view.closing, stale) = (None, None, true);
+                () = sleep_until(next_frame.into()), if stale && self.unsent.is_empty() => {}
+                () = sleep_until(notice_ends.unwrap_or(next_frame).into()), if notice_ends.is_some() => {
+                    (self.view.notice, self.view.closing, stale) = (None, None, true);
+                }
             }
         }
+        let mut unsent = std::mem::take(&mut self.unsent);
+        drop(self);
+        unsent.extend(wire::line(&Output::Detach));
+        writer.write_all(&unsent).await.ok();
+        None
     }
-    drop(window);
-    unsent.extend(wire::line(&Output::Detach));
-    writer.write_all(&unsent).await.ok();
+
+    /// Handles the messages that the last `count` bytes have completed. None ends the window, after
+    /// anything that is not a message.
+    fn take_input(&mut self, count: usize) -> Option<()> {
+        let fresh = self.unread.len() - count;
+        if let Some(end) = self.unread[fresh..].iter().rposition(|byte| *byte == b'\n') {
+            let rest = self.unread.split_off(fresh + end + 1);
+            let whole = std::mem::replace(&mut self.unread, rest);
+            for line in whole.split_inclusive(|byte| *byte == b'\n') {
+                match serde_json::from_slice(line).ok()? {
+                    _ if self.view.app.state.should_quit => break,
+                    Input::Oversized => {
+                        self.view
+                            .tell(format!("Not sent: {}", herdr_term::InputFull));
+                        self.link.stale.notify_one();
+                    }
+                    input => input
+                        .event()
+                        .into_iter()
+                        .for_each(|event| self.handle(event)),
+                }
+            }
+        }
+        (self.unread.len() < wire::LINE_LIMIT).then_some(())
+    }
 }

@@ -68,16 +68,16 @@ pub(crate) struct Emulator {
     pub title: String,
     /// The parameter of the last DECSCUSR.
     pub cursor_style: u8,
-    titles: Vec<String>,
+    pub titles: Vec<String>,
     /// Whether kitty keys are on, as a stack for each of the two screens.
-    kitty: [Vec<bool>; 2],
+    pub kitty: [Vec<bool>; 2],
     /// A copy of the scrolling region, which alacritty keeps private.
-    region: Range<usize>,
-    charset: CharsetIndex,
+    pub region: Range<usize>,
+    pub charset: CharsetIndex,
     /// ASCII not yet on the grid: a run is written far faster than its characters one by one.
     pending: Vec<u8>,
     /// Where the last text ended, which tells a space that was written from an empty cell.
-    text_end: Point,
+    pub text_end: Point,
 }
 
 impl Emulator {
@@ -106,7 +106,7 @@ impl Emulator {
         self.outbox.borrow_mut().replies.extend(text.as_bytes());
     }
 
-    fn on_alt_screen(&self) -> bool {
+    pub fn on_alt_screen(&self) -> bool {
         self.term.mode().contains(TermMode::ALT_SCREEN)
     }
 

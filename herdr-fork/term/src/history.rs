@@ -37,6 +37,14 @@ impl History {
         self.total += 1;
     }
 
+    /// Adds a row that is already in compact form.
+    pub fn push_line(&mut self, line: &Line) {
+        self.append(|out| {
+            out.extend(&*line.bytes);
+            line.wrapped
+        });
+    }
+
     fn append(&mut self, write: impl FnOnce(&mut Vec<u8>) -> bool) {
         if self.stored.is_multiple_of(BLOCK_ROWS) {
             let mut bytes = Vec::new();

@@ -17,9 +17,9 @@ mod terminal;
 
 pub use cluster::cluster_width;
 pub use line::{Color, Glyph, Line, Style};
-pub use palette::set_default_colors;
+pub use palette::{default_colors, set_default_colors};
 pub use platform::process_cwd;
 pub use process::{Census, Ending, Process};
 pub use read::{Read, Rows};
 pub use screen::{Cursor, Modes, Mouse, Screen, Size};
-pub use terminal::{InputFull, Pump, Terminal};
+pub use terminal::{EndNotice, InputFull, Pump, Terminal};

@@ -1,11 +1,13 @@
 //! One row of text in compact form: UTF-8, with a marker wherever the style or the link changes,
-//! and around each cell that holds several characters.
+//! and around each cell that holds several characters. A live handoff carries rows in this form, so
+//! a change to it needs a new version there.
 
 use std::borrow::Cow;
 use std::iter;
 
-use alacritty_terminal::term::cell::{Cell, Flags};
+use alacritty_terminal::term::cell::{Cell, Flags, Hyperlink};
 use alacritty_terminal::vte::ansi;
+use serde::{Deserialize, Serialize};
 
 use crate::cluster::char_width;
 
@@ -19,7 +21,7 @@ const CLUSTER: u8 = 0xfd;
 const END: u8 = 0xfc;
 const STYLE_BYTES: usize = 9;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Color {
     #[default]
     Default,
@@ -54,7 +56,7 @@ impl Color {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Style {
     pub fg: Color,
     pub bg: Color,
@@ -73,7 +75,7 @@ const ATTRIBUTES: [(Flags, u8); 7] = [
 ];
 
 impl Style {
-    fn of(cell: &Cell) -> Self {
+    pub(crate) fn of(cell: &Cell) -> Self {
         let set =
             |(bit, (flag, _)): (usize, &(Flags, u8))| u8::from(cell.flags.intersects(*flag)) << bit;
         Self {
@@ -81,6 +83,29 @@ impl Style {
             bg: Color::of(cell.bg),
             attributes: ATTRIBUTES.iter().enumerate().map(set).sum(),
         }
+    }
+
+    /// An empty cell in this style.
+    pub(crate) fn cell(self, link: &str) -> Cell {
+        let color = |color, default| match color {
+            Color::Default => default,
+            Color::Indexed(index) => ansi::Color::Indexed(index),
+            Color::Rgb(r, g, b) => ansi::Color::Spec(ansi::Rgb { r, g, b }),
+        };
+        let mut cell = Cell::default();
+        (cell.fg, cell.bg) = (color(self.fg, cell.fg), color(self.bg, cell.bg));
+        for (bit, (flag, _)) in ATTRIBUTES.into_iter().enumerate() {
+            let flag = if flag == Flags::ALL_UNDERLINES {
+                Flags::UNDERLINE
+            } else {
+                flag
+            };
+            cell.flags.set(flag, self.attributes & (1 << bit) != 0);
+        }
+        if !link.is_empty() {
+            cell.set_hyperlink(Some(Hyperlink::new(Some("0"), link.to_owned())));
+        }
+        cell
     }
 
     /// The SGR parameters of its attributes, such as 1 for bold.
@@ -147,6 +172,15 @@ pub struct Line<'a> {
 }
 
 impl Line<'_> {
+    pub(crate) fn of(cells: &[Cell]) -> Self {
+        let mut bytes = Vec::new();
+        let wrapped = encode(cells, &mut bytes);
+        Self {
+            bytes: bytes.into(),
+            wrapped,
+        }
+    }
+
     /// Each cluster, and with a width of 0 each stretch of cells that hold one character.
     fn pieces(&self) -> impl Iterator<Item = Glyph<'_>> {
         let (mut rest, mut style, mut link) = (&*self.bytes, Style::default(), "");
@@ -286,6 +320,28 @@ pub(crate) fn encode(cells: &[Cell], out: &mut Vec<u8>) -> bool {
     cells
         .last()
         .is_some_and(|cell| cell.flags.contains(Flags::WRAPLINE))
+}
+
+/// Fills an empty row of the grid: the reverse of [`encode`].
+pub(crate) fn decode(line: &Line, cells: &mut [Cell]) {
+    let mut column = 0;
+    for glyph in line.glyphs() {
+        let (mut cell, mut chars) = (glyph.style.cell(glyph.link), glyph.text.chars());
+        if glyph.width == 2 {
+            cells[column + 1] = cell.clone();
+            cells[column + 1].flags |= Flags::WIDE_CHAR_SPACER;
+            cell.flags |= Flags::WIDE_CHAR;
+        }
+        cell.c = chars.next().unwrap_or(' ');
+        chars.for_each(|mark| cell.push_zerowidth(mark));
+        cells[column] = cell;
+        column += usize::from(glyph.width);
+    }
+    let full = column == cells.len();
+    if let Some(last) = cells.last_mut().filter(|_| line.wrapped) {
+        last.flags |= Flags::WRAPLINE;
+        last.flags.set(Flags::LEADING_WIDE_CHAR_SPACER, !full);
+    }
 }
 
 fn is_plain(cell: &Cell) -> bool {

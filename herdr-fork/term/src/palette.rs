@@ -13,6 +13,10 @@ pub fn set_default_colors(text: [u8; 3], background: [u8; 3]) {
     TEXT_AND_BACKGROUND.set([text, background]);
 }
 
+pub fn default_colors() -> [[u8; 3]; 2] {
+    TEXT_AND_BACKGROUND.get()
+}
+
 /// The numbered colours are xterm's.
 pub(crate) fn default_color(index: usize) -> Rgb {
     let [r, g, b] = match u8::try_from(index) {

@@ -1,8 +1,11 @@
 //! The processes of a pane: naming them and ending them.
 
 use std::collections::{HashMap, HashSet};
+use std::os::fd::OwnedFd;
 use std::process::Child;
+use std::sync::Arc;
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{self, Pid, Signal};
 
 use crate::platform;
@@ -72,15 +75,45 @@ impl Census {
     }
 }
 
+/// The program that a terminal was opened for, which leads its session.
+pub(crate) enum Leader {
+    Child(Child),
+    /// Another process started it. The descriptor turns readable when it ends, and there is none if
+    /// it had ended already.
+    Adopted(u32, Option<Arc<OwnedFd>>),
+}
+
+impl Leader {
+    fn id(&self) -> u32 {
+        match self {
+            Self::Child(child) => child.id(),
+            Self::Adopted(pid, _) => *pid,
+        }
+    }
+
+    /// This reaps a child that has ended.
+    fn is_running(&mut self) -> bool {
+        match self {
+            Self::Child(child) => matches!(child.try_wait(), Ok(None)),
+            Self::Adopted(_, end) => end.as_ref().is_some_and(|end| {
+                poll(
+                    &mut [PollFd::new(end, PollFlags::IN)],
+                    Some(&Timespec::default()),
+                ) != Ok(1)
+            }),
+        }
+    }
+}
+
 /// A pane's processes, which have been sent SIGHUP. Dropping it kills those that are left.
 pub struct Ending {
-    child: Option<Child>,
+    child: Option<Leader>,
     /// Remembered, since one in a session of its own cannot be traced once its parent has gone.
     members: HashSet<u32>,
 }
 
 impl Ending {
-    pub(crate) fn begin(child: Option<Child>, census: &Census) -> Self {
+    pub(crate) fn begin(child: Option<Leader>, census: &Census) -> Self {
         let members = HashSet::new();
         let mut ending = Self { child, members };
         // A stopped job sees the hangup only once it runs.
@@ -90,13 +123,13 @@ impl Ending {
 
     /// Signals the known members, the rest of the child's session, and all their descendants.
     fn signal(&mut self, signals: &[Signal], census: &Census) {
-        let Some(leader) = self.child.as_ref().map(Child::id) else {
+        let Some(leader) = self.child.as_ref().map(Leader::id) else {
             return;
         };
         let mut found = census.0.get(&leader).cloned().unwrap_or_default();
         found.extend(self.members.iter().filter(|pid| Process::exists(**pid)));
         // With no descriptor to spare the list above is empty, but the child is still known.
-        if self.child.as_mut().is_some_and(is_running) {
+        if self.child.as_mut().is_some_and(Leader::is_running) {
             found.push(leader);
         }
         self.members = with_descendants(found);
@@ -109,7 +142,7 @@ impl Ending {
 
     /// Whether they have all gone. This reaps the child.
     pub fn is_over(&mut self) -> bool {
-        let running = self.child.as_mut().is_some_and(is_running);
+        let running = self.child.as_mut().is_some_and(Leader::is_running);
         self.members.retain(|pid| Process::exists(*pid));
         !running && self.members.is_empty()
     }
@@ -119,10 +152,6 @@ impl Ending {
         // They cannot outlive that, but may linger as zombies that are not ours to reap.
         self.members.clear();
     }
-}
-
-fn is_running(child: &mut Child) -> bool {
-    matches!(child.try_wait(), Ok(None))
 }
 
 impl Drop for Ending {

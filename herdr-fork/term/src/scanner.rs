@@ -9,6 +9,8 @@ const CAN: u8 = 0x18;
 const SUB: u8 = 0x1a;
 /// Room for a large copy to the clipboard.
 const OSC_LIMIT: usize = 1 << 20;
+/// Longer than any control sequence that has a meaning.
+const CUT_LIMIT: usize = 256;
 
 pub(crate) enum Piece<'a> {
     /// For the parser.
@@ -37,6 +39,8 @@ enum State {
 pub(crate) struct Scanner {
     state: State,
     osc: Vec<u8>,
+    /// The start of the sequence or character in which output stopped.
+    cut: Vec<u8>,
 }
 
 impl Scanner {
@@ -92,6 +96,35 @@ impl Scanner {
             }
         }
         emit(Piece::Bytes(&bytes[passed..]));
+        self.note_cut(bytes);
+    }
+
+    fn note_cut(&mut self, bytes: &[u8]) {
+        if self.state == State::Ground {
+            self.cut.extend(&bytes[bytes.len().saturating_sub(3)..]);
+            let start = self.cut.iter().rposition(|byte| byte & 0xc0 != 0x80);
+            let is_cut = |start: &usize| {
+                str::from_utf8(&self.cut[*start..]).is_err_and(|it| it.error_len().is_none())
+            };
+            let start = start.filter(is_cut).unwrap_or(self.cut.len());
+            self.cut.drain(..start);
+            return;
+        }
+        let start = memchr::memrchr(ESC, bytes).inspect(|_| self.cut.clear());
+        // A control in the middle of a sequence has already had its effect.
+        let rest = bytes[start.unwrap_or(0)..]
+            .iter()
+            .filter(|byte| **byte >= b' ' || **byte == ESC);
+        self.cut
+            .extend(rest.take(CUT_LIMIT.saturating_sub(self.cut.len())));
+    }
+
+    /// What brings a new scanner and parser to the middle of the same sequence or character.
+    pub fn unfinished(&self) -> Vec<u8> {
+        match self.state {
+            State::Osc => [b"\x1b]", &self.osc[..]].concat(),
+            _ => self.cut.clone(),
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! What a program has drawn, and the modes that it has asked for.
 
+mod saved;
+
 use std::ffi::OsString;
 use std::mem;
 use std::os::unix::ffi::OsStringExt;
@@ -12,7 +14,7 @@ use alacritty_terminal::term::TermMode;
 use alacritty_terminal::vte::ansi::Processor;
 
 use crate::emulator::Emulator;
-use crate::line::{self, Line};
+use crate::line::Line;
 use crate::scanner::{Piece, Scanner};
 
 const REPORT_LIMIT: usize = 16 * 1024;
@@ -242,13 +244,8 @@ impl Screen {
             let back = row.unsigned_abs();
             return (back <= self.history_len()).then(|| self.emulator.history.line(back));
         }
-        (row < self.size.rows as isize).then(|| {
-            let cells = &self.emulator.term.grid()[index::Line(row as i32)][..];
-            let mut bytes = Vec::new();
-            let wrapped = line::encode(cells, &mut bytes);
-            let bytes = bytes.into();
-            Line { bytes, wrapped }
-        })
+        (row < self.size.rows as isize)
+            .then(|| Line::of(&self.emulator.term.grid()[index::Line(row as i32)][..]))
     }
 }
 

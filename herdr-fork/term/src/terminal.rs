@@ -1,9 +1,10 @@
 //! A program on a PTY, and its screen.
 
 use std::collections::VecDeque;
+use std::io::{BufRead, Write};
 use std::mem::{self, MaybeUninit};
 use std::os::fd::OwnedFd;
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Command, ExitStatus};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{error, fmt, io};
@@ -13,7 +14,7 @@ use rustix::io::{Errno, FdFlags};
 use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{self, InputModes, OptionalActions, Winsize};
 
-use crate::process::{self, Census, Ending, Process};
+use crate::process::{self, Census, Ending, Leader, Process};
 use crate::{Screen, Size, platform};
 
 const INPUT_LIMIT: usize = 4 << 20;
@@ -47,10 +48,20 @@ impl fmt::Display for InputFull {
 
 impl error::Error for InputFull {}
 
+pub enum EndNotice<Fd = Arc<OwnedFd>> {
+    /// SIGCHLD, after which [`Terminal::try_wait`] tells.
+    Signal,
+    Readable(Fd),
+    /// It has ended already.
+    Past,
+}
+
 pub struct Terminal {
     master: Arc<OwnedFd>,
     pid: u32,
-    child: Option<Child>,
+    leader: Option<Leader>,
+    /// Its program is still another process's, and must outlive this value.
+    borrowed: bool,
     screen: Screen,
     input: VecDeque<u8>,
     /// Output that was read, and is waiting for the next turn.
@@ -88,11 +99,58 @@ impl Terminal {
         Ok(Self {
             master: Arc::new(master),
             pid: child.id(),
-            child: Some(child),
+            leader: Some(Leader::Child(child)),
+            borrowed: false,
             screen,
             input: VecDeque::new(),
             unparsed: Vec::new(),
         })
+    }
+
+    /// Writes what [`Self::adopt`] needs besides the master and the pid. It reads no output.
+    pub fn save(&mut self, out: &mut impl Write) -> io::Result<()> {
+        let unparsed = mem::take(&mut self.unparsed);
+        if !unparsed.is_empty() {
+            self.screen.feed(&unparsed);
+        }
+        self.screen.save(out)?;
+        self.answer();
+        out.write_all(&(self.input.len() as u32).to_le_bytes())?;
+        out.write_all(self.input.make_contiguous())
+    }
+
+    /// A terminal that another process has saved. Until [`Self::own`], dropping it ends nothing.
+    pub fn adopt(master: OwnedFd, pid: u32, from: &mut impl BufRead) -> io::Result<Self> {
+        let (screen, mut length) = (Screen::load(from)?, [0; 4]);
+        from.read_exact(&mut length)?;
+        let mut input = vec![0; u32::from_le_bytes(length) as usize];
+        from.read_exact(&mut input)?;
+        let end = match platform::end_of(pid) {
+            Err(Errno::SRCH) => None,
+            end => Some(Arc::new(end?)),
+        };
+        Ok(Self {
+            master: Arc::new(master),
+            pid,
+            leader: Some(Leader::Adopted(pid, end)),
+            borrowed: true,
+            screen,
+            input: input.into(),
+            unparsed: Vec::new(),
+        })
+    }
+
+    pub fn own(&mut self) {
+        self.borrowed = false;
+    }
+
+    /// How the end of its program makes itself known.
+    pub fn end_notice(&self) -> EndNotice {
+        match &self.leader {
+            Some(Leader::Child(_)) => EndNotice::Signal,
+            Some(Leader::Adopted(_, Some(end))) => EndNotice::Readable(end.clone()),
+            Some(Leader::Adopted(_, None)) | None => EndNotice::Past,
+        }
     }
 
     /// The non-blocking master: [`Self::pump`] when readable, [`Self::flush`] when writable.
@@ -196,9 +254,12 @@ impl Terminal {
         }
     }
 
-    /// How the program ended, if it has.
+    /// How the program ended, if it has and it is a child of this process.
     pub fn try_wait(&mut self) -> Option<ExitStatus> {
-        self.child.as_mut()?.try_wait().ok()?
+        match self.leader.as_mut()? {
+            Leader::Child(child) => child.try_wait().ok()?,
+            Leader::Adopted(..) => None,
+        }
     }
 
     /// The process group that has the keyboard: [`Self::pid`] while a shell is at its prompt.
@@ -214,13 +275,13 @@ impl Terminal {
 
     /// Asks the program, and everything that it started, to end.
     pub fn hang_up(&mut self, census: &Census) -> Ending {
-        Ending::begin(self.child.take(), census)
+        Ending::begin(self.leader.take(), census)
     }
 }
 
 impl Drop for Terminal {
     fn drop(&mut self) {
-        if self.child.is_some() {
+        if self.leader.is_some() && !self.borrowed {
             self.hang_up(&Census::take());
         }
     }

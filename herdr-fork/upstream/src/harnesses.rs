@@ -9,25 +9,6 @@ use crate::detect::{Agent, AgentState};
 
 const INTERRUPT: &str = "esc to interrupt";
 
-impl Agent {
-    /// Its name in the socket protocol.
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Pi => "pi",
-            Self::Claude => "claude",
-            Self::Codex => "codex",
-            Self::Gemini => "gemini",
-            Self::Cursor => "cursor",
-            Self::Cline => "cline",
-            Self::OpenCode => "opencode",
-            Self::GithubCopilot => "copilot",
-            Self::Kimi => "kimi",
-            Self::Droid => "droid",
-            Self::Amp => "amp",
-        }
-    }
-}
-
 /// What an agent says of itself in its title or by OSC 7501, which needs no look at its text.
 pub(crate) fn announced(agent: Agent, screen: &Screen) -> Option<AgentState> {
     let title = screen.title();

@@ -7,6 +7,7 @@ include!(concat!(env!("OUT_DIR"), "/herdr/src/lib.rs"));
 
 mod harnesses;
 mod keys;
+mod names;
 pub mod pane;
 mod tiles;
 pub mod view;

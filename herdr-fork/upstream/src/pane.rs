@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use crossterm::event::KeyEvent;
 use herdr_term::{InputFull, Process, Size, Terminal};
+use serde::{Deserialize, Serialize};
 
 use crate::detect::{self, Agent, AgentState};
 use crate::watch::Watch;
@@ -60,6 +61,14 @@ pub struct Detection {
 /// A handle on a pane's terminal and on what is known of the agent in it.
 #[derive(Clone)]
 pub struct PaneRuntime(Rc<Shared>);
+
+/// What a pane knows that its terminal does not, for a live handoff.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Memory {
+    agent: Option<(u32, Agent, AgentState)>,
+    had_agent: bool,
+    view_top: Option<u64>,
+}
 
 struct Shared {
     terminal: RefCell<Terminal>,
@@ -168,11 +177,34 @@ fn agent_of(process: &Process) -> Option<Agent> {
 
 impl PaneRuntime {
     pub fn spawn(command: Command, size: Size) -> io::Result<Self> {
-        Ok(Self(Rc::new(Shared {
-            terminal: RefCell::new(Terminal::spawn(command, size)?),
-            occupant: RefCell::default(),
-            view_top: Cell::new(None),
-        })))
+        Ok(Self::resume(
+            Terminal::spawn(command, size)?,
+            Memory::default(),
+        ))
+    }
+
+    pub fn resume(terminal: Terminal, memory: Memory) -> Self {
+        let resumed = |(pid, agent, state)| (pid, Watch::resumed(agent, state, Instant::now()));
+        let occupant = Occupant {
+            agent: memory.agent.map(resumed),
+            had_agent: memory.had_agent,
+            ..Occupant::default()
+        };
+        Self(Rc::new(Shared {
+            terminal: RefCell::new(terminal),
+            occupant: RefCell::new(occupant),
+            view_top: Cell::new(memory.view_top),
+        }))
+    }
+
+    pub fn memory(&self) -> Memory {
+        let occupant = self.0.occupant.borrow();
+        Memory {
+            agent: (occupant.agent.as_ref())
+                .map(|(pid, watch)| (*pid, watch.agent(), watch.state())),
+            had_agent: occupant.had_agent,
+            view_top: self.0.view_top.get(),
+        }
     }
 
     pub fn term(&self) -> Ref<'_, Terminal> {

@@ -46,6 +46,14 @@ impl Watch {
         }
     }
 
+    /// Goes on from a state that another server has read.
+    pub fn resumed(agent: Agent, state: AgentState, now: Instant) -> Self {
+        Self {
+            state,
+            ..Self::new(agent, false, now)
+        }
+    }
+
     pub fn agent(&self) -> Agent {
         self.agent
     }

@@ -17,6 +17,7 @@ use crate::{Guard, PaneId, TabId, WorkspaceId};
 pub enum Method {
     #[serde(rename = "ping")] Ping {},
     #[serde(rename = "server.stop")] ServerStop {},
+    #[serde(rename = "server.live_handoff")] ServerLiveHandoff(Handoff),
     #[serde(rename = "server.reload_config")] ServerReloadConfig {},
     #[serde(rename = "session.snapshot")] SessionSnapshot {},
     #[serde(rename = "notification.show")] NotificationShow(Notification),

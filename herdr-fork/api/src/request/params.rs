@@ -234,6 +234,16 @@ pub enum Destination {
     },
 }
 
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Handoff {
+    /// The new server's program. By default, whatever is now at the path that this one ran from.
+    pub import_exe: Option<PathBuf>,
+    /// The handoff fails unless the new server has this version.
+    pub expected_version: Option<String>,
+    /// The handoff fails unless the new server speaks this protocol.
+    pub expected_protocol: Option<u32>,
+}
+
 /// Internal: a window's first line.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Attach {

@@ -1,5 +1,9 @@
 use std::fs;
+use std::os::fd::OwnedFd;
 use std::path::PathBuf;
+
+use rustix::io::{Errno, Result};
+use rustix::process::{Pid, PidfdFlags, pidfd_open};
 
 fn read(pid: u32, file: &str) -> Option<String> {
     let bytes = fs::read(format!("/proc/{pid}/{file}")).ok()?;
@@ -45,4 +49,12 @@ pub fn environment(pid: u32) -> Vec<String> {
 /// The working directory of a process.
 pub fn process_cwd(pid: u32) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{pid}/cwd")).ok()
+}
+
+/// A descriptor that turns readable when a process ends.
+pub fn end_of(pid: u32) -> Result<OwnedFd> {
+    pidfd_open(
+        Pid::from_raw(pid as i32).ok_or(Errno::INVAL)?,
+        PidfdFlags::empty(),
+    )
 }

@@ -1,8 +1,13 @@
 use std::ffi::{OsString, c_char, c_int, c_void};
 use std::mem::MaybeUninit;
+use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::ptr;
+
+use rustix::event::kqueue::{Event, EventFilter, EventFlags, ProcessEvents, kevent, kqueue};
+use rustix::io::{Errno, Result};
+use rustix::process::Pid;
 
 /// # Safety
 /// `T` must be the plain C structure that `flavor` fills.
@@ -88,4 +93,18 @@ pub fn process_cwd(pid: u32) -> Option<PathBuf> {
     let paths: libc::proc_vnodepathinfo = unsafe { info(pid, libc::PROC_PIDVNODEPATHINFO) }?;
     let path = until_nul(paths.pvi_cdir.vip_path.as_flattened());
     (!path.is_empty()).then(|| OsString::from_vec(path).into())
+}
+
+/// A descriptor that turns readable when a process ends.
+pub fn end_of(pid: u32) -> Result<OwnedFd> {
+    let (queue, pid) = (kqueue()?, Pid::from_raw(pid as i32).ok_or(Errno::INVAL)?);
+    let filter = EventFilter::Proc {
+        pid,
+        flags: ProcessEvents::EXIT,
+    };
+    let change = Event::new(filter, EventFlags::ADD, ptr::null_mut());
+    let none: &mut [Event] = &mut [];
+    // SAFETY: the event names no descriptor.
+    unsafe { kevent(&queue, &[change], none, None) }?;
+    Ok(queue)
 }

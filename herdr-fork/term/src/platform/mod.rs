@@ -11,7 +11,7 @@ use std::process::Command;
 mod system;
 
 pub use system::process_cwd;
-pub(crate) use system::{argv, children_of, environment, name, pids};
+pub(crate) use system::{argv, children_of, end_of, environment, name, pids};
 
 /// Makes the child lead a session whose terminal is its standard input, with no signal ignored.
 pub(crate) fn lead_session(command: &mut Command) {

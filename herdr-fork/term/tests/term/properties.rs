@@ -20,7 +20,7 @@ fn size() -> impl Strategy<Value = Size> {
 /// Random bytes alone seldom make a sequence.
 fn noise() -> impl Strategy<Value = Vec<u8>> {
     let text = "[a-z 日😀⚠🏽🇩कि्\u{200d}\u{fe0f}\u{301}\t\r\n\x08]{1,12}|\x1b\\[[?>=<]?([0-9]{0,3};?){0,2}[ $]?[@-~]|\x1b[ #(]?[0-~]\
-        |\x1b\\[\\?(3|6|7|47|1049|2026)[hl]|\x1b\\[4[hl]|\x1b\\](0|4|7|10|52|7501);[ -~]{0,9}\x07?";
+        |\x1b\\[\\?(1|3|6|7|25|47|1000|1003|1006|1049|2004|2026)[hl]|\x1b\\[4[hl]|\x1b\\](0|4|7|10|52|7501);[ -~]{0,9}\x07?";
     let piece = prop_oneof![4 => text.prop_map(String::into_bytes), 1 => vec(any::<u8>(), 1..9)];
     vec(piece, 0..40).prop_map(|pieces| pieces.concat())
 }
@@ -67,6 +67,31 @@ proptest! {
             (screen.read(STYLED), screen.cursor(), screen.modes(), screen.title().to_owned())
         };
         prop_assert_eq!(outcome(step), outcome(usize::MAX));
+    }
+
+    #[test]
+    fn a_screen_that_is_saved_anywhere_goes_on_as_the_original_does(
+        before in noise(),
+        drawn in drawing(),
+        after in noise(),
+        cut in any::<prop::sample::Index>(),
+    ) {
+        let text = String::from_utf8_lossy(&[before, drawn.into(), after].concat()).into_owned();
+        let (first, rest) = text.as_bytes().split_at(cut.index(text.len() + 1));
+        let (mut original, mut saved) = (screen(6, 12, ""), Vec::new());
+        original.feed(first);
+        original.save(&mut saved).unwrap();
+        let (mut untouched, copy) = (screen(6, 12, ""), Screen::load(&mut &saved[..]).unwrap());
+        untouched.feed(first);
+        let [untouched, original, copy] = [untouched, original, copy].map(|mut screen| {
+            screen.feed(rest);
+            screen.end_frame();
+            let shown = (screen.read(STYLED), screen.cursor(), screen.modes(), screen.title().to_owned());
+            screen.feed(b"\x18\x1b[?1049l\x1b8\tq");
+            (shown, screen.read(STYLED), screen.read(UNWRAPPED), screen.scrolled())
+        });
+        prop_assert_eq!(&original, &untouched);
+        prop_assert_eq!(&copy, &untouched);
     }
 
     #[test]
