@@ -136,6 +136,9 @@ fn rebase(stack: &Stack, options: Rebase) -> Result<()> {
         for patch in &report.patches {
             let state = format!("{:?}", patch.state).to_lowercase();
             println!("{state:8}  {}  ({})", patch.name, patch.files.join(", "));
+            for file in &patch.kept_deleted {
+                println!("          upstream edited {file}, which stays deleted");
+            }
         }
     }
     let (onto, folder) = (&report.onto, folder.display());

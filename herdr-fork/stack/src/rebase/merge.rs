@@ -33,6 +33,7 @@ impl Progress {
                 files: patch.files(),
                 name: patch.name,
                 state: State::Skipped,
+                kept_deleted: Vec::new(),
             };
             steps.push(Step {
                 commit: commit.id().to_string(),
@@ -55,7 +56,8 @@ impl Progress {
     /// Merges the patches not yet tried, up to the first conflict.
     pub fn advance(&mut self, repo: &Repository) -> Result<()> {
         while let Some(at) = self.first(State::Skipped) {
-            let (commit, mut index) = self.merge(repo, at)?;
+            let (commit, mut index, kept_deleted) = self.merge(repo, at)?;
+            self.steps[at].report.kept_deleted = kept_deleted;
             if index.has_conflicts() {
                 let report = &mut self.steps[at].report;
                 (report.state, report.files) = (State::Conflict, conflicts(&index)?);
@@ -80,7 +82,7 @@ impl Progress {
     pub fn show(&self, repo: &Repository) -> Result<()> {
         worktree::show(repo, self.base.parse()?, self.tip.parse()?)?;
         if let Some(at) = self.first(State::Conflict) {
-            let (_, mut index) = self.merge(repo, at)?;
+            let (_, mut index, _) = self.merge(repo, at)?;
             let mut checkout = CheckoutBuilder::new();
             checkout.allow_conflicts(true).conflict_style_diff3(true);
             checkout
@@ -119,12 +121,27 @@ impl Progress {
             .position(|step| step.report.state == state)
     }
 
-    fn merge<'r>(&self, repo: &'r Repository, at: usize) -> Result<(Commit<'r>, Index)> {
+    /// Also gives the files that upstream has edited and the patch deletes. They stay deleted.
+    fn merge<'r>(
+        &self,
+        repo: &'r Repository,
+        at: usize,
+    ) -> Result<(Commit<'r>, Index, Vec<String>)> {
         let commit = find(repo, &self.steps[at].commit)?;
         let mut options = MergeOptions::new();
         options.find_renames(true);
-        let index = repo.cherrypick_commit(&commit, &find(repo, &self.tip)?, 0, Some(&options))?;
-        Ok((commit, index))
+        let mut index =
+            repo.cherrypick_commit(&commit, &find(repo, &self.tip)?, 0, Some(&options))?;
+        let (before, after) = (commit.parent(0)?.tree()?, commit.tree()?);
+        let is_deleted = |path: &String| {
+            before.get_path(path.as_ref()).is_ok() && after.get_path(path.as_ref()).is_err()
+        };
+        let mut kept_deleted = conflicts(&index)?;
+        kept_deleted.retain(is_deleted);
+        for path in &kept_deleted {
+            index.conflict_remove(path.as_ref())?;
+        }
+        Ok((commit, index, kept_deleted))
     }
 
     /// Commits `tree` as patch `at`, unless nothing is left of that patch.

@@ -45,6 +45,9 @@ pub struct PatchReport {
     pub state: State,
     /// The files in conflict, or else those that the patch touches.
     pub files: Vec<String>,
+    /// Files that the patch deletes, and whose edits by upstream are therefore left out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kept_deleted: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]

@@ -255,3 +255,19 @@ fn a_rebase_does_not_overwrite_patches_that_changed_meanwhile() {
         [Applied, Conflict, Skipped]
     );
 }
+
+#[test]
+fn an_edit_to_a_file_that_a_patch_deletes_is_listed_and_is_no_conflict() {
+    let (workspace, onto) = with_pear("edited pear;");
+    let tree = workspace.checkout();
+    git(&tree, &["reset", "--hard", "upstream"]);
+    fs::remove_file(tree.join("src/pear.rs")).unwrap();
+    commit(&tree, "no pear");
+    workspace.stack.export(&tree, false).unwrap();
+
+    let report = rebase(&workspace, &onto);
+    assert_eq!((states(&report), report.moved), (vec![Applied], true));
+    assert_eq!(report.patches[0].kept_deleted, ["src/pear.rs"]);
+    workspace.stack.checkout(&tree, true).unwrap();
+    assert!(tree.join("src/plum.rs").exists() && !tree.join("src/pear.rs").exists());
+}
