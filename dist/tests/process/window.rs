@@ -1,5 +1,6 @@
 //! The window, in a real terminal.
 
+mod habits;
 mod noise;
 mod programs;
 mod sharing;
@@ -73,6 +74,18 @@ fn wait_for_row(window: &Terminal, first: &str, second: &str) {
     });
 }
 
+#[track_caller]
+fn assert_copied(window: &Terminal, text: &str) {
+    let buffers = || {
+        window
+            .tmux(&["list-buffers", "-F", "#{buffer_name}"])
+            .stdout
+    };
+    let name = eventually("a copy", || buffers().lines().next().map(str::to_owned));
+    assert_eq!(window.tmux(&["show-buffer", "-b", &name]).stdout, text);
+    window.tmux(&["delete-buffer", "-b", &name]);
+}
+
 /// Starts an agent in a new workspace of the same name.
 fn start_agent(owner: &Owner, name: &str, kind: &str, arguments: &[&str]) {
     let made = api(
@@ -124,7 +137,7 @@ fn panes_are_split_focused_resized_and_closed() {
     run(&window, "echo $HERDR_PANE_ID $(stty size)", "w1:p1 37 35");
     assert_eq!(list(&owner, "pane", "focused"), [true, false]);
 
-    command(&window, "f");
+    command(&window, "z");
     wait_for_row(&window, READY, "[full]");
     run(&window, "stty size", "39 94");
     command(&window, "x");
@@ -138,28 +151,28 @@ fn panes_are_split_focused_resized_and_closed() {
 fn tabs_and_workspaces_are_made_renamed_and_closed() {
     let owner = Owner::scripted();
     let window = open(&owner, &[]);
-    window.type_text("\x02c\x02Tlogs\r");
+    window.type_text("\x02cdraft\r\x02Tlogs\r");
     run(&window, "echo in $HERDR_TAB_ID", "in w1:t2");
     assert_eq!(list(&owner, "tab", "label"), ["1", "logs"]);
-    command(&window, "]");
+    command(&window, "n");
     run(&window, "echo in $HERDR_TAB_ID", "in w1:t1");
     click(&window, find(&window, "logs"));
     window.wait_for("in w1:t2");
 
-    // What follows a command is for the shell, though `d` and Enter would close the workspace.
+    // What follows a command is for the shell, though each of its letters has a meaning after the prefix.
     window.type_text("\x02hcommand echo ran $((1+1))\r");
     window.wait_for("ran 2");
 
-    window.type_text("\x02nweb\r\x02Nsite\r");
+    window.type_text("\x02N\x02W-two\r");
     until("the new name", || {
-        list(&owner, "workspace", "label") == ["src", "website"]
+        list(&owner, "workspace", "label") == ["src", "src-two"]
     });
     // The list moves up under the question, which must still be about the same workspace.
     api(
         &owner,
         &["workspace", "create", "--label", "spare", "--no-focus"],
     );
-    command(&window, "d");
+    command(&window, "D");
     window.wait_for("Close workspace?");
     api(&owner, &["workspace", "close", "w1"]);
     window.keys(&["y"]);
@@ -226,16 +239,7 @@ fn the_sidebar_shows_each_agent_and_one_key_finds_the_blocked() {
 fn dragging_over_text_copies_it() {
     let owner = Owner::scripted();
     let window = open(&owner, &[]);
-    let copies = |text: &str| {
-        let buffers = || {
-            window
-                .tmux(&["list-buffers", "-F", "#{buffer_name}"])
-                .stdout
-        };
-        let name = eventually("a copy", || buffers().lines().next().map(str::to_owned));
-        assert_eq!(window.tmux(&["show-buffer", "-b", &name]).stdout, text);
-        window.tmux(&["delete-buffer", "-b", &name]);
-    };
+    let copies = |text| assert_copied(&window, text);
     run(
         &window,
         r"clear; printf '%0100d 日本\nnext %s\n' 7 line",
@@ -267,9 +271,9 @@ fn the_config_sets_the_prefix_and_a_broken_one_is_named() {
     window.keys(&["C-a", "-"]);
     window.wait_for("┓");
     owner.write(".config/herdr/config.toml", "[keys]\nprefix = 3\n");
-    open(&owner, &[]).wait_for("config.toml is not used");
-    owner.write(".config/herdr/config.toml", "[keys]\nprefix = 'slash'\n");
-    open(&owner, &[]).wait_for("\"slash\" is not a key");
+    open(&owner, &[]).wait_for("keys.prefix: 3 is not a string");
+    owner.write(".config/herdr/config.toml", "[keys]\nprefix = 'slosh'\n");
+    open(&owner, &[]).wait_for("\"slosh\" is not a key");
 }
 
 #[test]

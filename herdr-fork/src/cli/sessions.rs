@@ -28,7 +28,7 @@ pub enum ServerCommand {
     ReloadConfig,
     /// Pass every pane to a new server process, while all that runs in them goes on
     LiveHandoff {
-        /// The new server's program, by default the one now at the old server's path
+        /// The new server's program, by default this one
         #[arg(long, value_name = "PATH")]
         import_exe: Option<PathBuf>,
         /// Fail unless the new server has this version
@@ -52,7 +52,9 @@ impl ServerCommand {
                 expected_version,
                 expected_protocol,
             } => {
-                let import_exe = import_exe.map(std::path::absolute).transpose()?;
+                // Only a fork can hand over to a fork.
+                let own = is_claimed(&remote.address).then(std::env::current_exe);
+                let import_exe = import_exe.map(std::path::absolute).or(own).transpose()?;
                 let import_exe = import_exe.map(|path| path.to_string_lossy().into_owned().into());
                 // A server of another protocol is just the one that needs replacing.
                 remote.call_any(Method::ServerLiveHandoff(Handoff {

@@ -98,12 +98,23 @@ impl Session {
         target: Key,
         direction: SplitDirection,
         ratio: f32,
+        new: NewPane,
+    ) -> Result<Key> {
+        self.split_running(self.shell(), target, direction, ratio, new)
+    }
+
+    pub(super) fn split_running(
+        &mut self,
+        command: std::process::Command,
+        target: Key,
+        direction: SplitDirection,
+        ratio: f32,
         mut new: NewPane,
     ) -> Result<Key> {
         let (place, pane) = (self.place_of(target), &self.panes[&target]);
         new.cwd = new.cwd.or_else(|| Some(pane.job_cwd()));
         let number = self.workspaces[place.workspace].panes_made + 1;
-        let spawned = self.spawn(&pane.workspace_id, &pane.tab_id, number, &new)?;
+        let spawned = self.spawn(command, &pane.workspace_id, &pane.tab_id, number, &new)?;
         self.workspaces[place.workspace].panes_made = number;
         let key = Key::alloc();
         let (tiles, tile) = (
@@ -125,7 +136,7 @@ impl Session {
         new: &NewPane,
     ) -> Result<(Tab, Key)> {
         let id = ids::tab(workspace, number);
-        let spawned = self.spawn(workspace, &id, pane_number, new)?;
+        let spawned = self.spawn(self.shell(), workspace, &id, pane_number, new)?;
         let key = Key::alloc();
         let tiles = Tiles::of(key, spawned.runtime.clone());
         self.adopt(key, spawned);

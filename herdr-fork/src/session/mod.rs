@@ -8,7 +8,7 @@ mod arrange;
 mod bus;
 mod guard;
 mod ids;
-mod keys;
+pub mod keys;
 mod layout;
 mod live;
 mod metadata;
@@ -20,6 +20,7 @@ mod read;
 mod records;
 mod reports;
 pub mod saved;
+mod scripts;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;

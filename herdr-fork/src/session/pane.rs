@@ -66,8 +66,23 @@ pub(super) struct Spawned {
 }
 
 impl Session {
+    pub(super) fn shell(&self) -> Command {
+        shell_command(&self.config.shell())
+    }
+
+    /// Tells a program which server it runs under, and undoes what the server did to its own limits.
+    pub(super) fn introduce(&self, command: &mut Command) {
+        command
+            .env("HERDR_SOCKET_PATH", &self.address.socket)
+            .env("HERDR_BIN_PATH", &self.binary)
+            .env_remove("HERDR_SESSION")
+            .envs(self.address.name.iter().map(|name| ("HERDR_SESSION", name)));
+        self.file_limit.restore_in(command);
+    }
+
     pub(super) fn spawn(
         &self,
+        mut command: Command,
         workspace_id: &WorkspaceId,
         tab_id: &TabId,
         number: usize,
@@ -100,23 +115,16 @@ impl Session {
         let cwd = cwd
             .or(Some(home()).filter(|home| home.is_dir()))
             .unwrap_or_else(|| "/".into());
-        let shell = self.config.shell();
-        let mut command = shell_command(&shell);
+        let shell = command.get_program().to_owned();
         // The server may have been started from under an agent, and its panes are not that agent.
         command.env_remove("HERDR_AGENT");
         command.current_dir(&cwd).env("PWD", &cwd).envs(&new.env);
         command
             .env("HERDR_ENV", "1")
-            .env("HERDR_SOCKET_PATH", &self.address.socket);
-        command
             .env("HERDR_WORKSPACE_ID", workspace_id.as_str())
-            .env("HERDR_TAB_ID", tab_id.as_str());
-        command.env("HERDR_PANE_ID", ids::pane(workspace_id, number).as_str());
-        command.env("HERDR_BIN_PATH", &self.binary);
-        command
-            .env_remove("HERDR_SESSION")
-            .envs(self.address.name.iter().map(|name| ("HERDR_SESSION", name)));
-        self.file_limit.restore_in(&mut command);
+            .env("HERDR_TAB_ID", tab_id.as_str())
+            .env("HERDR_PANE_ID", ids::pane(workspace_id, number).as_str());
+        self.introduce(&mut command);
 
         let size = Size {
             rows: self.area.height,

@@ -171,7 +171,7 @@ impl Session {
                 cwd: Some(pane.cwd.clone().into()),
                 ..NewPane::default()
             };
-            let spawned = session.spawn(workspace, tab, pane.number, &new);
+            let spawned = session.spawn(session.shell(), workspace, tab, pane.number, &new);
             spawned.map_err(|error| problem = Some(error.message)).ok()
         });
         self.places(None).for_each(|place| self.fit(place));

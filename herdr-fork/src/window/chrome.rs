@@ -8,6 +8,7 @@ use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
+use super::bindings::Command;
 use super::outline::{self, Agent, Outline, Space, Status, Tab};
 use super::view::{Button, View};
 
@@ -42,7 +43,29 @@ pub fn draw(view: &mut View, outline: &Outline, buffer: &mut Buffer) {
     status.render(corner, buffer);
     view.buttons.push((corner, Button::NextBlocked));
     if !view.app.state.sidebar_collapsed {
+        branches(view, outline, buffer);
         agent_list(view, agents, buffer);
+    }
+}
+
+fn branches(view: &View, outline: &Outline, buffer: &mut Buffer) {
+    let state = &view.app.state;
+    let sidebar = state.view.sidebar_rect;
+    for (index, space) in outline.spaces.iter().enumerate() {
+        if let Some(branch) = view
+            .branches
+            .get(&space.id)
+            .filter(|_| state.host.tall_rows)
+        {
+            let row = Rect::new(
+                sidebar.x,
+                sidebar.y + state.row_of(index) + 2,
+                sidebar.width - 1,
+                1,
+            );
+            let branch = shortened(branch, usize::from(row.width).saturating_sub(4));
+            Line::styled(format!("    {branch}"), QUIET).render(row, buffer);
+        }
     }
 }
 
@@ -52,7 +75,7 @@ fn dot(pane: &PaneState) -> Span<'static> {
 }
 
 /// At most `width` columns of a name.
-fn shortened(name: &str, width: usize) -> String {
+pub fn shortened(name: &str, width: usize) -> String {
     let mut name: String = name.chars().filter(|c| !c.is_control()).take(200).collect();
     if Span::raw(&name).width() > width {
         while Span::raw(&name).width() >= width && name.pop().is_some() {}
@@ -98,14 +121,12 @@ fn tab_title(tab: &Tab) -> Line<'static> {
 
 fn tabs(view: &mut View, space: &Space, shown: usize, area: Rect, buffer: &mut Buffer) {
     let mut titles: Vec<_> = space.tabs.iter().map(tab_title).collect();
-    titles[shown] = match &view.tab_name {
-        Some(name) => Line::from(format!(" ✎ {}█ ", shortened(name, 80))).yellow(),
-        None => titles[shown]
-            .clone()
-            .fg(view.app.state.accent)
-            .bg(Color::Indexed(237))
-            .bold(),
-    };
+    titles[shown] = titles[shown]
+        .clone()
+        .fg(view.app.state.accent)
+        .bg(Color::Indexed(237))
+        .bold();
+
     let mut first = shown;
     let mut used = titles[shown].width();
     while first > 0 && used + titles[first - 1].width() <= usize::from(area.width) {
@@ -166,10 +187,17 @@ fn agent_list(view: &mut View, mut agents: Vec<Agent>, buffer: &mut Buffer) {
     let row = |y: u16| Rect::new(sidebar.x, y, sidebar.width - 1, 1);
     Line::styled(" agents", QUIET).render(row(top - 1), buffer);
     let height = if agents.len() * 2 <= room { 2 } else { 1 };
-    if agents.len() * usize::from(height) + 3 < room {
-        let hints = [("a", "next blocked"), ("q", "detach")];
-        for ((key, does), y) in hints.iter().zip(sidebar.bottom() - 4..) {
-            let keys = format!(" {} {key}  ", state.prefix_label);
+    if agents.len() * usize::from(height) + 4 < room {
+        let hints = [
+            (Command::NextBlocked, "next blocked"),
+            (Command::Help, "keys"),
+            (Command::Detach, "detach"),
+        ];
+        for ((command, does), y) in hints.iter().zip(sidebar.bottom() - 5..) {
+            let Some(keys) = view.settings.keys.keys_of(*command).next() else {
+                continue;
+            };
+            let keys = format!(" {}  ", shortened(&keys, NAME_LIMIT));
             Line::from(vec![keys.fg(state.accent), Span::styled(*does, QUIET)])
                 .render(row(y), buffer);
         }

@@ -85,6 +85,7 @@ async fn run(address: &Address, target: Option<String>) -> io::Result<String> {
         target,
         cwd,
         colors,
+        muted: std::env::var_os("HERDR_DISABLE_SOUND").is_some(),
     };
     let request = request_line("window", &Method::WindowAttach(params));
     writer.write_all(request.as_bytes()).await?;

@@ -1,61 +1,16 @@
 //! Between a window and the session: the outline that it sees, and the changes that it asks for.
 
-use std::io::ErrorKind;
+use std::path::PathBuf;
 
-use herdr_api::AgentStatus;
-use herdr_upstream::config::Config;
+use herdr_api::{AgentStatus, WorkspaceId};
 use herdr_upstream::pane::PaneState;
 
-use super::outline::{Action, Outline, Space, Tab};
+use super::bindings::ScriptKind;
+use super::outline::{Action, Outline, PaneAction, Space, Tab};
 use crate::address::config_file;
-use crate::protocol::{NewPane, Result};
-use crate::session::{Pane, Session};
-
-/// Upstream's part of `config.toml`, read afresh for each window.
-pub fn config() -> Result<Config, String> {
-    match std::fs::read_to_string(config_file()) {
-        Ok(text) => toml::from_str(&text)
-            .map_err(|error| error.message().to_owned())
-            .and_then(with_known_keys),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Config::default()),
-        Err(error) => Err(error.to_string()),
-    }
-}
-
-/// Upstream reads a key that it does not know as `s`, and a prefix of `s` would take every `s` typed.
-fn with_known_keys(config: Config) -> Result<Config, String> {
-    const MODIFIERS: [&str; 5] = ["ctrl", "control", "shift", "alt", "meta"];
-    const NAMED: [&str; 9] = [
-        "space",
-        "enter",
-        "return",
-        "esc",
-        "escape",
-        "tab",
-        "minus",
-        "backspace",
-        "bs",
-    ];
-    let keys = &config.keys;
-    for binding in [
-        &keys.prefix,
-        &keys.split_vertical,
-        &keys.split_horizontal,
-        &keys.close_pane,
-        &keys.fullscreen,
-    ] {
-        let lower = binding.to_lowercase();
-        let mut parts = lower.split('+').map(str::trim);
-        let key = parts.rfind(|it| !MODIFIERS.contains(it)).unwrap_or("");
-        let numbered = key
-            .strip_prefix('f')
-            .is_some_and(|it| it.parse::<u8>().is_ok());
-        if key.len() != 1 && !numbered && !NAMED.contains(&key) {
-            return Err(format!("{binding:?} is not a key, such as \"ctrl+a\""));
-        }
-    }
-    Ok(config)
-}
+use crate::config::Config;
+use crate::protocol::{Error, NewPane, Result, Swap, refuse};
+use crate::session::{Key, Pane, Session};
 
 fn state_of(pane: &Pane) -> PaneState {
     let occupant = &pane.occupant;
@@ -94,29 +49,70 @@ pub fn outline(session: &Session) -> Outline {
     }
 }
 
-/// The action must come from an outline that was taken under the same borrow.
-pub fn act(session: &mut Session, action: Action) -> Result<()> {
-    let new = NewPane {
+/// The folder of each workspace's first pane.
+pub fn folders(session: &Session) -> Vec<(WorkspaceId, PathBuf)> {
+    let folder = |index| Some(session.panes[&session.pane_keys(Some(index)).next()?].cwd());
+    let workspaces = session.workspaces.iter().enumerate();
+    workspaces
+        .filter_map(|(index, it)| Some((it.id.clone(), folder(index)?)))
+        .collect()
+}
+
+fn focused() -> NewPane {
+    NewPane {
         focus: true,
         ..NewPane::default()
-    };
+    }
+}
+
+/// An `Arrange` must come from an outline that was taken under the same borrow.
+pub fn act(session: &mut Session, action: Action) -> Result<()> {
     match action {
-        Action::NewWorkspace(label) => drop(session.create_workspace(Some(label), new)?),
+        Action::NewWorkspace => _ = session.create_workspace(None, focused())?,
         Action::RenameWorkspace(id, label) => {
             session.rename_workspace(session.find_workspace(&id)?, label)
         }
         Action::CloseWorkspace(id) => session.close_workspace(session.find_workspace(&id)?),
-        Action::NewTab(id) => drop(session.create_tab(session.find_workspace(&id)?, None, new)?),
+        Action::NewTab(id, label) => {
+            _ = session.create_tab(session.find_workspace(&id)?, label, focused())?
+        }
         Action::RenameTab(id, label) => session.rename_tab(session.find_tab(&id)?, label),
+        Action::CloseTab(id) => session.close_tab(session.find_tab(&id)?),
+        Action::MoveTab(id, index) => drop(session.move_tab(session.find_tab(&id)?, index)?),
         Action::FocusTab(id) => session.focus_tab(session.find_tab(&id)?),
         Action::Arrange(id, tiles) => {
             let place = session.find_tab(&id)?;
             session.tab_mut(place).tiles.layout = tiles.layout;
             session.zoom(place, tiles.zoomed);
         }
-        Action::FocusPane(pane) => session.focus_pane(pane),
-        Action::Split(pane, way) => drop(session.split(pane, way.into(), 0.5, new)?),
-        Action::ClosePane(pane) => session.close_pane(pane),
+        Action::Pane(pane, action) => act_on(session, pane, action)?,
+        Action::Reload => {
+            session.config = Config::load().map_err(|it| Error::new("invalid_config", it))?
+        }
+    }
+    Ok(())
+}
+
+fn act_on(session: &mut Session, pane: Key, action: PaneAction) -> Result<()> {
+    let Some(id) = session.panes.get(&pane).map(|it| it.id.clone()) else {
+        return refuse("pane_not_found", "That pane has closed");
+    };
+    match action {
+        PaneAction::Focus => session.focus_pane(pane),
+        PaneAction::FocusBeside(side) => drop(session.focus_beside(pane, side)),
+        PaneAction::Swap(side) => drop(session.swap(Swap {
+            pane_id: Some(id),
+            direction: Some(side),
+            ..Swap::default()
+        })?),
+        PaneAction::Resize(side) => drop(session.resize_pane(pane, side, None)),
+        PaneAction::Split(way) => _ = session.split(pane, way, 0.5, focused())?,
+        PaneAction::Rename(label) => session.rename_pane(pane, Some(label)),
+        PaneAction::Close => session.close_pane(pane),
+        PaneAction::Run(ScriptKind::Shell, script) => session.run_detached(pane, &script)?,
+        PaneAction::Run(ScriptKind::Pane, script) => session.run_in_pane(pane, &script)?,
+        PaneAction::EditHistory => session.edit_history(pane)?,
+        PaneAction::EditSettings => session.edit(pane, &config_file(), "")?,
     }
     Ok(())
 }

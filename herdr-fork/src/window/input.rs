@@ -1,41 +1,34 @@
-//! A window's keys and mouse: ours first, then the pane's or upstream's.
+//! A window's keys: an overlay's first, then a binding's, then copy mode's or the pane's.
 
-use crossterm::event::{
-    Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
-};
+use crossterm::event::{Event, KeyCode, KeyEvent};
 use herdr_upstream::app::Mode;
 use herdr_upstream::layout::PaneId;
 use herdr_upstream::view::Request;
-use ratatui::layout::Position;
 
-use super::mouse;
-use super::outline::{self, Action, Outline, Status};
-use super::view::{Button, View};
+use super::bindings::Command;
+use super::copy::Outcome;
+use super::outline::{Action, Outline, PaneAction};
+use super::overlay::{self, Named, Overlay};
+use super::text::Text;
+use super::view::View;
 
-const WHEEL_ROWS: usize = 3;
-
-struct Handler<'a> {
-    view: &'a mut View,
-    outline: &'a Outline,
-    actions: Vec<Action>,
+pub struct Handler<'a> {
+    pub view: &'a mut View,
+    pub outline: &'a Outline,
+    pub actions: Vec<Action>,
 }
 
 /// Handles an event in a loaded view, and gives what the server is to do about it.
 pub fn handle(view: &mut View, outline: &Outline, event: Event) -> Vec<Action> {
-    let actions = Vec::new();
     let mut handler = Handler {
         view,
         outline,
-        actions,
+        actions: Vec::new(),
     };
-    let closing = handler.view.closing;
-    let mut ends_command = false;
     match event {
         Event::Key(key) => {
-            use KeyCode::{Down, PageDown, PageUp, Up};
-            let browsing = matches!(key.code, Up | Down | PageUp | PageDown);
-            ends_command = handler.view.app.state.mode != Mode::Terminal && !browsing;
-            (handler.view.closing, handler.view.notice) = (None, None);
+            handler.view.notice = None;
+            handler.view.app.state.clear_selection();
             handler.key(key);
         }
         Event::Mouse(mouse) if handler.view.fits() => handler.mouse(mouse),
@@ -45,17 +38,12 @@ pub fn handle(view: &mut View, outline: &Outline, event: Event) -> Vec<Action> {
         Event::FocusLost => handler.view.terminal_focused = false,
         Event::Resize(cols, rows) => handler.view.resize(cols, rows),
     }
-    handler.collect(closing);
-    // The prefix is good for one command, or `pwd` and Enter typed next would close a workspace.
-    let state = &mut handler.view.app.state;
-    if ends_command && state.mode == Mode::Navigate && handler.view.closing.is_none() {
-        state.mode = Mode::Terminal;
-    }
+    handler.collect();
     handler.actions
 }
 
 impl Handler<'_> {
-    fn write(&mut self, pane: PaneId, bytes: &[u8]) {
+    pub fn write(&mut self, pane: PaneId, bytes: &[u8]) {
         if let Some(pane) = self.outline.runtime(pane)
             && let Err(full) = pane.term_mut().write(bytes)
         {
@@ -74,215 +62,149 @@ impl Handler<'_> {
 
     fn paste(&mut self, text: &str) {
         let state = &mut self.view.app.state;
-        let naming = matches!(state.mode, Mode::CreateSession | Mode::RenameSession);
-        let typing = state.mode == Mode::Terminal;
-        let name = naming.then_some(&mut state.name_input);
-        if let Some(name) = self.view.tab_name.as_mut().or(name) {
-            name.extend(text.chars().filter(|c| !c.is_control()).take(80));
-        } else if let Some(pane) = self.view.focused_pane().filter(|_| typing)
-            && let Some(runtime) = self.outline.runtime(pane)
-        {
-            runtime.scroll_reset();
-            self.write(pane, &runtime.paste_bytes(text));
+        match (&mut self.view.overlay, &mut self.view.copying, state.mode) {
+            (Overlay::Name(_, line) | Overlay::Goto { query: line, .. }, ..) => {
+                overlay::paste(line, text)
+            }
+            (Overlay::None, _, Mode::RenameSession) => overlay::paste(&mut state.name_input, text),
+            (Overlay::None, Some(copying), _) => {
+                if let Some(search) = &mut copying.mode.prompt {
+                    overlay::paste(&mut search.text, text);
+                }
+            }
+            (Overlay::None, None, Mode::Terminal) => {
+                if let Some(pane) = self.view.focused_pane()
+                    && let Some(runtime) = self.outline.runtime(pane)
+                {
+                    runtime.scroll_reset();
+                    self.write(pane, &runtime.paste_bytes(text));
+                }
+            }
+            _ => {}
         }
     }
 
     fn key(&mut self, key: KeyEvent) {
-        if self.view.tab_name.is_some() {
-            return self.name_tab(key);
-        }
-        let state = &self.view.app.state;
-        let binds = &state.keybinds;
-        let configured = [
-            binds.split_vertical,
-            binds.split_horizontal,
-            binds.close_pane,
-            binds.fullscreen,
-        ];
-        let configured = configured
-            .iter()
-            .any(|(code, held)| *code == key.code && key.modifiers.contains(*held));
-        let (Mode::Navigate, false, Some((space, tab))) = (state.mode, configured, self.view.place)
-        else {
-            return self.view.app.handle_key(key);
-        };
-        let tabs = &self.outline.spaces[space].tabs;
-        let step = |by: usize| Action::FocusTab(tabs[(tab + by) % tabs.len()].id.clone());
-        match key.code {
+        let keys = &self.view.settings.keys;
+        let (is_prefix, direct, prefixed) = (
+            keys.is_prefix(key),
+            keys.find(key, false),
+            keys.find(key, true),
+        );
+        match std::mem::take(&mut self.view.overlay) {
+            Overlay::None => {}
             // Twice sends it on: Claude Code has a use for ctrl+b too.
-            _ if state.is_prefix(&key) => self.type_key(key),
-            KeyCode::Char('a') => self.press(Button::NextBlocked),
-            KeyCode::Char('c') => self.press(Button::NewTab),
-            KeyCode::Char(']') => self.actions.push(step(1)),
-            KeyCode::Char('[') => self.actions.push(step(tabs.len() - 1)),
-            KeyCode::Char('T') => self.view.tab_name = Some(String::new()),
-            KeyCode::PageUp | KeyCode::PageDown => return self.page(key.code == KeyCode::PageUp),
-            _ => return self.view.app.handle_key(key),
-        }
-        self.view.app.state.mode = Mode::Terminal;
-    }
-
-    fn name_tab(&mut self, key: KeyEvent) {
-        let Some(mut name) = self.view.tab_name.take() else {
-            return;
-        };
-        match (key.code, self.view.tab.clone()) {
-            (KeyCode::Enter, Some(tab)) if !name.trim().is_empty() => {
-                return self
-                    .actions
-                    .push(Action::RenameTab(tab, name.trim().to_owned()));
+            Overlay::Prefix if is_prefix => return self.plain_key(key),
+            Overlay::Prefix => return prefixed.into_iter().for_each(|it| self.run(it)),
+            Overlay::Confirm(command, action, _) if [direct, prefixed].contains(&Some(command)) => {
+                return self.actions.push(action);
             }
-            (KeyCode::Enter | KeyCode::Esc, _) => return,
-            (KeyCode::Backspace, _) => drop(name.pop()),
-            (KeyCode::Char(c), _) if !key.modifiers.contains(KeyModifiers::CONTROL) => name.push(c),
-            _ => {}
+            Overlay::Confirm(..) if !is_prefix => return,
+            overlay => return self.view.overlay = self.overlay_key(overlay, key),
         }
-        self.view.tab_name = Some(name);
-    }
-
-    fn page(&mut self, up: bool) {
-        if let Some(pane) = self
-            .view
-            .focused_pane()
-            .and_then(|pane| self.outline.runtime(pane))
-        {
-            let rows = usize::from(pane.term().screen().size().rows);
-            match up {
-                true => pane.scroll_up(rows),
-                false => pane.scroll_down(rows),
+        let empty = self.view.place.is_none();
+        match (self.view.app.state.mode, key.code) {
+            (Mode::Terminal | Mode::Navigate, _) if is_prefix => {
+                self.view.overlay = Overlay::Prefix
             }
-        }
-    }
-
-    fn press(&mut self, button: Button) {
-        let space = self
-            .view
-            .place
-            .map(|(space, _)| self.outline.spaces[space].id.clone());
-        let action = match button {
-            Button::Tab(tab) => Some(Action::FocusTab(tab)),
-            Button::NewTab => space.map(Action::NewTab),
-            Button::Agent(pane) => Some(Action::FocusPane(pane)),
-            Button::NextBlocked => self.next_blocked().map(Action::FocusPane),
-        };
-        self.actions.extend(action);
-    }
-
-    /// The next blocked agent after this pane, or failing that the next that is done.
-    fn next_blocked(&mut self) -> Option<PaneId> {
-        let mut agents = self.outline.agents();
-        let here = agents
-            .iter()
-            .position(|agent| Some(agent.pane) == self.view.focused_pane());
-        agents.rotate_left(here.map_or(0, |index| index + 1));
-        let next = agents.iter().min_by_key(|agent| Status::of(agent.state));
-        let next = next.filter(|agent| Status::of(agent.state) <= Status::Done);
-        if next.is_none() {
-            self.view.tell("No agent is waiting for you");
-        }
-        next.map(|agent| agent.pane)
-    }
-
-    fn mouse(&mut self, event: MouseEvent) {
-        let at = Position::new(event.column, event.row);
-        let state = &mut self.view.app.state;
-        let clicked = event.kind == MouseEventKind::Down(MouseButton::Left);
-        if state.mode == Mode::ContextMenu {
-            // Upstream's other handlers would move the selection from under the menu.
-            if clicked {
-                self.view.app.handle_mouse(event);
+            (Mode::Terminal | Mode::Navigate, _) if let Some(command) = direct => self.run(command),
+            (Mode::Terminal, _) => self.plain_key(key),
+            (Mode::Navigate, KeyCode::Char('n')) if empty => self.run(Command::NewWorkspace),
+            (Mode::Navigate, KeyCode::Char('j')) => self.view.app.handle_key(KeyCode::Down.into()),
+            (Mode::Navigate, KeyCode::Char('k')) => self.view.app.handle_key(KeyCode::Up.into()),
+            (
+                Mode::Navigate,
+                KeyCode::Up
+                | KeyCode::Down
+                | KeyCode::Enter
+                | KeyCode::Esc
+                | KeyCode::Char('1'..='9'),
+            ) => self.view.app.handle_key(key),
+            (Mode::Navigate, _) => prefixed.into_iter().for_each(|it| self.run(it)),
+            _ => {
+                self.view.app.handle_key(key);
+                // Upstream's dialogs end in its list, where what is typed next would be commands.
                 let mode = &mut self.view.app.state.mode;
                 if *mode == Mode::Navigate {
                     *mode = Mode::Terminal;
                 }
             }
-            return;
-        }
-        if !matches!(state.mode, Mode::Terminal | Mode::Navigate | Mode::Resize) {
-            return;
-        }
-        let button = self.view.buttons.iter().find(|(area, _)| area.contains(at));
-        if let (true, Some((_, button))) = (clicked, button) {
-            state.mode = Mode::Terminal;
-            return self.press(button.clone());
-        }
-        let sidebar = state.view.sidebar_rect;
-        let below_list =
-            at.y > state.list_rows() && at.y + 1 < sidebar.bottom() && !state.sidebar_collapsed;
-        if sidebar.contains(at) && below_list && matches!(event.kind, MouseEventKind::Down(_)) {
-            return;
-        }
-        if !self.mouse_in_pane(event, at) {
-            self.view.app.handle_mouse(event);
         }
     }
 
-    /// Whether a pane took the event.
-    fn mouse_in_pane(&mut self, event: MouseEvent, at: Position) -> bool {
-        use MouseEventKind::{Down, Drag, ScrollDown, ScrollUp, Up};
-        let state = &mut self.view.app.state;
-        let held = matches!(event.kind, Drag(_) | Up(_));
-        let target = state.view.pane_infos.iter().find(|pane| match held {
-            true => self.view.grab == Some(pane.id),
-            false => pane.inner_rect.contains(at),
-        });
-        let (target, typing) = (target.cloned(), state.mode == Mode::Terminal);
-        if matches!(event.kind, Up(_)) {
-            self.view.grab = None;
-        }
-        let Some((pane, runtime)) =
-            target.and_then(|pane| self.outline.runtime(pane.id).map(|runtime| (pane, runtime)))
-        else {
-            return false;
+    /// A key that is no command.
+    fn plain_key(&mut self, key: KeyEvent) {
+        let Some(copying) = &mut self.view.copying else {
+            return self.type_key(key);
         };
-        // Upstream lets a border be caught from the first column of text beside it.
-        state.view.split_borders.clear();
-        let modes = runtime.term().screen().modes();
-        let wheel = matches!(event.kind, ScrollUp | ScrollDown);
-        // The click that focuses a pane is not passed on, since it could answer a dialog.
-        let its_own = wheel || held || typing && pane.is_focused;
-        let selecting = event
-            .modifiers
-            .intersects(KeyModifiers::SHIFT | KeyModifiers::ALT);
-        let report = mouse::report(event, pane.inner_rect, modes);
-        if let Some(report) = report.filter(|_| its_own && (held || !selecting)) {
-            if matches!(event.kind, Down(_)) {
-                state.clear_selection();
-                self.view.grab = Some(pane.id);
-            }
-            self.write(pane.id, &report);
-            return true;
+        let Some(pane) = self.outline.runtime(copying.pane) else {
+            return;
+        };
+        let outcome = copying.mode.key(key, Text(pane.term().screen()));
+        if let Outcome::Leave(text) = outcome {
+            self.view.clipboard = text.filter(|text| !text.is_empty());
+            self.view.stop_copying(self.outline);
         }
-        if wheel {
-            state.clear_selection();
-            let up = event.kind == ScrollUp;
-            let arrow = KeyEvent::from(if up { KeyCode::Up } else { KeyCode::Down });
-            match (modes.wheel_as_arrows, up) {
-                (true, _) => self.write(pane.id, &runtime.key_bytes(arrow).repeat(WHEEL_ROWS)),
-                (false, true) => runtime.scroll_up(WHEEL_ROWS),
-                (false, false) => runtime.scroll_down(WHEEL_ROWS),
+    }
+
+    /// Gives the overlay that there is after the key.
+    fn overlay_key(&mut self, mut overlay: Overlay, key: KeyEvent) -> Overlay {
+        use KeyCode::{Char, Down, Enter, Esc, PageDown, PageUp, Up};
+        match (&mut overlay, key.code) {
+            (_, Esc) | (Overlay::Help(_), Enter | Char('q' | '?')) => return Overlay::None,
+            (Overlay::Name(named, name), Enter) => {
+                let name = name.trim().to_owned();
+                let given = (!name.is_empty()).then(|| name.clone());
+                self.actions.extend(match named {
+                    Named::NewTab(id) => Some(Action::NewTab(id.clone(), given)),
+                    Named::Tab(id) => given.map(|name| Action::RenameTab(id.clone(), name)),
+                    Named::Pane(pane) => Some(Action::Pane(*pane, PaneAction::Rename(name))),
+                });
+                return Overlay::None;
             }
+            (Overlay::Name(_, name), _) => overlay::edit(name, key),
+            (Overlay::Help(first), code) => {
+                let step = match code {
+                    Down | Char('j') => 1,
+                    Up | Char('k') => -1,
+                    PageDown | Char(' ') => 10,
+                    PageUp => -10,
+                    _ => 0,
+                };
+                let lines =
+                    self.view.settings.keys.help().len() + self.view.settings.problems.len();
+                *first = first
+                    .saturating_add_signed(step)
+                    .min(lines.saturating_sub(1));
+            }
+            (Overlay::Goto { query, selected }, code) => {
+                let found = self.outline.find(query);
+                match code {
+                    Enter if let Some((pane, _)) = found.get(*selected) => {
+                        self.focus(*pane);
+                        return Overlay::None;
+                    }
+                    Down => *selected = (*selected + 1).min(found.len().saturating_sub(1)),
+                    Up => *selected = selected.saturating_sub(1),
+                    _ => {
+                        overlay::edit(query, key);
+                        *selected = 0;
+                    }
+                }
+            }
+            _ => {}
         }
-        wheel || held
+        overlay
     }
 
     /// Turns what upstream asked for, and what it did to its copy, into actions.
-    fn collect(&mut self, closing: Option<PaneId>) {
+    fn collect(&mut self) {
         let spaces = &self.outline.spaces;
-        for request in std::mem::take(&mut self.view.app.state.requests) {
+        for request in std::mem::take(&mut self.view.app.state.host.requests) {
             match request {
-                Request::Type(key) => self.type_key(key),
-                Request::Copy(text) if text.is_empty() => {}
-                Request::Copy(text) => self.view.clipboard = Some(text),
-                Request::NewWorkspace(name) => self.actions.push(Action::NewWorkspace(name)),
-                Request::Split(way) => {
-                    let pane = self.view.focused_pane();
-                    self.actions
-                        .extend(pane.map(|pane| Action::Split(pane, way)));
-                }
-                Request::ClosePane(pane) => self.close_pane(pane, closing),
+                Request::Copy(text) => self.view.clipboard = Some(text).filter(|it| !it.is_empty()),
+                // Upstream's copy is now one short, and compares with nothing.
                 Request::CloseWorkspace(index) => {
-                    // Upstream's copy is now one short, and compares with nothing.
                     return self
                         .actions
                         .push(Action::CloseWorkspace(spaces[index].id.clone()));
@@ -305,26 +227,11 @@ impl Handler<'_> {
             self.actions
                 .push(Action::FocusTab(next.tabs[next.active].id.clone()));
         } else if copy.layout.focused() != tab.tiles.layout.focused() {
-            self.actions.push(Action::FocusPane(copy.layout.focused()));
+            self.actions
+                .push(Action::Pane(copy.layout.focused(), PaneAction::Focus));
         } else if copy.layout != tab.tiles.layout || copy.zoomed != tab.tiles.zoomed {
             self.actions
                 .push(Action::Arrange(tab.id.clone(), Box::new(copy.clone())));
-        }
-    }
-
-    /// One stray key is not enough to end an agent.
-    fn close_pane(&mut self, pane: PaneId, confirmed: Option<PaneId>) {
-        let agents = self.outline.agents();
-        match agents.iter().find(|agent| agent.pane == pane) {
-            Some(agent) if self.view.app.state.confirm_close && confirmed != Some(pane) => {
-                let name = outline::name_of(agent.state).unwrap_or("its agent");
-                self.view.tell(format!("Press it again to end {name}"));
-                self.view.closing = Some(pane);
-            }
-            _ => {
-                self.actions.push(Action::ClosePane(pane));
-                self.view.app.state.mode = Mode::Terminal;
-            }
         }
     }
 }

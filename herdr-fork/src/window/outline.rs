@@ -5,7 +5,9 @@ use herdr_upstream::detect::AgentState;
 use herdr_upstream::layout::PaneId;
 use herdr_upstream::pane::{PaneRuntime, PaneState};
 use herdr_upstream::workspace::Workspace;
-use ratatui::layout::Direction;
+
+use super::bindings::ScriptKind;
+use crate::protocol::{Side, SplitDirection};
 
 pub struct Outline {
     pub spaces: Vec<Space>,
@@ -25,17 +27,31 @@ pub struct Tab {
 }
 
 pub enum Action {
-    NewWorkspace(String),
+    NewWorkspace,
     RenameWorkspace(WorkspaceId, String),
     CloseWorkspace(WorkspaceId),
-    NewTab(WorkspaceId),
+    NewTab(WorkspaceId, Option<String>),
+    CloseTab(TabId),
+    MoveTab(TabId, usize),
     RenameTab(TabId, String),
     FocusTab(TabId),
     /// A tab's panes with other sizes or another zoom.
     Arrange(TabId, Box<Workspace>),
-    FocusPane(PaneId),
-    Split(PaneId, Direction),
-    ClosePane(PaneId),
+    Pane(PaneId, PaneAction),
+    Reload,
+}
+
+pub enum PaneAction {
+    Focus,
+    FocusBeside(Side),
+    Swap(Side),
+    Resize(Side),
+    Split(SplitDirection),
+    Rename(String),
+    Close,
+    Run(ScriptKind, String),
+    EditHistory,
+    EditSettings,
 }
 
 /// In order of how much it needs the owner.
@@ -75,6 +91,7 @@ pub struct Agent<'a> {
     pub pane: PaneId,
     pub state: &'a PaneState,
     pub space: &'a Space,
+    pub tab: &'a TabId,
 }
 
 pub fn has_agent(pane: &PaneState) -> bool {
@@ -99,13 +116,44 @@ impl Outline {
         tabs.find_map(|tab| tab.tiles.runtimes.get(&pane))
     }
 
-    pub fn agents(&self) -> Vec<Agent<'_>> {
-        let mut agents = Vec::new();
+    /// The panes whose descriptions hold every word of `query`.
+    pub fn find(&self, query: &str) -> Vec<(PaneId, String)> {
+        let (query, mut found) = (query.to_lowercase(), Vec::new());
         for space in &self.spaces {
             for Tab { tiles, .. } in &space.tabs {
                 for pane in tiles.layout.pane_ids() {
+                    let state = &tiles.panes[&pane];
+                    let mut text = format!(
+                        "{} › {} › {}",
+                        space.label,
+                        tiles.name,
+                        name_of(state).unwrap_or("shell")
+                    );
+                    if has_agent(state) {
+                        text += &format!(" ({})", Status::of(state).word());
+                    }
+                    let lower = text.to_lowercase();
+                    if query.split_whitespace().all(|word| lower.contains(word)) {
+                        found.push((pane, text));
+                    }
+                }
+            }
+        }
+        found
+    }
+
+    pub fn agents(&self) -> Vec<Agent<'_>> {
+        let mut agents = Vec::new();
+        for space in &self.spaces {
+            for Tab { tiles, id: tab } in &space.tabs {
+                for pane in tiles.layout.pane_ids() {
                     let state = tiles.panes.get(&pane).filter(|state| has_agent(state));
-                    agents.extend(state.map(|state| Agent { pane, state, space }));
+                    agents.extend(state.map(|state| Agent {
+                        pane,
+                        state,
+                        space,
+                        tab,
+                    }));
                 }
             }
         }

@@ -1,7 +1,6 @@
 //! Turns a view into the bytes that bring a terminal from its last frame to this one.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use herdr_upstream::app::Mode;
 use herdr_upstream::layout::PaneId;
 use herdr_upstream::ui;
 use herdr_upstream::view::top_row;
@@ -11,8 +10,11 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
 use super::outline::Outline;
+use super::overlay::{self, Overlay};
 use super::view::View;
 use super::{chrome, diff};
+
+const STEADY_BLOCK: u8 = 2;
 
 pub struct Painter {
     /// Upstream draws on a `Frame`, which only a terminal gives, so this is one in memory.
@@ -21,8 +23,8 @@ pub struct Painter {
     cursor: Option<(Position, u8)>,
     /// The panes in the last frame.
     pub shown: Vec<PaneId>,
-    /// Ring with the next frame.
-    pub bell: bool,
+    /// Bells and notifications, to go with the next frame.
+    pub signals: String,
 }
 
 fn canvas(area: Rect) -> Terminal<TestBackend> {
@@ -37,7 +39,7 @@ impl Painter {
             last: Buffer::empty(Rect::ZERO),
             cursor: None,
             shown: Vec::new(),
-            bell: false,
+            signals: String::new(),
         }
     }
 
@@ -58,6 +60,7 @@ impl Painter {
         if fits {
             ui::render(&view.app.state, &mut frame);
             chrome::draw(view, outline, frame.buffer_mut());
+            overlay::draw(view, outline, frame.buffer_mut());
         } else {
             frame.render_widget("Too small", view.area);
         }
@@ -69,8 +72,7 @@ impl Painter {
         if let Some(text) = self.copied(view, outline) {
             out += &format!("\x1b]52;c;{}\x07", BASE64_STANDARD.encode(text));
         }
-        out.extend(std::mem::take(&mut self.bell).then_some('\x07'));
-
+        out += &std::mem::take(&mut self.signals);
         let cursor = cursor(view, outline).filter(|_| fits);
         if let Some((at, style)) = cursor.filter(|_| !out.is_empty() || cursor != self.cursor) {
             if self.cursor.map(|(_, style)| style) != Some(style) {
@@ -103,7 +105,10 @@ impl Painter {
 
 fn cursor(view: &View, outline: &Outline) -> Option<(Position, u8)> {
     let state = &view.app.state;
-    let typing = state.mode == Mode::Terminal && view.tab_name.is_none();
+    if let (Some(at), Overlay::None) = (view.copy_cursor(outline), &view.overlay) {
+        return Some((at, STEADY_BLOCK));
+    }
+    let typing = view.is_typing();
     let info = state
         .view
         .pane_infos

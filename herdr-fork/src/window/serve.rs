@@ -11,14 +11,18 @@ use herdr_api::TabId;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
+use tokio::task::JoinSet;
 use tokio::time::sleep_until;
 
+use super::alerts::Alerts;
 use super::links::Link;
 use super::outline::Outline;
+use super::overlay::Overlay;
 use super::paint::Painter;
+use super::settings::Settings;
 use super::view::View;
 use super::wire::{self, Input, Output};
-use super::{host, input};
+use super::{branches, host, input};
 use crate::protocol::{Attach, NewPane, Reply, Result, Sound, refuse, response_line};
 use crate::session::{Session, Shared};
 
@@ -32,6 +36,7 @@ pub struct Window {
     link: Rc<Link>,
     view: View,
     painter: Painter,
+    alerts: Alerts,
     /// The session's focus as last seen, since only a move of it is followed.
     focus: Option<TabId>,
     /// The start of the client's next message.
@@ -49,6 +54,9 @@ pub struct Parked {
     rows: u16,
     tab: Option<TabId>,
     sidebar_collapsed: bool,
+    muted: bool,
+    /// Its keys were going somewhere other than a pane.
+    in_a_mode: bool,
     unread: Vec<u8>,
     unsent: Vec<u8>,
 }
@@ -84,6 +92,7 @@ impl Window {
             Parked {
                 cols: request.cols,
                 rows: request.rows,
+                muted: request.muted,
                 unsent: response_line(id, &Ok(Reply::Ok)).into_bytes(),
                 ..Parked::default()
             },
@@ -96,13 +105,12 @@ impl Window {
 
     pub fn resume(shared: &Shared, parked: Parked) -> Self {
         let session = &mut *shared.borrow_mut();
-        let config = host::config();
-        let problem = config
-            .as_ref()
-            .err()
-            .map(|cause| format!("config.toml is not used: {cause}"));
-        let mut view = View::new(&config.unwrap_or_default(), parked.cols, parked.rows);
-        problem.into_iter().for_each(|problem| view.tell(problem));
+        let mut view = View::new(Settings::load(), parked.cols, parked.rows);
+        if parked.in_a_mode {
+            view.overlay = Overlay::Interrupted;
+        }
+        let mut alerts = Alerts::default();
+        alerts.muted = parked.muted;
         (view.tab, view.app.state.sidebar_collapsed) = (parked.tab, parked.sidebar_collapsed);
         let link = Rc::default();
         session.windows.promote(&link);
@@ -111,6 +119,7 @@ impl Window {
             link,
             view,
             painter: Painter::new(),
+            alerts,
             focus: session.focused_tab().map(|tab| session.tab(tab).id.clone()),
             unread: parked.unread,
             unsent: parked.unsent,
@@ -120,8 +129,13 @@ impl Window {
 
     fn park(mut self) -> Parked {
         self.parked = true;
+        let in_a_mode = !self.view.is_typing() && self.view.place.is_some();
+        self.view
+            .stop_copying(&host::outline(&self.session.borrow()));
         Parked {
             rank: self.link.rank.get(),
+            muted: self.alerts.muted,
+            in_a_mode,
             cols: self.view.area.width,
             rows: self.view.area.height,
             tab: self.view.tab.clone(),
@@ -164,10 +178,14 @@ impl Window {
 
     fn frame(&mut self) -> Option<Output> {
         let session = self.session.clone();
+        let (mut alerts, now) = (std::mem::take(&mut self.alerts), Instant::now());
         let text = self.with_view(&session.borrow(), |view, painter, outline| {
+            view.expire(now);
             view.report_focus(outline);
+            painter.signals += &alerts.observe(view, outline, now);
             painter.paint(view, outline)
         });
+        self.alerts = alerts;
         self.link.panes.borrow_mut().clone_from(&self.painter.shown);
         (!text.is_empty()).then_some(Output::Draw(text))
     }
@@ -225,36 +243,59 @@ impl Window {
         let mut notifications = self.session.borrow().notifications.subscribe();
         let (mut reader, mut writer) = stream.split();
         let (link, mut stale, mut next_frame) = (self.link.clone(), true, Instant::now());
+        // After a key, a frame for the key and one for its echo need not wait their turn.
+        let mut hurried = 0_u8;
+        let (mut looking, mut next_look) = (JoinSet::new(), Instant::now());
         tokio::pin!(parking);
         while !self.view.app.state.should_quit {
-            if stale && self.unsent.is_empty() && Instant::now() >= next_frame {
-                self.unsent = self.frame().iter().flat_map(wire::line).collect();
-                (stale, next_frame) = (false, Instant::now() + FRAME);
+            if stale && self.unsent.is_empty() && (hurried > 0 || Instant::now() >= next_frame) {
+                hurried = hurried.saturating_sub(1);
+                let begun = Instant::now();
+self.unsent = self.frame().iter().flat_map(wire::line).collect();
+                // However large the window, drawing it leaves most of the time to the panes.
+let pause = (begun.elapsed() * 4).clamp(FRAME, 20 * FRAME);
+(stale, next_frame) = (false, Instant::now() + pause);
             }
-            let notice_ends = self.view.notice.as_ref().map(|(_, end)| *end);
+            let due = self
+                .view
+                .deadline()
+                .into_iter()
+                .chain(self.alerts.deadline())
+                .min();
             self.unread.reserve(READ_SIZE);
             tokio::select! {
-                () = &mut parking => return Some(self.park()),
-                written = writer.write(&self.unsent), if !self.unsent.is_empty() => {
-                    self.unsent.drain(..written.ok()?);
-                }
-                read = reader.read_buf(&mut self.unread) => {
-                    self.take_input(read.ok().filter(|count| *count > 0)?)?;
-                    tokio::task::yield_now().await;
-                }
-                () = link.stale.notified(), if !stale => stale = true,
-                _ = changed.changed(), if !stale => stale = true,
-                Ok(notification) = notifications.recv() => {
-                    let body = notification.body.map(|body| format!(": {body}"));
-                    self.view.tell(notification.title + &body.unwrap_or_default());
-                    self.painter.bell |= notification.sound != Sound::None;
-                    stale = true;
-                }
-                () = sleep_until(next_frame.into()), if stale && self.unsent.is_empty() => {}
-                () = sleep_until(notice_ends.unwrap_or(next_frame).into()), if notice_ends.is_some() => {
-                    (self.view.notice, self.view.closing, stale) = (None, None, true);
-                }
+                            () = &mut parking => return Some(self.park()),
+                            written = writer.write(&self.unsent), if !self.unsent.is_empty() => {
+                                self.unsent.drain(..written.ok()?);
+                            }
+                            read = reader.read_buf(&mut self.unread) => {
+                                self.take_input(read.ok().filter(|count| *count > 0)?)?;
+            hurried = 2;
+                                tokio::task::yield_now().await;
+                            }
+                            () = link.stale.notified(), if !stale => stale = true,
+                            _ = changed.changed(), if !stale => stale = true,
+                            Ok(notification) = notifications.recv() => {
+                                let body = notification.body.map(|body| format!(": {body}"));
+                                self.view.tell(notification.title + &body.unwrap_or_default());
+                                if notification.sound != Sound::None && self.view.settings.sound && !self.alerts.muted {
+            self.painter.signals = "\x07".into();
             }
+                                stale = true;
+                            }
+                            () = sleep_until(next_frame.into()), if stale && self.unsent.is_empty() => {}
+                            () = sleep_until(due.unwrap_or(next_frame).into()), if due.is_some() && !stale => stale = true,
+                            () = sleep_until(next_look.into()), if looking.is_empty() => {
+                                let session = self.session.borrow();
+                                let shown = self.view.has_room_for_branches(session.workspaces.len());
+                                looking.spawn_local(branches::of(if shown { host::folders(&session) } else { Vec::new() }));
+                            }
+                            Some(found) = looking.join_next() => {
+                                let found = found.unwrap_or_default();
+                                stale |= found != self.view.branches;
+                                (self.view.branches, next_look) = (found, Instant::now() + branches::EVERY);
+                            }
+                        }
         }
         let mut unsent = std::mem::take(&mut self.unsent);
         drop(self);

@@ -4,12 +4,18 @@ use std::time::{Duration, Instant};
 
 use herdr_api::{TabId, WorkspaceId};
 use herdr_upstream::app::{App, Mode};
-use herdr_upstream::config::Config;
+use herdr_upstream::config::parse_color;
 use herdr_upstream::layout::PaneId;
 use herdr_upstream::ui;
-use ratatui::layout::Rect;
+use herdr_upstream::view::top_row;
+use ratatui::layout::{Position, Rect};
 
+use super::branches::Branches;
+use super::copy::CopyMode;
 use super::outline::Outline;
+use super::overlay::Overlay;
+use super::settings::Settings;
+use super::text::Text;
 
 const NOTICE_TIME: Duration = Duration::from_secs(5);
 
@@ -22,6 +28,13 @@ pub enum Button {
     NextBlocked,
 }
 
+pub struct Copying {
+    pub pane: PaneId,
+    pub mode: CopyMode,
+    /// How far the pane was scrolled before.
+    pub offset: usize,
+}
+
 pub struct View {
     pub app: App,
     pub area: Rect,
@@ -29,10 +42,15 @@ pub struct View {
     /// Its workspace's index and its own, as of the last load.
     pub place: Option<(usize, usize)>,
     pub buttons: Vec<(Rect, Button)>,
-    /// The name being typed for the tab.
-    pub tab_name: Option<String>,
-    /// A pane with an agent, which the next key closes if it asks for that again.
-    pub closing: Option<PaneId>,
+    pub settings: Settings,
+    pub overlay: Overlay,
+    pub copying: Option<Copying>,
+    pub branches: Branches,
+    pub toast: Option<(String, Instant)>,
+    /// The pane that the last alert was about.
+    pub alerted: Option<PaneId>,
+    /// The focused pane, and the one before it.
+    pub recent: [Option<PaneId>; 2],
     /// The pane that gets the mouse until the button is released.
     pub grab: Option<PaneId>,
     pub terminal_focused: bool,
@@ -45,15 +63,20 @@ pub struct View {
 }
 
 impl View {
-    pub fn new(config: &Config, cols: u16, rows: u16) -> Self {
+    pub fn new(settings: Settings, cols: u16, rows: u16) -> Self {
         let mut view = Self {
-            app: App::new(config),
+            app: App::default(),
             area: Rect::ZERO,
             tab: None,
             place: None,
             buttons: Vec::new(),
-            tab_name: None,
-            closing: None,
+            settings: Settings::of(Ok(Default::default())),
+            overlay: Overlay::None,
+            copying: None,
+            branches: Branches::new(),
+            toast: None,
+            alerted: None,
+            recent: [None; 2],
             grab: None,
             terminal_focused: true,
             notice: None,
@@ -61,8 +84,49 @@ impl View {
             selected: None,
             focus_told: None,
         };
+        view.configure(settings);
         view.resize(cols, rows);
         view
+    }
+
+    pub fn configure(&mut self, settings: Settings) {
+        let state = &mut self.app.state;
+        state.prefix_label.clone_from(&settings.keys.prefix_label);
+        (state.sidebar_width, state.confirm_close) =
+            (settings.ui.sidebar_width, settings.ui.confirm_close);
+        state.accent = parse_color(&settings.ui.accent);
+        match &settings.problems[..] {
+            [] => {}
+            [only] => self.tell(format!("config.toml: {only}")),
+            [first, ..] => self.tell(format!("config.toml, and more in the help: {first}")),
+        }
+        self.settings = settings;
+    }
+
+    /// Whether a key that is no command goes to the pane.
+    pub fn is_typing(&self) -> bool {
+        self.app.state.mode == Mode::Terminal
+            && matches!(self.overlay, Overlay::None)
+            && self.copying.is_none()
+    }
+
+    /// When a notice or a toast is to go.
+    pub fn deadline(&self) -> Option<Instant> {
+        self.notice
+            .iter()
+            .chain(&self.toast)
+            .map(|(_, end)| *end)
+            .min()
+    }
+
+    pub fn expire(&mut self, now: Instant) {
+        self.notice.take_if(|(_, end)| *end <= now);
+        self.toast.take_if(|(_, end)| *end <= now);
+    }
+
+    /// Whether so many workspaces leave the sidebar room for a branch under each.
+    pub fn has_room_for_branches(&self, workspaces: usize) -> bool {
+        !self.app.state.sidebar_collapsed && workspaces * 4 <= usize::from(self.area.height)
     }
 
     pub fn resize(&mut self, cols: u16, rows: u16) {
@@ -77,13 +141,14 @@ impl View {
 
     pub fn show(&mut self, tab: Option<TabId>) {
         if tab != self.tab {
-            (self.tab, self.tab_name) = (tab, None);
+            self.tab = tab;
             self.app.state.clear_selection();
         }
     }
 
     /// Hands back the panes as the window closes.
     pub fn leave(&mut self, outline: &Outline) {
+        self.stop_copying(outline);
         self.terminal_focused = false;
         self.report_focus(outline);
     }
@@ -134,7 +199,7 @@ impl View {
         if let Some(menu) = &mut state.context_menu {
             menu.ws_idx = state.selected;
         }
-        if matches!(state.mode, Mode::CreateSession | Mode::RenameSession) {
+        if state.mode == Mode::RenameSession {
             state.sidebar_collapsed = false;
         }
 
@@ -152,7 +217,13 @@ impl View {
         }
         // Upstream resizes whichever panes it finds while it lays them out.
         let sizing = sizing && self.fits();
+        let tall = self.has_room_for_branches(outline.spaces.len())
+            && outline
+                .spaces
+                .iter()
+                .any(|it| self.branches.contains_key(&it.id));
         let state = &mut self.app.state;
+        state.host.tall_rows = tall;
         let active = state.active.filter(|_| !sizing);
         let held =
             active.map(|index| (index, std::mem::take(&mut state.workspaces[index].runtimes)));
@@ -160,6 +231,52 @@ impl View {
         if let Some((index, runtimes)) = held {
             state.workspaces[index].runtimes = runtimes;
         }
+        if self.focused_pane() != self.recent[0] {
+            self.recent = [self.focused_pane(), self.recent[0]];
+            self.stop_copying(outline);
+        }
+        self.follow_copy_cursor(outline);
+    }
+
+    pub fn stop_copying(&mut self, outline: &Outline) {
+        if let Some(copying) = self.copying.take()
+            && let Some(pane) = outline.runtime(copying.pane)
+        {
+            pane.scroll_to(copying.offset);
+        }
+    }
+
+    /// Scrolls the pane so that copy mode's cursor is in view.
+    fn follow_copy_cursor(&mut self, outline: &Outline) -> Option<()> {
+        let id = self.copying.as_ref()?.pane;
+        let (pane, height) = (outline.runtime(id)?, self.area_of(id)?.height);
+        let (terminal, cursor) = (pane.term(), &mut self.copying.as_mut()?.mode.cursor);
+        let text = Text(terminal.screen());
+        *cursor = text.clamp(*cursor);
+        let row = cursor.row - text.top() - top_row(pane, height);
+        let outside = row - row.clamp(0, (height as isize - 1).max(0));
+        pane.scroll_to(pane.scroll_offset().saturating_add_signed(-outside));
+        Some(())
+    }
+
+    pub fn copy_cursor(&self, outline: &Outline) -> Option<Position> {
+        let Copying { pane, mode, .. } = self.copying.as_ref()?;
+        let (pane, area) = (outline.runtime(*pane)?, self.area_of(*pane)?);
+        let row = mode.cursor.row - Text(pane.term().screen()).top() - top_row(pane, area.height);
+        let at = Position::new(
+            area.x + mode.cursor.column,
+            area.y + u16::try_from(row).ok()?,
+        );
+        area.contains(at).then_some(at)
+    }
+
+    /// Where a pane's text is drawn.
+    pub fn area_of(&self, pane: PaneId) -> Option<Rect> {
+        let panes = &self.app.state.view.pane_infos;
+        panes
+            .iter()
+            .find(|it| it.id == pane)
+            .map(|it| it.inner_rect)
     }
 
     pub fn focused_pane(&self) -> Option<PaneId> {

@@ -1,13 +1,24 @@
-//! What today's Claude Code and Codex show in each state.
+//! What today's Claude Code, Codex, pi and OpenCode show in each state.
 //!
 //! Every rule needs something to be there. A screen with neither an input box nor a dialog is
 //! `Unknown`, never idle, and words in the conversation above the box count for nothing.
 
 use herdr_term::Screen;
 
-use crate::detect::{Agent, AgentState};
+use crate::detect::{self, Agent, AgentState};
 
 const INTERRUPT: &str = "esc to interrupt";
+
+/// Upstream's rules for these four take any screen that they do not know for idle.
+pub fn shown(agent: Agent, content: &str) -> AgentState {
+    match agent {
+        Agent::Claude => claude(content),
+        Agent::Codex => codex(content),
+        Agent::Pi => pi(content),
+        Agent::OpenCode => opencode(content),
+        _ => detect::detect_state(Some(agent), content),
+    }
+}
 
 /// What an agent says of itself in its title or by OSC 7501, which needs no look at its text.
 pub(crate) fn announced(agent: Agent, screen: &Screen) -> Option<AgentState> {
@@ -55,7 +66,7 @@ fn is_chosen_option(line: &str, pointer: char) -> bool {
     number.is_some_and(|(number, _)| number.trim().parse::<u8>().is_ok())
 }
 
-pub(crate) fn claude(content: &str) -> AgentState {
+fn claude(content: &str) -> AgentState {
     let lines = filled_lines(content);
     let mut rules = (0..lines.len()).rev().filter(|row| {
         // The top of the box can carry the session's name.
@@ -100,7 +111,7 @@ pub(crate) fn claude(content: &str) -> AgentState {
     }
 }
 
-pub(crate) fn codex(content: &str) -> AgentState {
+fn codex(content: &str) -> AgentState {
     let lines = filled_lines(content);
     let Some(pointer) = lines.iter().rposition(|line| line.starts_with(['›', '!'])) else {
         return AgentState::Unknown;
@@ -132,5 +143,64 @@ pub(crate) fn codex(content: &str) -> AgentState {
     match status.chain(below).any(running) {
         true => AgentState::Busy,
         false => AgentState::Idle,
+    }
+}
+
+/// Pi has its box, or a selector in its place, between two rules.
+fn pi(content: &str) -> AgentState {
+    let lines = filled_lines(content);
+    let mut rules = (0..lines.len())
+        .rev()
+        .filter(|row| lines[*row].starts_with("──"));
+    let Some(bottom) = rules.next() else {
+        return AgentState::Unknown;
+    };
+    // A tall selector has its top rule off the screen.
+    if ends_with_hint(
+        &lines[..bottom],
+        &["enter select", "enter to select", "escape/ctrl+c cancel"],
+    ) {
+        return AgentState::Waiting;
+    }
+    let spinner = |c| matches!(c, '\u{2800}'..='\u{28ff}');
+    match rules
+        .next()
+        .map(|top| lines[top].trim_start_matches(['─', ' ']))
+    {
+        None => AgentState::Unknown,
+        Some(label) if label.starts_with(spinner) => AgentState::Busy,
+        Some(_) => AgentState::Idle,
+    }
+}
+
+/// OpenCode has a bar at the left of its box and of its dialogs. Only the box has a foot.
+fn opencode(content: &str) -> AgentState {
+    let lines: Vec<_> = content.lines().map(str::trim).collect();
+    let Some(end) = lines.iter().rposition(|line| line.starts_with(['┃', '╹'])) else {
+        return AgentState::Unknown;
+    };
+    if lines[end].starts_with('╹') {
+        return match lines[end..]
+            .iter()
+            .any(|line| line.contains("esc interrupt"))
+        {
+            true => AgentState::Busy,
+            false => AgentState::Idle,
+        };
+    }
+    let block = lines[..=end]
+        .rsplit(|line| !line.starts_with('┃'))
+        .next()
+        .unwrap_or_default();
+    let block: Vec<_> = block
+        .iter()
+        .map(|line| line.trim_start_matches(['┃', ' ']))
+        .filter(|line| !line.is_empty())
+        .collect();
+    match block.contains(&"△ Permission required")
+        || ends_with_hint(&block, &["esc dismiss", "enter confirm"])
+    {
+        true => AgentState::Waiting,
+        false => AgentState::Unknown,
     }
 }

@@ -164,15 +164,9 @@ fn agent_of(process: &Process) -> Option<Agent> {
         stem(0),
         stem(1).filter(|_| interpreted),
     ];
-    let known = |name| match name {
-        "cursor-agent" => Some(Agent::Cursor),
-        name => detect::identify_agent(name),
-    };
     let declared = process.variable("HERDR_AGENT");
-    declared
-        .as_deref()
-        .and_then(known)
-        .or_else(|| names.into_iter().flatten().find_map(known))
+    let declared = declared.as_deref().and_then(detect::identify_agent);
+    declared.or_else(|| names.into_iter().flatten().find_map(detect::identify_agent))
 }
 
 impl PaneRuntime {
@@ -280,7 +274,7 @@ impl PaneRuntime {
         (screen.scrolled().saturating_sub(top) as usize).min(screen.history_len())
     }
 
-    fn scroll_to(&self, offset: usize) {
+    pub fn scroll_to(&self, offset: usize) {
         let terminal = self.term();
         let offset = offset.min(terminal.screen().history_len()) as u64;
         let top = terminal.screen().scrolled() - offset;

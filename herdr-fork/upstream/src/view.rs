@@ -1,34 +1,39 @@
 //! What upstream's interface needs in order to be one of several views of a server's panes.
 
-use crossterm::event::{KeyEvent, MouseEvent};
+use crossterm::event::MouseEvent;
 use herdr_term::{Glyph, Screen};
 use ratatui::buffer::{Buffer, Cell};
-use ratatui::layout::{Direction, Rect};
+use ratatui::layout::Rect;
 use ratatui::style::{Color, Modifier};
+use ratatui::text::{Line, Span};
 
 use crate::app::{AppState, Mode, ViewState};
 use crate::config::{self, Config};
-use crate::layout::PaneId;
 use crate::pane::PaneRuntime;
 use crate::selection::Selection;
 
 /// What the interface cannot do to its copy of the workspaces, and leaves to the server.
 #[derive(Debug)]
 pub enum Request {
-    NewWorkspace(String),
     CloseWorkspace(usize),
-    Split(Direction),
-    ClosePane(PaneId),
-    Type(KeyEvent),
     Copy(String),
+}
+
+/// What the fork adds to upstream's state.
+#[derive(Default)]
+pub struct Host {
+    pub requests: Vec<Request>,
+    /// Each workspace in the sidebar has a second row.
+    pub tall_rows: bool,
 }
 
 pub struct App {
     pub state: AppState,
 }
 
-impl App {
-    pub fn new(config: &Config) -> Self {
+impl Default for App {
+    fn default() -> Self {
+        let config = Config::default();
         let (prefix_code, prefix_mods) = config.prefix_key();
         let view = ViewState {
             sidebar_rect: Rect::ZERO,
@@ -46,7 +51,7 @@ impl App {
             sidebar_width: config.ui.sidebar_width,
             mode: Mode::Terminal,
             view,
-            requests: vec![],
+            host: Host::default(),
             workspaces: vec![],
             name_input: String::new(),
             selected: 0,
@@ -61,40 +66,46 @@ impl App {
         };
         Self { state }
     }
+}
 
+impl App {
     pub fn handle_mouse(&mut self, mouse: MouseEvent) {
         self.state.handle_mouse(mouse);
-    }
-
-    pub(crate) fn type_key(&mut self, key: KeyEvent) {
-        self.state.clear_selection();
-        match self.state.is_prefix(&key) {
-            true => self.state.mode = Mode::Navigate,
-            false => self.state.requests.push(Request::Type(key)),
-        }
-    }
-
-    pub(crate) fn create_workspace(&mut self, name: String) {
-        self.state.requests.push(Request::NewWorkspace(name));
-        self.state.mode = Mode::Terminal;
     }
 }
 
 impl AppState {
-    pub(crate) fn split_pane(&mut self, direction: Direction) {
-        self.requests.push(Request::Split(direction));
-        self.mode = Mode::Terminal;
-    }
-
     /// The sidebar's rows for workspaces. Agents have the rest.
     pub fn list_rows(&self) -> u16 {
         let most = (self.view.sidebar_rect.height / 3).max(1);
-        self.workspaces.len().min(most.into()) as u16
+        match self.host.tall_rows {
+            true => 2 * self.workspaces.len() as u16,
+            false => self.workspaces.len().min(most.into()) as u16,
+        }
+    }
+
+    fn row_height(&self) -> usize {
+        1 + usize::from(self.host.tall_rows)
+    }
+
+    /// A workspace's first row in the list.
+    pub fn row_of(&self, index: usize) -> u16 {
+        ((index - self.list_offset()) * self.row_height()) as u16
+    }
+
+    pub(crate) fn workspace_at(&self, row: u16) -> usize {
+        usize::from(row) / self.row_height() + self.list_offset()
+    }
+
+    pub(crate) fn list_item<'a>(&self, spans: Vec<Span<'a>>) -> Vec<Line<'a>> {
+        let mut lines = vec![Line::from(spans)];
+        lines.resize(self.row_height(), Line::default());
+        lines
     }
 
     /// The first workspace in the sidebar, which scrolls to keep the selected one in view.
-    pub(crate) fn list_offset(&self) -> usize {
-        match self.sidebar_collapsed {
+    fn list_offset(&self) -> usize {
+        match self.sidebar_collapsed || self.host.tall_rows {
             true => 0,
             false => (self.selected + 1).saturating_sub(self.list_rows().max(1).into()),
         }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use herdr_term::{Read, Screen};
 
-use crate::detect::{self, Agent, AgentState};
+use crate::detect::{Agent, AgentState};
 use crate::harnesses;
 
 /// How long output must pause for a frame to count as finished.
@@ -107,7 +107,7 @@ impl Watch {
 
     fn read(&mut self, screen: &Screen, announced: Option<AgentState>) -> AgentState {
         let text = screen.read(Read::VISIBLE);
-        let shown = detect::detect_state(Some(self.agent), &text);
+        let shown = harnesses::shown(self.agent, &text);
         let spoken = announced.is_some() || harnesses::at_rest(screen.title());
         self.leftovers &= shown != AgentState::Unknown && !spoken;
         match (shown, announced) {

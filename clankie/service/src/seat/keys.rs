@@ -14,11 +14,7 @@ const REACTION_TIMEOUT: Duration = Duration::from_secs(2);
 
 impl Pane {
     /// Presses keys; with a `fingerprint`, only on the dialog that has it.
-    pub async fn press(
-        &mut self,
-        keys: &[impl serde::Serialize],
-        fingerprint: Option<&str>,
-    ) -> Result<()> {
+    pub async fn press(&mut self, keys: &[impl ToString], fingerprint: Option<&str>) -> Result<()> {
         let before = self.look_when_listening().await?;
         if let Some(fingerprint) = fingerprint {
             self.same_dialog(&before, fingerprint)?;

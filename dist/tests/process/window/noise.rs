@@ -12,7 +12,9 @@ use super::{api, open};
 
 fn event(random: &mut TestRng) -> Value {
     let mut below = |limit: u32| random.next_u32() % limit;
-    let keys: Vec<char> = "vv--xfrbnNdyhjkl129ac[]T日".chars().collect();
+    let keys: Vec<char> = "vv--xzrbnpNWDXyhjklHJKL129ac[[/?gwePTV${G日"
+        .chars()
+        .collect();
     match below(12) {
         0 => json!({"resize": [10 + below(60), 4 + below(16)]}),
         1..=3 => json!({"key": [{"char": "b"}, 2]}),

@@ -41,7 +41,7 @@ fn a_program_gets_the_reports_and_keys_that_it_asks_for() {
     window.paste("two\nlines");
     window.type_text("\x1b[13;2uA\x02\x02\x1b[O");
     window.wait_for("on:^[[<0;5;7M^[[<0;5;7m^[[200~two\n");
-    window.wait_for("lines^[[201~^[[13;2uA^B^[[O");
+    window.wait_for("lines^[[201~^[[13;2uA^[[98;5u^[[O");
     window.type_text("\x1b[I");
     window.wait_for("^[[O^[[I");
 
@@ -117,7 +117,7 @@ fn converse(kind: &str, arguments: &[&str], dialog: &str) {
     let owner = Owner::real();
     let window = open(&owner, &[]);
     start_agent(&owner, "ada", kind, arguments);
-    command(&window, "2");
+    window.keys(&["C-b", "w", "2"]);
     window.wait_for("for shortcuts");
     owner.model().cue("second", "@@bash @@say:FINISHED");
     window.type_text("First 日本");

@@ -36,7 +36,7 @@ fn each_window_keeps_its_own_tab_and_the_one_in_use_sets_the_size() {
     large.wait_for("19 54");
     run(&large, "stty size", "39 94");
 
-    command(&small, "c");
+    small.keys(&["C-b", "c", "Enter"]);
     run(&small, "echo in $HERDR_TAB_ID", "in w1:t2");
     run(&large, "echo in $HERDR_TAB_ID", "in w1:t1");
     assert!(small.screen().contains("in w1:t2"));

@@ -256,4 +256,7 @@ pub struct Attach {
     pub cwd: Option<String>,
     /// The terminal's text and background, if it tells them.
     pub colors: Option<[[u8; 3]; 2]>,
+    /// It is never to ring.
+    #[serde(default)]
+    pub muted: bool,
 }

@@ -1,5 +1,6 @@
 mod panes;
 mod recordings;
+mod screens;
 
 use std::fs;
 use std::path::Path;

@@ -5,7 +5,8 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use herdr_term::{Screen, Size};
-use herdr_upstream::detect::{detect_state, Agent, AgentState};
+use herdr_upstream::detect::{Agent, AgentState};
+use herdr_upstream::harnesses::shown;
 use herdr_upstream::watch::Watch;
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
@@ -149,7 +150,7 @@ fn every_recorded_screen_is_read_as_it_is_named() {
                     .as_bytes(),
             );
             let text = replay.screen.read(herdr_term::Read::VISIBLE);
-            assert_eq!(detect_state(Some(agent), &text), expected, "{path:?}");
+            assert_eq!(shown(agent, &text), expected, "{path:?}");
             count += 1;
         }
         assert!(count > 20);
