@@ -5,7 +5,7 @@
 use std::time::{Duration, Instant};
 
 use clankie_core::model::{Binding, CAPTAIN, Caller, PaneId};
-use serde_json::{Value, json};
+use herdr_api::request::{Method, ReportedState, Reporter};
 
 use crate::herdr::Session;
 use crate::paths::same_file;
@@ -35,13 +35,17 @@ impl OwnPane {
 
     /// Shows the console as an agent of the kind `clankie`, which the roster leaves out.
     pub async fn report_console(&self) {
-        let mut report = self.reporter();
-        report["state"] = "idle".into();
-        self.tell("pane.report_agent", report).await;
+        self.tell(Method::PaneReportAgent {
+            by: self.reporter(),
+            state: ReportedState::Idle,
+            message: None,
+            session: Default::default(),
+        })
+        .await;
     }
 
     pub async fn release_console(&self) {
-        self.tell("pane.release_agent", self.reporter()).await;
+        self.tell(Method::PaneReleaseAgent(self.reporter())).await;
     }
 
     /// Names the `harness` in this pane `clankie` as soon as herdr sees it, which seats it under
@@ -54,19 +58,24 @@ impl OwnPane {
             if let Ok(Some(agent)) = self.herdr.agent(&self.pane).await
                 && agent.agent.as_deref() == Some(harness)
             {
-                let rename = json!({ "target": self.pane, "name": CAPTAIN });
-                return self.tell("agent.rename", rename).await;
+                let (target, name) = (self.pane.to_string(), Some(CAPTAIN.into()));
+                return self.tell(Method::AgentRename { target, name }).await;
             }
             let pause = begun.elapsed() / 4 + Duration::from_millis(5);
             tokio::time::sleep(pause.min(Duration::from_secs(1))).await;
         }
     }
 
-    fn reporter(&self) -> Value {
-        json!({ "pane_id": self.pane, "source": SOURCE, "agent": CAPTAIN })
+    fn reporter(&self) -> Reporter {
+        Reporter {
+            pane_id: self.pane.as_str().into(),
+            source: SOURCE.into(),
+            agent: CAPTAIN.into(),
+            seq: None,
+        }
     }
 
-    async fn tell(&self, method: &str, params: Value) {
-        let _ = tokio::time::timeout(PATIENCE, self.herdr.tell(method, params)).await;
+    async fn tell(&self, request: Method) {
+        let _ = tokio::time::timeout(PATIENCE, self.herdr.tell(request)).await;
     }
 }

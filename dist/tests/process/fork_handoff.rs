@@ -103,12 +103,18 @@ fn no_byte_is_lost_either_way_and_an_exit_is_noticed() {
     fork.wait_for("w1:p1", "^pass0");
     let undisturbed = text();
     for end in ["pass1", "pass2"] {
-        fork.call("pane.send_keys", json!({ "pane_id": "w1:p1", "keys": ["enter"] }));
+        fork.call(
+            "pane.send_keys",
+            json!({ "pane_id": "w1:p1", "keys": ["enter"] }),
+        );
         until(end, || {
             hand_over(&fork);
             text().contains(end)
         });
-        assert_eq!(text().trim_end(), undisturbed.replace("pass0", end).trim_end());
+        assert_eq!(
+            text().trim_end(),
+            undisturbed.replace("pass0", end).trim_end()
+        );
     }
     fork.owner.write("src/go", "\n");
     assert!(fork.file_ending("got", "last bytes") == input);

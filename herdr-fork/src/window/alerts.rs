@@ -43,7 +43,7 @@ impl Alerts {
                     self.pending.insert(agent.pane, now + view.settings.delay)
                 }
                 _ => self.pending.remove(&agent.pane),
-};
+            };
             if self.pending.get(&agent.pane).is_some_and(|due| *due <= now) {
                 self.pending.remove(&agent.pane);
                 out += &self.tell(view, &agent, now);

@@ -251,10 +251,10 @@ impl Window {
             if stale && self.unsent.is_empty() && (hurried > 0 || Instant::now() >= next_frame) {
                 hurried = hurried.saturating_sub(1);
                 let begun = Instant::now();
-self.unsent = self.frame().iter().flat_map(wire::line).collect();
+                self.unsent = self.frame().iter().flat_map(wire::line).collect();
                 // However large the window, drawing it leaves most of the time to the panes.
-let pause = (begun.elapsed() * 4).clamp(FRAME, 20 * FRAME);
-(stale, next_frame) = (false, Instant::now() + pause);
+                let pause = (begun.elapsed() * 4).clamp(FRAME, 20 * FRAME);
+                (stale, next_frame) = (false, Instant::now() + pause);
             }
             let due = self
                 .view

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::PaneId;
+use herdr_api::request::{Method, NewPane};
 use herdr_api::{
     Client, Error, Events, Guard, Pane, Pong, Read, ReadFormat, ReadSource, Snapshot, Subscription,
 };
@@ -60,35 +61,39 @@ impl Session {
         self.timed(self.client.subscribe(to)).await
     }
 
-    pub async fn call<T: DeserializeOwned>(&self, method: &str, params: Value) -> Result<T> {
-        self.timed(self.client.call(method, params)).await
+    pub async fn call<T: DeserializeOwned>(&self, request: Method) -> Result<T> {
+        self.timed(self.client.send(request)).await
     }
 
-    pub async fn tell(&self, method: &str, params: Value) -> Result<()> {
-        self.call::<IgnoredAny>(method, params).await.map(drop)
+    pub async fn tell(&self, request: Method) -> Result<()> {
+        self.call::<IgnoredAny>(request).await.map(drop)
     }
 
     pub async fn pane(&self, pane: &PaneId) -> Result<Option<Pane>> {
-        self.found(
-            self.client
-                .call_field("pane.get", json!({ "pane_id": pane }), "pane"),
-        )
+        self.found(self.client.send_for(
+            Method::PaneGet {
+                pane_id: pane.as_str().into(),
+            },
+            "pane",
+        ))
         .await
     }
 
     pub async fn agent(&self, pane: &PaneId) -> Result<Option<Pane>> {
-        self.found(
-            self.client
-                .call_field("agent.get", json!({ "target": pane }), "agent"),
-        )
+        self.found(self.client.send_for(
+            Method::AgentGet {
+                target: pane.to_string(),
+            },
+            "agent",
+        ))
         .await
     }
 
     pub async fn close(&self, pane: &PaneId) -> Result<()> {
         self.keep_worktrees(pane).await?;
-        let call = self
-            .client
-            .call::<IgnoredAny>("pane.close", json!({ "pane_id": pane }));
+        let call = self.client.send::<IgnoredAny>(Method::PaneClose {
+            pane_id: pane.as_str().into(),
+        });
         self.found(call).await.map(drop)
     }
 
@@ -98,24 +103,34 @@ impl Session {
         let Some(Pane { workspace_id, .. }) = self.pane(pane).await? else {
             return Ok(());
         };
-        let place = json!({ "workspace_id": workspace_id });
+        let get = Method::WorkspaceGet {
+            workspace_id: workspace_id.clone(),
+        };
         let found = self
-            .found(self.client.call::<Value>("workspace.get", place))
+            .found(self.client.send::<Value>(get))
             .await?
             .unwrap_or_default();
         let (own, tree) = (&found["workspace"], &found["workspace"]["worktree"]);
         if own["pane_count"] != 1 || tree["is_linked_worktree"] != false {
             return Ok(());
         }
-        let all: Value = self.call("workspace.list", json!({})).await?;
+        let all: Value = self.call(Method::WorkspaceList {}).await?;
         let mut trees = all["workspaces"]
             .as_array()
             .into_iter()
             .flatten()
             .map(|it| &it["worktree"]);
         if trees.any(|it| it["repo_key"] == tree["repo_key"] && it["is_linked_worktree"] == true) {
-            let tab = json!({ "workspace_id": workspace_id, "cwd": tree["checkout_path"], "focus": false });
-            self.tell("tab.create", tab).await?;
+            let pane = NewPane {
+                cwd: tree["checkout_path"].as_str().map(Into::into),
+                ..NewPane::default()
+            };
+            self.tell(Method::TabCreate {
+                workspace_id: Some(workspace_id),
+                label: None,
+                pane,
+            })
+            .await?;
         }
         Ok(())
     }
@@ -180,9 +195,12 @@ impl Session {
             .await
     }
 
-    pub async fn press(&self, pane: &PaneId, keys: &[impl serde::Serialize]) -> Result<()> {
-        self.tell("pane.send_keys", json!({ "pane_id": pane, "keys": keys }))
-            .await
+    pub async fn press(&self, pane: &PaneId, keys: &[impl ToString]) -> Result<()> {
+        self.tell(Method::PaneSendKeys {
+            pane_id: pane.as_str().into(),
+            keys: keys.iter().map(ToString::to_string).collect(),
+        })
+        .await
     }
 
     /// Returns false if the guard did not hold, and nothing was written.
@@ -193,13 +211,14 @@ impl Session {
         keys: &[&str],
         guard: &Guard,
     ) -> Result<bool> {
-        let params = json!({ "pane_id": pane, "text": text, "keys": keys, "guard": guard });
+        let request = Method::PaneSendGuarded {
+            pane_id: pane.as_str().into(),
+            text: text.into(),
+            keys: keys.iter().map(ToString::to_string).collect(),
+            guard: guard.clone(),
+        };
         self.timed(async {
-            match self
-                .client
-                .call::<IgnoredAny>("pane.send_guarded", params)
-                .await
-            {
+            match self.client.send::<IgnoredAny>(request).await {
                 Err(error) if error.code() == Some("guard_failed") => Ok(false),
                 sent => sent.map(|_| true),
             }

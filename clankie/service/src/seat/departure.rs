@@ -8,7 +8,8 @@ use clankie_core::model::{CutOff, Live, Source, Status};
 use clankie_core::seat::{Effect, Input, Place};
 use clankie_local::clock::now;
 use clankie_local::platform::is_alive;
-use serde_json::{Value, json};
+use herdr_api::request::Method;
+use serde_json::Value;
 
 use super::pane::Presence;
 use super::pass::{Next, QUICKEST};
@@ -105,10 +106,9 @@ impl Actor {
 
     /// Whether a pane is only what a restarted server restored of this seat.
     async fn is_leftover(&mut self, pane: &herdr_api::Pane) -> Result<bool> {
-        let tab: Value = (self
-            .pane
-            .herdr
-            .call("tab.get", json!({ "tab_id": pane.tab_id })))
+        let tab: Value = (self.pane.herdr.call(Method::TabGet {
+            tab_id: pane.tab_id.clone(),
+        }))
         .await?;
         let taken = self.ledger.roster.seated_at(pane.terminal_id.as_str());
         Ok(pane.agent.is_none()

@@ -7,8 +7,8 @@ use clankie_core::failure::Result;
 use clankie_core::model::{Control, Name, PaneId, SeatId};
 use clankie_local::crash;
 use clankie_local::herdr::{Session, pane_id};
+use herdr_api::request::{Method, NewPane};
 use herdr_api::{Created, Pane};
-use serde_json::json;
 
 use super::Service;
 use crate::seat::{diversion, launch};
@@ -42,20 +42,24 @@ impl Service {
             launch::VARIABLE,
             launch::file(&self.paths, name).display().to_string(),
         );
-        let mut params = json!({
-            "cwd": directory.to_string_lossy(),
-            "label": format!("{UNCLAIMED}{name}"),
-            "focus": false,
-            "env": variables,
-        });
+        let label = Some(format!("{UNCLAIMED}{name}"));
+        let pane = NewPane {
+            cwd: Some(directory.to_string_lossy().into_owned().into()),
+            env: variables
+                .into_iter()
+                .map(|(key, value)| (key.into(), value))
+                .collect(),
+            focus: false,
+        };
         let mut beside = None;
-        if let Some(workspace) = workspace {
-            params["workspace_id"] = json!(workspace);
+        if workspace.is_some() {
+            let create = Method::TabCreate {
+                workspace_id: workspace,
+                label: label.clone(),
+                pane: pane.clone(),
+            };
             // The workspace may have closed with its last seat just now.
-            beside = herdr
-                .call::<Created>("tab.create", params.clone())
-                .await
-                .ok();
+            beside = herdr.call::<Created>(create).await.ok();
         }
         let founds_district = beside.is_none();
         let Created {
@@ -63,7 +67,7 @@ impl Service {
             root_pane: pane,
         } = match beside {
             Some(created) => created,
-            None => herdr.call("workspace.create", params).await?,
+            None => herdr.call(Method::WorkspaceCreate { label, pane }).await?,
         };
         crash::point("hire-placed");
 
@@ -88,7 +92,10 @@ impl Service {
         crash::point("hire-seated");
         self.attend(name)?;
         herdr
-            .tell("tab.rename", json!({ "tab_id": tab.tab_id, "label": name }))
+            .tell(Method::TabRename {
+                tab_id: tab.tab_id,
+                label: name.to_string(),
+            })
             .await?;
         if founds_district {
             let label = directory
@@ -96,10 +103,10 @@ impl Service {
                 .unwrap_or(directory.as_os_str())
                 .to_string_lossy();
             herdr
-                .tell(
-                    "workspace.rename",
-                    json!({ "workspace_id": tab.workspace_id, "label": label }),
-                )
+                .tell(Method::WorkspaceRename {
+                    workspace_id: tab.workspace_id,
+                    label: label.into(),
+                })
                 .await?;
         }
         Ok(seat.pane)

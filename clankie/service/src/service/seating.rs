@@ -8,7 +8,7 @@ use clankie_core::model::{Live, MessageId, Name, Need, PaneId, Seated, Status};
 use clankie_local::herdr::Session;
 use clankie_local::paths::same_file;
 use clankie_local::{crash, login};
-use serde_json::json;
+use herdr_api::request::Method;
 
 use super::Service;
 use crate::roster::{Member, loss};
@@ -183,7 +183,10 @@ impl Service {
         while still_there() {
             match self
                 .session()
-                .tell("agent.rename", json!({ "target": pane, "name": name }))
+                .tell(Method::AgentRename {
+                    target: pane.to_string(),
+                    name: Some(name.to_string()),
+                })
                 .await
             {
                 Ok(()) => return,
