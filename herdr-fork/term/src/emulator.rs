@@ -1,14 +1,16 @@
 //! Alacritty's terminal, with no history of its own, behind a handler that catches rows as they
 //! scroll off and bounds whatever a program could make grow.
 
+mod joining;
+
 use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
 
 use alacritty_terminal::Term;
 use alacritty_terminal::event::{Event, EventListener};
-use alacritty_terminal::grid::Dimensions;
-use alacritty_terminal::index::{Column, Line, Point};
+use alacritty_terminal::grid::{Dimensions, Grid};
+use alacritty_terminal::index::{Line, Point};
 use alacritty_terminal::term::cell::Flags;
 use alacritty_terminal::term::{Config, TermMode};
 use alacritty_terminal::vte::ansi::{
@@ -19,16 +21,12 @@ use alacritty_terminal::vte::ansi::{
 use unicode_width::UnicodeWidthChar;
 
 use crate::Size;
-use crate::cluster;
 use crate::history::History;
 use crate::palette::default_color;
 
 const STACK_LIMIT: usize = 16;
 const TITLE_LIMIT: usize = 1024;
-const MARKS_LIMIT: usize = 32;
 const LINK_LIMIT: usize = 2048;
-/// Any character of two columns, to make room for a cluster that has grown to that.
-const WIDE_BLANK: char = '\u{3000}';
 
 /// What a program sent that is not for the screen.
 #[derive(Default)]
@@ -87,7 +85,7 @@ impl Emulator {
             scrolling_history: 0,
             ..Config::default()
         };
-        Self {
+        let mut emulator = Self {
             term: Term::new(config, &size, Listener(outbox.clone())),
             history: History::default(),
             outbox,
@@ -99,7 +97,26 @@ impl Emulator {
             charset: CharsetIndex::G0,
             pending: Vec::new(),
             text_end: Point::default(),
-        }
+        };
+        emulator.free_alternate();
+        emulator
+    }
+
+    /// The alternate grid is half of a quiet pane's memory, and holds nothing while it is not in use.
+    fn free_alternate(&mut self) {
+        let saved_cursor = self.term.grid().saved_cursor.clone();
+        self.term.swap_alt();
+        *self.term.grid_mut() = Grid::new(1, 2, 0);
+        self.term.swap_alt();
+        self.term.grid_mut().saved_cursor = saved_cursor;
+    }
+
+    pub fn enter_alternate(&mut self) {
+        let mut grid = Grid::new(self.term.screen_lines(), self.term.columns(), 0);
+        grid.cursor = self.term.grid().cursor.clone();
+        grid.reset_region(..);
+        self.term.swap_alt();
+        *self.term.grid_mut() = grid;
     }
 
     pub fn reply(&self, text: &str) {
@@ -137,16 +154,13 @@ impl Emulator {
         }
         grid.update_history(0);
         grid.truncate();
-        let saved_cursor = grid.saved_cursor.clone();
-        self.term.swap_alt();
         if let Some(mut grid) = alternate {
+            self.term.swap_alt();
             grid.resize(false, size.screen_lines(), size.columns());
             grid.truncate();
             *self.term.grid_mut() = grid;
         } else {
-            self.term.grid_mut().truncate();
-            self.term.swap_alt();
-            self.term.grid_mut().saved_cursor = saved_cursor;
+            self.free_alternate();
         }
         self.region = 0..size.rows.into();
     }
@@ -212,61 +226,6 @@ impl Emulator {
             self.wrap(Flags::LEADING_WIDE_CHAR_SPACER);
         }
         self.term.input(c);
-    }
-
-    /// The cell whose text ends at the cursor.
-    fn previous_cell(&self) -> Option<Point> {
-        let grid = self.term.grid();
-        let mut point = grid.cursor.point;
-        if !grid.cursor.input_needs_wrap {
-            point.column = Column(point.column.checked_sub(1)?);
-        }
-        if grid[point].flags.contains(Flags::WIDE_CHAR_SPACER) {
-            point.column = Column(point.column.checked_sub(1)?);
-        }
-        Some(point)
-    }
-
-    /// Adds `c` to the cluster before the cursor. False if it needs a cell of its own.
-    fn join(&mut self, c: char, width: usize) -> bool {
-        let Some(point) = self.previous_cell() else {
-            return width == 0;
-        };
-        let grid = self.term.grid_mut();
-        let written = grid.cursor.point == self.text_end;
-        let cell = &mut grid[point];
-        let marks = cell.zerowidth().unwrap_or_default();
-        let empty = matches!(cell.c, ' ' | '\t') && !written;
-        if width > 0 && (empty || !cluster::joins(cell.c, marks, c)) {
-            return false;
-        }
-        if marks.len() < MARKS_LIMIT {
-            let last = marks.last().copied().unwrap_or(cell.c);
-            cell.push_zerowidth(c);
-            if !cell.flags.contains(Flags::WIDE_CHAR) && cluster::widens(last, c) {
-                self.widen(point);
-            }
-        }
-        true
-    }
-
-    /// Writes a narrow cell again as a wide one, which may take it to the next row.
-    fn widen(&mut self, point: Point) {
-        let mode = *self.term.mode();
-        let grid = self.term.grid_mut();
-        if point.column == grid.last_column() && !mode.contains(TermMode::LINE_WRAP) {
-            return;
-        }
-        let mut cell = grid[point].clone();
-        (grid.cursor.point, grid.cursor.input_needs_wrap) = (point, false);
-        if mode.contains(TermMode::INSERT) {
-            self.term.delete_chars(1);
-        }
-        self.place(WIDE_BLANK, 2);
-        if let Some(point) = self.previous_cell() {
-            cell.flags = cell.flags.difference(Flags::WRAPLINE) | Flags::WIDE_CHAR;
-            self.term.grid_mut()[point] = cell;
-        }
     }
 
     /// Wraps ahead of alacritty, which would scroll a row away before it could be kept.
@@ -403,12 +362,21 @@ impl Handler for Emulator {
 
     fn set_private_mode(&mut self, mode: PrivateMode) {
         let mode = self.private_mode(mode);
-        self.term.set_private_mode(mode);
+        match mode == NamedPrivateMode::SwapScreenAndSetRestoreCursor.into()
+            && !self.on_alt_screen()
+        {
+            true => self.enter_alternate(),
+            false => self.term.set_private_mode(mode),
+        }
     }
 
     fn unset_private_mode(&mut self, mode: PrivateMode) {
         let mode = self.private_mode(mode);
+        let was_alternate = self.on_alt_screen();
         self.term.unset_private_mode(mode);
+        if was_alternate && !self.on_alt_screen() {
+            self.free_alternate();
+        }
     }
 
     fn set_active_charset(&mut self, index: CharsetIndex) {
@@ -420,6 +388,7 @@ impl Handler for Emulator {
     fn reset_state(&mut self) {
         self.flush();
         self.term.reset_state();
+        self.free_alternate();
         self.history.clear();
         self.title.clear();
         self.kitty = Default::default();

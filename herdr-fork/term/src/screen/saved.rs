@@ -209,7 +209,8 @@ impl Screen {
         }
         for (index, [cursor, saved_cursor]) in saved.cursors.iter().enumerate() {
             if index > 0 {
-                screen.emulator.term.swap_alt();
+                screen.emulator.enter_alternate();
+                // It starts out in the cursor's colour.
                 screen.emulator.term.grid_mut().cursor = Default::default();
                 screen.emulator.term.grid_mut().reset_region(..);
             }

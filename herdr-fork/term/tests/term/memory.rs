@@ -28,6 +28,19 @@ fn scrolling_and_growing_leave_no_spare_rows() {
 }
 
 #[test]
+fn the_alternate_grid_is_there_only_while_it_is_used() {
+    let (mut quiet, grid) = (screen(1, 2, ""), 40 * 120 * 24);
+    assert!(
+        kept(&mut quiet, |s| s.resize(Size {
+            rows: 40,
+            cols: 120
+        })) < grid * 3 / 2
+    );
+    assert!(kept(&mut quiet, |s| s.feed(b"\x1b[?1049h")) > grid / 2);
+    assert!(kept(&mut quiet, |s| s.feed(b"\x1b[?1049l")) < -grid / 2);
+}
+
+#[test]
 fn history_costs_little_more_than_its_text() {
     let line = format!("\x1b[32m00000001\x1b[m {}\r\n", "compiling ".repeat(10));
     let output = line.repeat(12_000);

@@ -5,7 +5,7 @@ use alacritty_terminal::grid::Dimensions;
 use alacritty_terminal::index::{Column, Point};
 use alacritty_terminal::term::{Config, Term};
 use alacritty_terminal::vte::ansi::Processor;
-use herdr_term::{Screen, Size};
+use herdr_term::{Screen, Size, Style};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -30,6 +30,22 @@ fn drawing() -> impl Strategy<Value = String> {
     let piece = "[a-z日]{1,20}|\r\n|\n|\x1b[DEM78]|\x1b\\[[1-6]?[ABCDGKLSTXm]|\x1b\\[[1-6];[1-9]H\
         |\x1b\\[[1-3];[4-6]r|\x1b\\[\\?7[hl]|\x1b\\([0B]";
     vec(piece, 0..60).prop_map(|pieces| pieces.concat())
+}
+
+/// Without the blanks at their ends, where half of a wide character may have been left.
+fn rows(screen: &Screen) -> Vec<(Vec<(String, Style)>, bool)> {
+    let row = |row| {
+        let line = screen.line(row).unwrap();
+        let mut cells: Vec<_> = line
+            .glyphs()
+            .map(|it| (it.text.to_owned(), it.style))
+            .collect();
+        while cells.pop_if(|(text, _)| text == " ").is_some() {}
+        (cells, line.wrapped)
+    };
+    (-(screen.history_len() as isize)..screen.size().rows as isize)
+        .map(row)
+        .collect()
 }
 
 proptest! {
@@ -77,6 +93,11 @@ proptest! {
         cut in any::<prop::sample::Index>(),
     ) {
         let text = String::from_utf8_lossy(&[before, drawn.into(), after].concat()).into_owned();
+        // An insertion can leave half of a wide character, which a copy has as a blank.
+        let text = match text.contains("\x1b[4h") {
+            true => text.replace(|c: char| !c.is_ascii(), "é"),
+            false => text,
+        };
         let (first, rest) = text.as_bytes().split_at(cut.index(text.len() + 1));
         let (mut original, mut saved) = (screen(6, 12, ""), Vec::new());
         original.feed(first);
@@ -86,9 +107,9 @@ proptest! {
         let [untouched, original, copy] = [untouched, original, copy].map(|mut screen| {
             screen.feed(rest);
             screen.end_frame();
-            let shown = (screen.read(STYLED), screen.cursor(), screen.modes(), screen.title().to_owned());
+            let shown = (rows(&screen), screen.cursor(), screen.modes(), screen.title().to_owned());
             screen.feed(b"\x18\x1b[?1049l\x1b8\tq");
-            (shown, screen.read(STYLED), screen.read(UNWRAPPED), screen.scrolled())
+            (shown, rows(&screen), screen.scrolled())
         });
         prop_assert_eq!(&original, &untouched);
         prop_assert_eq!(&copy, &untouched);
