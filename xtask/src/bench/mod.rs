@@ -1,4 +1,4 @@
-//! `cargo xtask bench`: the service's figures, each beside its target.
+//! `cargo xtask bench`: the service's and the fork's figures, each beside its target.
 
 mod commons;
 mod console;
@@ -6,8 +6,10 @@ mod delivery;
 mod flood;
 mod history;
 mod hosts;
+mod multiplexer;
 mod night;
 mod repository;
+mod runtime;
 mod scale;
 mod seats;
 mod soak;
@@ -86,6 +88,8 @@ enum Group {
     Console,
     /// A pane's echo, while another pane floods
     Flood,
+    /// The fork beside tmux: memory, output, the window and a live handoff
+    Runtime,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -118,7 +122,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     if let Some(duration) = bench.arguments.soak {
         soak::run(&mut bench, duration);
     }
-    let groups: [(_, fn(&mut Bench)); 10] = [
+    let groups: [(_, fn(&mut Bench)); _] = [
         (Group::Seats, seats::run),
         (Group::Repository, repository::run),
         (Group::Scripted, delivery::scripted),
@@ -129,6 +133,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         (Group::Commons, commons::run),
         (Group::Console, console::run),
         (Group::Flood, flood::run),
+        (Group::Runtime, runtime::run),
     ];
     for (group, measure) in groups {
         let Arguments {
