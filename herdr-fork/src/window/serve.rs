@@ -42,6 +42,8 @@ pub struct Window {
     /// The start of the client's next message.
     unread: Vec<u8>,
     unsent: Vec<u8>,
+    /// Frames that need not wait their turn: one for a key, and one for its echo.
+    hurried: u8,
     /// It will be back, so its panes stay as they are.
     parked: bool,
 }
@@ -123,6 +125,7 @@ impl Window {
             focus: session.focused_tab().map(|tab| session.tab(tab).id.clone()),
             unread: parked.unread,
             unsent: parked.unsent,
+            hurried: 0,
             parked: false,
         }
     }
@@ -203,8 +206,10 @@ impl Window {
                 session.focus_tab(place);
             }
         }
-        if let Event::Resize(..) = event {
-            self.painter.forget();
+        match event {
+            Event::Resize(..) => self.painter.forget(),
+            Event::Key(_) => self.hurried = 2,
+            _ => {}
         }
         for action in self.with_view(session, |view, _, outline| {
             input::handle(view, outline, event)
@@ -243,13 +248,12 @@ impl Window {
         let mut notifications = self.session.borrow().notifications.subscribe();
         let (mut reader, mut writer) = stream.split();
         let (link, mut stale, mut next_frame) = (self.link.clone(), true, Instant::now());
-        // After a key, a frame for the key and one for its echo need not wait their turn.
-        let mut hurried = 0_u8;
         let (mut looking, mut next_look) = (JoinSet::new(), Instant::now());
         tokio::pin!(parking);
         while !self.view.app.state.should_quit {
-            if stale && self.unsent.is_empty() && (hurried > 0 || Instant::now() >= next_frame) {
-                hurried = hurried.saturating_sub(1);
+            if stale && self.unsent.is_empty() && (self.hurried > 0 || Instant::now() >= next_frame)
+            {
+                self.hurried = self.hurried.saturating_sub(1);
                 let begun = Instant::now();
                 self.unsent = self.frame().iter().flat_map(wire::line).collect();
                 // However large the window, drawing it leaves most of the time to the panes.
@@ -270,8 +274,7 @@ impl Window {
                             }
                             read = reader.read_buf(&mut self.unread) => {
                                 self.take_input(read.ok().filter(|count| *count > 0)?)?;
-            hurried = 2;
-                                tokio::task::yield_now().await;
+                                            tokio::task::yield_now().await;
                             }
                             () = link.stale.notified(), if !stale => stale = true,
                             _ = changed.changed(), if !stale => stale = true,
