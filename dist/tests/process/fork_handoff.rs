@@ -71,7 +71,7 @@ fn all_that_a_client_can_see_is_the_same_afterwards() {
         json!({ "pane_id": "w1:p1", "text": "pasted" }),
     );
     fork.wait_for("w1:p1", r"\[200~pasted");
-    fork.cli(&["agent", "prompt", "ada", "hello @@say:HEARD", "--wait"]);
+    fork.cli(&["agent", "prompt", "ada", "hello @@say:HEARD"]);
     fork.wait_for(&ada, "● HEARD");
 
     let shells = ["w1:p1", &below].map(|pane| shell(&fork, pane));

@@ -20,6 +20,7 @@ const LINK: u8 = 0xfe;
 const CLUSTER: u8 = 0xfd;
 const END: u8 = 0xfc;
 const STYLE_BYTES: usize = 9;
+const BACKGROUND: ansi::Color = ansi::Color::Named(ansi::NamedColor::Background);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Color {
@@ -181,6 +182,16 @@ impl Line<'_> {
         }
     }
 
+    /// Also the blanks at its end that have a style, which shows once text follows them.
+    pub(crate) fn whole(cells: &[Cell]) -> Self {
+        let (blank, mut bytes) = (Cell::default(), Vec::new());
+        let wrapped = encode_through(cells, cells.iter().rposition(|it| *it != blank), &mut bytes);
+        Self {
+            bytes: bytes.into(),
+            wrapped,
+        }
+    }
+
     /// Each cluster, and with a width of 0 each stretch of cells that hold one character.
     fn pieces(&self) -> impl Iterator<Item = Glyph<'_>> {
         let (mut rest, mut style, mut link) = (&*self.bytes, Style::default(), "");
@@ -252,7 +263,6 @@ impl Line<'_> {
 
 /// Appends a row of the grid to `out`, and tells whether it wraps.
 pub(crate) fn encode(cells: &[Cell], out: &mut Vec<u8>) -> bool {
-    const BACKGROUND: ansi::Color = ansi::Color::Named(ansi::NamedColor::Background);
     const SHOWN_ON_A_BLANK: Flags = Flags::INVERSE
         .union(Flags::ALL_UNDERLINES)
         .union(Flags::STRIKEOUT)
@@ -264,6 +274,11 @@ pub(crate) fn encode(cells: &[Cell], out: &mut Vec<u8>) -> bool {
             || cell.flags.intersects(SHOWN_ON_A_BLANK)
             || cell.extra.is_some()
     });
+    encode_through(cells, used, out)
+}
+
+/// `used` is the last cell to append.
+fn encode_through(cells: &[Cell], used: Option<usize>, out: &mut Vec<u8>) -> bool {
     let blank = Cell::default();
     let (mut previous, mut style) = (&blank, Style::default());
     let mut link = None;

@@ -102,7 +102,7 @@ impl Screen {
         let (mut cursors, mut rows, size) = (Vec::new(), Vec::new(), self.size);
         let mut take = |grid: &Grid<Cell>| {
             cursors.push([&grid.cursor, &grid.saved_cursor].map(Cursor::of));
-            rows.extend((0..size.rows).map(|row| Line::of(&grid[index::Line(row.into())][..])));
+            rows.extend((0..size.rows).map(|row| Line::whole(&grid[index::Line(row.into())][..])));
         };
         let (on_alternate, term) = (self.emulator.on_alt_screen(), &mut self.emulator.term);
         if on_alternate {

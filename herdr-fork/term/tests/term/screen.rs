@@ -155,6 +155,15 @@ fn a_cluster_that_grows_wide_wraps_or_pushes_as_a_wide_character_does() {
 }
 
 #[test]
+fn a_saved_screen_keeps_the_style_of_a_blank_at_the_end_of_a_row() {
+    let mut saved = Vec::new();
+    screen(1, 9, "\x1b[31ma ").save(&mut saved).unwrap();
+    let mut copy = herdr_term::Screen::load(&mut &saved[..]).unwrap();
+    copy.feed(b"b");
+    assert_eq!(copy.read(STYLED), screen(1, 9, "\x1b[31ma b").read(STYLED));
+}
+
+#[test]
 fn a_link_stays_with_its_text_and_out_of_reads() {
     let link = |uri: &str, text: &str| format!("\x1b]8;;{uri}\x1b\\{text}\x1b]8;;\x1b\\");
     let output = link("file:///a", "abc") + "d" + &link(&"x".repeat(3000), "e") + "\r\n";
