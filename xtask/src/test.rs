@@ -24,8 +24,12 @@ const ONLY_ONCE: &[&str] = &[
     "console_asking",
     "delivery::harmless",
     "delivery::native",
+    "delivery::plugged",
     "delivery::results",
 ];
+
+/// Likewise the contract tests of the harnesses that are never typed to.
+const KINDS_ONLY_ONCE: [&str; 2] = ["::pi", "::opencode"];
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -43,8 +47,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
     crate::tools::provide()?;
     install::harnesses()?;
     install::old_claude()?;
+    // These mostly wait for a registry, so they go beside the build.
+    let plugged = std::thread::spawn(|| install::plugged_harnesses().and(install::recent_node()));
     // With the tests in it, one build serves both: their dependencies turn on more features.
     compile(&["--all-targets"])?;
+    plugged.join().expect("installing does not panic")?;
     let agent = install::profile_folder().with_file_name("debug/scripted-agent");
     let test = || {
         let mut test = cargo(&["test", "--workspace", "--no-fail-fast"]);
@@ -96,6 +103,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         .filter_map(|line| line.strip_suffix(": test"));
     let names: Vec<&str> = names
         .filter(|name| !ONLY_ONCE.iter().any(|it| name.starts_with(it)))
+        .filter(|name| !KINDS_ONLY_ONCE.iter().any(|it| name.ends_with(it)))
         .collect();
     let mut passed = with_features.success();
     if !names.is_empty() {

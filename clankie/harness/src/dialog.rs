@@ -22,8 +22,28 @@ pub struct Style {
 }
 
 pub fn read(rows: &[Row], style: &Style) -> Option<Box<Dialog>> {
+    let mut last = rows.iter().rev().skip_while(|row| row.is_blank()).take(2);
+    read_as(rows, style, last.any(|row| names_keys(&row.text)))
+}
+
+/// For rows that are known to end with a dialog's keys.
+pub fn read_hinted(rows: &[Row], style: &Style) -> Option<Box<Dialog>> {
+    read_as(rows, style, true)
+}
+
+/// Spaces are left out so that a resized pane asks the same question.
+pub fn fingerprint<'a>(lines: impl IntoIterator<Item = &'a String>) -> String {
+    let mut hash = Sha256::new();
+    let words = lines.into_iter().flat_map(|line| line.split_whitespace());
+    words.for_each(|word| hash.update(word));
+    hash.finalize()[..8]
+        .iter()
+        .map(|it| format!("{it:02x}"))
+        .collect()
+}
+
+fn read_as(rows: &[Row], style: &Style, hinted: bool) -> Option<Box<Dialog>> {
     let rows = &rows[..=rows.iter().rposition(|row| !row.is_blank())?];
-    let hinted = rows.iter().rev().take(2).any(|row| names_keys(&row.text));
     let (start, choices) = match list(rows, style, hinted) {
         Some(list) => list,
         None if hinted => (rows.len() - 1, Vec::new()),
@@ -33,21 +53,16 @@ pub fn read(rows: &[Row], style: &Style) -> Option<Box<Dialog>> {
     let head = &rows[top..start];
     let lines: Vec<&str> = rows[top..].iter().map(|row| row.text.as_str()).collect();
 
-    // Spaces are left out so that a resized pane asks the same question.
-    let mut hash = Sha256::new();
     let asked = head.iter().filter(|row| !is_divider(row));
     let labels = choices.iter().map(|choice| &choice.label);
-    for line in asked.map(|row| &row.text).chain(labels) {
-        line.split_whitespace().for_each(|word| hash.update(word));
-    }
-    let bytes = hash.finalize();
+    let fingerprint = fingerprint(asked.map(|row| &row.text).chain(labels));
     let question = question(head, style.asks_last)?;
     let mut dialog = Dialog {
         summary: question.clone(),
         question,
         text: lines.join("\n").trim_matches('\n').to_owned(),
         choices,
-        fingerprint: bytes[..8].iter().map(|it| format!("{it:02x}")).collect(),
+        fingerprint,
         ..Default::default()
     };
     (style.judge)(&mut dialog, &rows[..start], top);

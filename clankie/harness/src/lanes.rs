@@ -1,7 +1,6 @@
 //! The parts of a lane that only a harness's own folder can supply, and the choice of a lane.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::{Control, LaneKind, LinkOrders, LinkReport, MessageId, TerminalReason};
@@ -10,6 +9,7 @@ use futures_util::future::LocalBoxFuture;
 use jiff::Timestamp;
 use tokio::sync::{mpsc, watch};
 
+use crate::process::version;
 use crate::{Harness, Launch, Place};
 
 /// Runs in a seat's pane, around a harness that is driven through a server of its own.
@@ -74,10 +74,17 @@ pub fn choose_lane(
     let consent =
         || (harness.channel()).map(|it| it.consent(launch.paths, launch.place, launch.arguments));
     let typed = |why: &str| typed_control(harness, launch.paths, launch.place, why);
-    let too_old = || version(launch.program).and_then(|it| harness.too_old_for_native(&it));
+    let too_old =
+        || version(launch.program).and_then(|it| harness.too_old_for_native(&it.to_string()));
     let chosen = "Another lane was asked for.";
     match (wanted, harness.native_obstacle(launch), consent()) {
+        (Some(lane @ LaneKind::Terminal), ..) if !harness.capabilities().terminal => {
+            Err(lane.unavailable(&format!("{} has none.", harness.name())))
+        }
         (Some(LaneKind::Terminal), ..) => Ok(typed(chosen)),
+        (None | Some(LaneKind::Native), Some(why), _) if !harness.capabilities().terminal => {
+            Err(only_lane_lost(harness, &why))
+        }
         (Some(lane @ LaneKind::Native), Some(why), _) => Err(lane.unavailable(&why)),
         (Some(lane @ LaneKind::Native), None, _) => {
             too_old().map_or(Ok(Control::NATIVE), |why| Err(lane.unavailable(&why)))
@@ -113,6 +120,20 @@ pub fn choose_lane(
     }
 }
 
+/// The failure of a seat that cannot have the native lane, and has no other.
+pub fn only_lane_lost(harness: &dyn Harness, why: &str) -> Failure {
+    let fix = format!("mend that: {} has no other lane", harness.name());
+    Failure {
+        fix,
+        ..LaneKind::Native.unavailable(why)
+    }
+}
+
+/// Whether a message to an agent of this `kind`, on this lane, can be proved.
+pub fn reaches(kind: &str, lane: LaneKind) -> bool {
+    crate::named(kind).is_some_and(|it| it.capabilities().terminal || lane != LaneKind::Terminal)
+}
+
 /// The lane of a seat that was launched without a channel, and has no native lane for this reason.
 pub fn typed_control(harness: &dyn Harness, paths: &Paths, place: Place, why: &str) -> Control {
     let unneeded = "None is needed: messages are typed into its terminal.";
@@ -132,6 +153,11 @@ pub fn typed_control(harness: &dyn Harness, paths: &Paths, place: Place, why: &s
 pub fn hand_started(kind: &str, paths: &Paths, directory: &Path) -> Control {
     let (why, environment) = ("It was started by hand.", &Default::default());
     match crate::named(kind) {
+        Some(harness) if !harness.capabilities().terminal => {
+            let detail = format!("Messages reach only a {kind} that Clankie has started.");
+            Control::terminal(TerminalReason::NoAdapter, detail, "Type to it in its pane.")
+                .without_native(why)
+        }
         Some(harness) => typed_control(
             harness,
             paths,
@@ -151,13 +177,4 @@ pub fn hand_started(kind: &str, paths: &Paths, directory: &Path) -> Control {
             .without_native(detail)
         }
     }
-}
-
-fn version(program: &Path) -> Option<String> {
-    let output = Command::new(program)
-        .arg("--version")
-        .stdin(Stdio::null())
-        .output();
-    let said = String::from_utf8(output.ok()?.stdout).ok()?;
-    said.split_whitespace().next().map(Into::into)
 }

@@ -27,7 +27,10 @@ const OF_TERMINALS: &[&str] = &[
 /// harness must not inherit.
 pub fn inherited() -> impl Iterator<Item = &'static str> {
     let marks = crate::ALL.iter().flat_map(|harness| harness.child_marks());
-    marks.chain(OF_TERMINALS).copied()
+    marks
+        .chain(OF_TERMINALS)
+        .copied()
+        .chain([crate::plugin::VARIABLE])
 }
 
 /// Whether a seat with an environment of its own still gets this variable of the fleet's.
@@ -47,6 +50,16 @@ pub struct Place<'a> {
 }
 
 impl Place<'_> {
+    /// A value from the harness's environment, if it is text.
+    pub(crate) fn text(&self, name: &str) -> Option<String> {
+        let value = self
+            .environment
+            .get(name)
+            .cloned()
+            .or_else(|| std::env::var(name).ok());
+        value.filter(|it| !it.is_empty())
+    }
+
     /// A path from the harness's environment, which is this process's own but for `--env`.
     pub(crate) fn variable(&self, name: &str) -> Option<PathBuf> {
         let given = self.environment.get(name).map(Into::into);
@@ -71,6 +84,8 @@ pub struct Launch<'a> {
     pub fork: bool,
     /// Who the worker is. It goes beside the system prompt, never into a message.
     pub introduction: &'a str,
+    /// For a captain, the program whose `mcp` command serves its tools.
+    pub tools: Option<&'a Path>,
 }
 
 impl Launch<'_> {

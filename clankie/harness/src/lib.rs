@@ -10,6 +10,9 @@ mod feed;
 mod grid;
 mod lanes;
 mod launch;
+mod opencode;
+mod pi;
+mod plugin;
 mod process;
 mod request;
 #[cfg(test)]
@@ -22,7 +25,9 @@ use std::time::Duration;
 
 use clankie_core::failure::Result;
 use clankie_core::finding::Findings;
-use clankie_core::model::{Conversation, Decision, Hook, LaneKind, Request, TurnEnd};
+use clankie_core::model::{
+    Capabilities, Conversation, Decision, Hook, LaneKind, Need, Request, TurnEnd,
+};
 use clankie_core::seat::Activity;
 use clankie_local::herdr::Process;
 use clankie_local::paths::Paths;
@@ -32,13 +37,15 @@ pub use arguments::{drop_prompt, take};
 pub use feed::{Batch, Feed, Start};
 pub use grid::steady_rows;
 pub use lanes::{
-    Bridge, BridgeLink, Channel, ChannelVerdict, choose_lane, hand_started, typed_control,
+    Bridge, BridgeLink, Channel, ChannelVerdict, choose_lane, hand_started, only_lane_lost,
+    reaches, typed_control,
 };
 pub use launch::{Launch, Place, inherited, survives};
+pub use process::version_in;
 pub use view::{Draft, Input, Screen, View};
 
 /// Every harness that hiring can start. The first is the default.
-pub const ALL: &[&dyn Harness] = &[&claude::Claude, &codex::Codex];
+pub const ALL: &[&dyn Harness] = &[&claude::Claude, &codex::Codex, &pi::Pi, &opencode::OpenCode];
 
 /// The harness of this name.
 pub fn named(name: &str) -> Option<&'static dyn Harness> {
@@ -53,6 +60,8 @@ pub trait Harness: Sync {
     /// The release that this folder is tested against.
     fn tested_version(&self) -> &'static str;
 
+    fn capabilities(&self) -> Capabilities;
+
     /// Writes the files that a launch refers to, such as a plugin.
     fn install(&self, _paths: &Paths) -> Result<()> {
         Ok(())
@@ -63,17 +72,29 @@ pub trait Harness: Sync {
 
     // Starting it.
 
+    /// Refuses a `program` that cannot work at all, such as one of another generation.
+    fn check(&self, _program: &Path, _search_path: &str) -> Result<()> {
+        Ok(())
+    }
+
     /// The arguments that follow the executable.
     fn arguments(&self, launch: &Launch, lane: LaneKind) -> Vec<String>;
 
-    /// The arguments that give a captain the tools of `clankie`, the program.
-    fn captain_arguments(&self, clankie: &Path) -> Vec<String>;
+    /// The variables that it is started with, over those of its place.
+    fn variables(&self, _launch: &Launch, _lane: LaneKind) -> Result<Vec<(String, String)>> {
+        Ok(Vec::new())
+    }
+
+    /// The arguments that give a captain [`Launch::tools`], where arguments do.
+    fn captain_arguments(&self, _clankie: &Path) -> Vec<String> {
+        Vec::new()
+    }
 
     /// The owner's arguments, less those that choose a conversation, for a move or a resume.
     fn reusable_arguments(&self, arguments: &[String]) -> Vec<String>;
 
     /// Removes the arguments that choose a directory, for a seat that has gone to another.
-    fn drop_directory(&self, arguments: &mut Vec<String>);
+    fn drop_directory(&self, _arguments: &mut Vec<String>) {}
 
     /// Variables that it sets for its own children.
     fn child_marks(&self) -> &'static [&'static str];
@@ -85,12 +106,16 @@ pub trait Harness: Sync {
     fn home_variables(&self) -> &'static [&'static str];
 
     /// The harness's own process among a pane's foreground processes.
-    fn process(&self, foreground: &[Process]) -> Option<u32>;
+    fn process(&self, foreground: &[Process]) -> Option<u32> {
+        process::outermost(foreground, &[self.name()])
+    }
 
     // The native lane, and the channel.
 
     /// Why this launch cannot have the native lane, as far as that shows beforehand.
-    fn native_obstacle(&self, launch: &Launch) -> Option<String>;
+    fn native_obstacle(&self, _launch: &Launch) -> Option<String> {
+        None
+    }
 
     /// Why this release cannot have it.
     fn too_old_for_native(&self, _version: &str) -> Option<String> {
@@ -100,6 +125,12 @@ pub trait Harness: Sync {
     /// `text`, with only what the native interface itself refuses changed.
     fn native_text(&self, text: &str) -> String {
         text.to_owned()
+    }
+
+    /// The mode that the owner has chosen, if a message must name it and only the screen shows it.
+    /// The error is what holds messages while it does not.
+    fn mode(&self, _screen: &Screen) -> Result<Option<String>, Need> {
+        Ok(None)
     }
 
     /// Whether its native lane runs slash commands. If not, they are typed.
@@ -116,40 +147,56 @@ pub trait Harness: Sync {
         None
     }
 
-    // The terminal lane.
+    // Its screen, and keys.
+
+    /// What the screen shows.
+    fn look(&self, screen: &Screen) -> View;
+
+    /// Enter approves a dialog. This is how long after a look that saw it idle none can be up.
+    fn enter_window(&self) -> Duration {
+        Duration::from_millis(1300)
+    }
+
+    /// How old a dialog must be to take a key.
+    fn dialog_delay(&self) -> Duration {
+        Duration::from_millis(400)
+    }
+
+    /// Whether `draft` is a paste of `wire` and nothing else.
+    fn holds(&self, draft: &Draft, wire: &str) -> bool {
+        text::shown(draft, wire) == text::Shown::Whole
+    }
+
+    // The terminal lane, for a harness that has [`Capabilities::terminal`].
 
     /// How long after its box first shows a start-up dialog may still replace it.
     fn warm_up(&self) -> Duration {
         Duration::ZERO
     }
 
-    /// Enter approves a dialog. This is how long after a look that saw it idle none can be up.
-    fn enter_window(&self) -> Duration;
-
-    /// How old a dialog must be to take a key.
-    fn dialog_delay(&self) -> Duration;
-
     /// The owner's file that keeps Enter from submitting, if one does.
-    fn rebound_enter(&self, place: Place) -> Option<PathBuf>;
+    fn rebound_enter(&self, _place: Place) -> Option<PathBuf> {
+        None
+    }
 
     /// What to paste so that `text` arrives whole and as text.
-    fn typed_text(&self, text: &str, place: &Place) -> String;
-
-    /// What the screen shows.
-    fn look(&self, screen: &Screen) -> View;
-
-    /// Whether `draft` is a paste of `wire` and nothing else.
-    fn holds(&self, draft: &Draft, wire: &str) -> bool;
+    fn typed_text(&self, text: &str, _place: &Place) -> String {
+        text::prefixed(&text::printable(text))
+    }
 
     /// The herdr keys that empty a box which holds `wire`, or as much of it as one burst can:
     /// send them again, once the box has changed, until it is empty. They are harmless on an
     /// empty box.
-    fn clearing_keys(&self, wire: &str) -> Vec<&'static str>;
+    fn clearing_keys(&self, _wire: &str) -> Vec<&'static str> {
+        vec!["ctrl+u"]
+    }
 
     // What happened.
 
     /// What process `pid` says of itself now, without hooks.
-    fn session(&self, pid: u32) -> Option<Session>;
+    fn session(&self, _pid: u32) -> Option<Session> {
+        None
+    }
 
     fn feed(&self, start: Start) -> Box<dyn Feed>;
 
@@ -161,9 +208,9 @@ pub trait Harness: Sync {
         None
     }
 
-    // Dialogs, where a hook tells of them.
+    // Dialogs, where a hook or a plugin tells of them.
 
-    /// The request in what it wrote to the hook.
+    /// The request in what it wrote to the hook, or in one of a report's `asks`.
     fn hooked_request(&self, _fired: &Value) -> Option<Request> {
         None
     }

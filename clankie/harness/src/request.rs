@@ -23,6 +23,29 @@ pub fn summary(tool: &str, subject: &str) -> String {
     }
 }
 
+/// The summary of a call, in a harness whose tools have plain names and fields.
+pub fn call_summary(tool: &str, input: &Value) -> String {
+    summary(&tool_name(tool), subject(input).unwrap_or_default())
+}
+
+/// What a call acts on.
+pub fn subject(input: &Value) -> Option<&str> {
+    let fields = ["command", "pattern", "path", "url", "query", "description"];
+    fields.iter().find_map(|it| input[it].as_str())
+}
+
+/// A roster names the same tool in the same way for every harness.
+pub fn tool_name(tool: &str) -> String {
+    match tool {
+        "bash" | "shell" => "Bash",
+        "edit" => "Edit",
+        "read" => "Read",
+        "write" => "Write",
+        other => other,
+    }
+    .to_owned()
+}
+
 fn shortened(text: &str) -> String {
     let line = one_line(text);
     match line.char_indices().nth(SUMMARY_LENGTH) {

@@ -1,4 +1,4 @@
-//! What both harnesses need done to a message, and how a box or a record is compared with it.
+//! What every harness needs done to a message, and how a box or a record is compared with it.
 
 use std::sync::LazyLock;
 

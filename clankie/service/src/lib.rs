@@ -16,7 +16,7 @@ mod store;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use seat::launch::find_harness;
+pub use seat::launch::check_harness;
 pub use service::daemon::run;
 pub use store::Store;
 

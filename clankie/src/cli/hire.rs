@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use clankie_client::fresh_key;
 use clankie_core::failure::Result;
 use clankie_core::model::{
-    Control, HERE, HireRequest, LaneKind, Live, Need, Seated, Status, TerminalReason,
+    Capabilities, Control, HERE, HireRequest, LaneKind, Live, Need, Seated, Status, TerminalReason,
 };
 use clankie_core::text::printable;
 use clankie_local::paths::tilde;
@@ -63,12 +63,25 @@ pub struct How {
     /// Start with a copy of this persona's conversation
     #[arg(long, value_name = "NAME")]
     from: Option<String>,
-    /// How messages reach it; by default the first of these that works
-    #[arg(long)]
+    #[arg(long, help = lane_help())]
     lane: Option<LaneKind>,
     /// Arguments for the harness
     #[arg(last = true)]
     args: Vec<String>,
+}
+
+pub fn lane_help() -> String {
+    let having = |has: fn(Capabilities) -> bool| {
+        let able = clankie_harness::ALL
+            .iter()
+            .filter(|it| has(it.capabilities()));
+        Vec::from_iter(able.map(|it| it.name())).join(", ")
+    };
+    format!(
+        "How messages reach it; by default the first that works of native, channel ({}) and terminal ({})",
+        having(|it| it.channel),
+        having(|it| it.terminal)
+    )
 }
 
 pub fn harness_help() -> String {

@@ -54,7 +54,7 @@ use clankie_service::Store;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::Build;
-pub(crate) use hire::harness_help;
+pub(crate) use hire::{harness_help, lane_help};
 
 const AFTER_HELP: &str = "\
 With no command, it opens the console.

@@ -46,10 +46,10 @@ impl Args {
             directory: input::directory(".".as_ref())?,
             ..Default::default()
         };
-        let (harness, program) = clankie_service::find_harness(&recipe)?;
+        let (harness, program) = clankie_service::check_harness(&recipe)?;
         let client = context.service().await?;
         let pane = vacant_pane(context).await?;
-        let tools = harness.captain_arguments(&client.paths.bin().join("clankie"));
+        let clankie = client.paths.bin().join("clankie");
         let launch = Launch {
             paths: &client.paths,
             program: &program,
@@ -58,33 +58,37 @@ impl Args {
                 environment: &recipe.env,
             },
             model: self.model.as_deref(),
-            arguments: &[tools, self.args].concat(),
+            arguments: &[harness.captain_arguments(&clankie), self.args].concat(),
             resume: None,
             fork: false,
+            tools: Some(&clankie),
             introduction: introduction::OF_CAPTAIN,
         };
         // Outside the fleet it is no seat, and gets no messages.
         let native = pane.is_some() && harness.native_obstacle(&launch).is_none();
-        let words = launch.command(
-            harness,
-            if native {
-                LaneKind::Native
-            } else {
-                LaneKind::Terminal
-            },
+        let lane = if native {
+            LaneKind::Native
+        } else {
+            LaneKind::Terminal
+        };
+        let (words, variables) = (
+            launch.command(harness, lane),
+            harness.variables(&launch, lane)?,
         );
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]);
         command.env("CLANKIE_BIN", client.paths.bin());
         let starting = format!("start {}", harness.name());
         let Some(pane) = pane else {
-            return Err(command.exec()).trying_to(starting);
+            return Err(command.envs(variables).exec()).trying_to(starting);
         };
 
         for variable in harness::inherited() {
             command.env_remove(variable);
         }
-        command.env(clankie_local::worker::MARK, CAPTAIN);
+        command
+            .envs(variables)
+            .env(clankie_local::worker::MARK, CAPTAIN);
         command.env(
             clankie_local::environment::CAPTAINS_RECIPE,
             serde_json::json!(recipe).to_string(),

@@ -20,10 +20,9 @@ const ANSWER_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub async fn examine(client: &Client, directory: &Path, found: &mut Findings) {
     let path = std::env::var("PATH").unwrap_or_default();
-    for &harness in clankie_harness::ALL
-        .iter()
-        .filter(|it| find_program(it.name(), &path).is_some())
-    {
+    for &harness in clankie_harness::ALL.iter().filter(|it| {
+        find_program(it.name(), &path).is_some_and(|program| it.check(&program, &path).is_ok())
+    }) {
         let mut trial = Trial {
             client,
             harness,

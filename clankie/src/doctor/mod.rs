@@ -212,14 +212,18 @@ async fn harnesses(found: &mut Findings) {
         .map(|it| (*it, find_program(it.name(), &path)))
         .collect();
     if programs.iter().all(|(_, program)| program.is_none()) {
+        let names = Vec::from_iter(harness::ALL.iter().map(|it| it.name())).join(", ");
         return found.problem(
             "harnesses",
             "none is on the PATH",
-            "install Claude Code or Codex",
+            format!("install one of {names}"),
         );
     }
     for (harness, program) in programs {
         match program {
+            Some(program) if let Err(failure) = harness.check(&program, &path) => {
+                found.note(harness.name(), failure.detail, failure.fix)
+            }
             Some(program) => version(found, harness, &program).await,
             None => found.note(
                 harness.name(),
@@ -300,10 +304,7 @@ async fn version(found: &mut Findings, harness: &dyn Harness, program: &Path) {
             );
         }
     };
-    match said
-        .split_whitespace()
-        .find(|word| word.starts_with(|c: char| c.is_ascii_digit()))
-    {
+    match harness::version_in(&said) {
         Some(version) if version == tested => found.ok(name, format!("{version} at {place}")),
         version => found.note(
             name,

@@ -70,7 +70,7 @@ struct Hire {
     profile: Option<String>,
     /// An agent, with a copy of whose conversation it starts
     from: Option<String>,
-    /// `native`, `channel` or `terminal`; by default the first that works
+    #[schemars(description = crate::cli::lane_help())]
     lane: Option<String>,
     /// Wait for the answer, in `message.reply`
     wait: Option<bool>,

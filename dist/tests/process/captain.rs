@@ -163,7 +163,7 @@ async fn watch_is_offered_only_in_a_pane_of_the_fleet() {
 }
 
 /// Types a command into a new shell in the fleet, and gives its pane.
-fn in_new_pane(owner: &Owner, command: &str) -> String {
+pub fn in_new_pane(owner: &Owner, command: &str) -> String {
     let pane = new_pane(owner);
     owner.fleet(&["pane", "run", &pane, command]).success();
     pane

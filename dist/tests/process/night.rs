@@ -46,7 +46,7 @@ pub fn kill_service(owner: &Owner) {
 }
 
 #[track_caller]
-fn assert_all_counted(owner: &Owner) {
+pub fn assert_all_counted(owner: &Owner) {
     let total = &owner.json(&["usage"])["total"];
     let count = |name: &str| total[name].as_u64().unwrap();
     let counted = Tokens {

@@ -1,4 +1,4 @@
-//! The files of a scratch home, which let both harnesses start offline and unasked.
+//! The files of a scratch home, which let the harnesses start offline and unasked.
 
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
@@ -61,6 +61,57 @@ env_key = "OPENAI_API_KEY"
     trust_for_codex(home, project)
 }
 
+/// As an owner's extension makes pi ask, which by itself it never does.
+const PI_GATE: &str = r#"export default (pi) => pi.on("tool_call", async ({ input }, ctx) => {
+  if (!input.command || input.command.startsWith("scripted-run")) return;
+  if (await ctx.ui.confirm("Run this command?", input.command)) return;
+  ctx.abort();
+  return { block: true, reason: "refused" };
+});
+"#;
+
+/// The settings of pi and OpenCode, and the variables that keep them offline.
+pub fn seed_plugged(home: &Path, model_url: &str) -> io::Result<[&'static str; 5]> {
+    let cost = json!({"input": 3, "output": 15, "cacheRead": 1, "cacheWrite": 4});
+    let models =
+        ["small", "large"].map(|id| json!({"id": id, "cost": cost, "contextWindow": 200_000}));
+    let provider =
+        json!({"baseUrl": model_url, "api": "anthropic-messages", "apiKey": KEY, "models": models});
+    let pi = home.join(".pi/agent");
+    write(
+        &pi.join("models.json"),
+        json!({"providers": {"scripted": provider}}).to_string(),
+    )?;
+    let settings = json!({"defaultProvider": "scripted", "defaultModel": "small", "compaction": {"keepRecentTokens": 1}});
+    write(&pi.join("settings.json"), settings.to_string())?;
+    write(&pi.join("extensions/gate.js"), PI_GATE)?;
+
+    let model = json!({"cost": {"input": 3, "output": 15}});
+    let opencode = json!({
+        "autoupdate": false,
+        "share": "disabled",
+        "model": "scripted/small",
+        "enabled_providers": ["scripted"],
+        "permission": {"bash": {"*": "ask", "scripted-run *": "allow"}},
+        "provider": {"scripted": {
+            "npm": "@ai-sdk/anthropic",
+            "models": {"small": model, "large": model},
+            "options": {"baseURL": format!("{model_url}/v1"), "apiKey": KEY},
+        }},
+    });
+    write(
+        &home.join(".config/opencode/opencode.json"),
+        opencode.to_string(),
+    )?;
+    Ok([
+        "PI_OFFLINE",
+        "PI_SKIP_VERSION_CHECK",
+        "OPENCODE_DISABLE_AUTOUPDATE",
+        "OPENCODE_DISABLE_MODELS_FETCH",
+        "OPENCODE_DISABLE_FREE_MODELS",
+    ])
+}
+
 /// Claude's trust covers subfolders, but Codex's does not.
 pub fn trust_for_codex(home: &Path, folder: &Path) -> io::Result<()> {
     let file = home.join(".codex/config.toml");
@@ -89,6 +140,8 @@ pub fn search_path(bin: &Path) -> io::Result<Vec<PathBuf>> {
     let foreign = [
         "claude",
         "codex",
+        "pi",
+        "opencode",
         "herdr",
         "clankie",
         "clankie-herdr",

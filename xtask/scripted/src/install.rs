@@ -13,8 +13,14 @@ pub const CLAUDE_VERSION: &str = "2.1.358";
 /// One from before mods, for the fallback's tests. The scripted agent imitates it.
 pub const OLD_CLAUDE_VERSION: &str = "2.1.285";
 pub const CODEX_VERSION: &str = "0.177.3";
+pub const PI_VERSION: &str = "1.10.0";
+pub const OPENCODE_VERSION: &str = "2.2.5";
 const CLAUDE: &str = "@anthropic-ai/claude-code";
 const CODEX: &str = "@openai/codex";
+const PI: &str = "@earendil-works/pi-coding-agent";
+const OPENCODE: &str = "@opencode/cli";
+/// conda-forge's, for a machine whose own is too old for pi.
+const NODE: &str = "nodejs=24";
 
 /// Makes the tests run the harnesses that [`latest_harnesses`] installed.
 pub const LATEST_VARIABLE: &str = "CLANKIE_TEST_LATEST";
@@ -51,13 +57,70 @@ pub fn harnesses() -> Result<PathBuf> {
     }
 }
 
+/// The same for `pi` and `opencode`, which few tests need, and the demo does not.
+pub fn plugged_harnesses() -> Result<PathBuf> {
+    match env::var_os(LATEST_VARIABLE) {
+        Some(folder) => Ok(folder.into()),
+        None => packages(
+            "plugged-harnesses",
+            &[(PI, PI_VERSION), (OPENCODE, OPENCODE_VERSION)],
+        ),
+    }
+}
+
+/// A Node that can run pi: the machine's own, or else one that is installed if it is missing.
+pub fn recent_node() -> Result<PathBuf> {
+    let is_recent = |node: &PathBuf| {
+        let check = "const [a, b] = process.versions.node.split('.'); process.exit(a * 1000 + +b < 22019 ? 1 : 0)";
+        Command::new(node)
+            .args(["-e", check])
+            .status()
+            .is_ok_and(|it| it.success())
+    };
+    if let Some(own) = find("node").filter(is_recent) {
+        return Ok(own);
+    }
+    let folder = profile_folder().with_file_name("node");
+    let lock = File::create(folder.with_extension("lock"))?;
+    lock.lock()?;
+    let (node, finished) = (folder.join("bin/node"), folder.join("finished"));
+    if finished.exists() {
+        return Ok(node);
+    }
+    eprintln!("Installing {NODE} in {}", folder.display());
+    fs::remove_dir_all(&folder).ok();
+    let output = Command::new("micromamba")
+        .args([
+            "create",
+            "--yes",
+            "--override-channels",
+            "--channel",
+            "conda-forge",
+            NODE,
+            "--prefix",
+        ])
+        .arg(&folder)
+        .output()
+        .context("pi needs Node.js 22.19 or later: install that, or micromamba to fetch it")?;
+    ensure!(
+        output.status.success(),
+        "micromamba failed:\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    fs::write(finished, "")?;
+    Ok(node)
+}
+
 pub fn old_claude() -> Result<PathBuf> {
     packages("old-claude", &[(CLAUDE, OLD_CLAUDE_VERSION)])
 }
 
 /// Installs npm's newest releases afresh.
 pub fn latest_harnesses() -> Result<PathBuf> {
-    packages("latest-harnesses", &[(CLAUDE, "latest"), (CODEX, "latest")])
+    packages(
+        "latest-harnesses",
+        &[CLAUDE, CODEX, PI, OPENCODE].map(|it| (it, "latest")),
+    )
 }
 
 fn packages(folder: &str, pins: &[(&str, &str)]) -> Result<PathBuf> {
@@ -83,7 +146,7 @@ fn packages(folder: &str, pins: &[(&str, &str)]) -> Result<PathBuf> {
     fs::write(&unfinished, "")?;
     fs::remove_dir_all(folder.join("node_modules")).ok();
     let manifest = json!({"private": true, "dependencies": Value::from_iter(pins.iter().copied()),
-        "allowScripts": {CLAUDE: true}});
+        "allowScripts": {CLAUDE: true, OPENCODE: true}});
     fs::write(folder.join("package.json"), manifest.to_string())?;
     let output = Command::new("npm")
         .args(["install", "--no-audit", "--no-fund", "--no-package-lock"])

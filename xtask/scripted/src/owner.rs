@@ -34,6 +34,7 @@ pub struct Owner {
 pub struct Builder {
     real: bool,
     old_claude: bool,
+    plugged: bool,
     binaries: Option<PathBuf>,
     agent: Option<PathBuf>,
     environment: Vec<(String, OsString)>,
@@ -49,6 +50,12 @@ impl Builder {
     /// As `real`, with a Claude Code from before mods.
     pub fn old_claude(mut self) -> Builder {
         self.old_claude = true;
+        self.real()
+    }
+
+    /// As `real`, with pi and OpenCode too.
+    pub fn plugged(mut self) -> Builder {
+        self.plugged = true;
         self.real()
     }
 
@@ -121,6 +128,19 @@ impl Builder {
                 self.agent.as_deref().unwrap_or_else(|| install::agent()),
                 bin.join("claude"),
             )?;
+        }
+
+        if self.plugged {
+            let harnesses = install::plugged_harnesses()?;
+            for program in ["pi", "opencode"] {
+                symlink(harnesses.join(program), bin.join(program))?;
+            }
+            fs::remove_file(bin.join("node"))?;
+            symlink(install::recent_node()?, bin.join("node"))?;
+            let switches = home::seed_plugged(&home, &owner.model.url())?;
+            owner
+                .environment
+                .extend(switches.map(|it| (it.to_owned(), "1".into())));
         }
 
         let language = if cfg!(target_os = "macos") {

@@ -121,6 +121,47 @@ pub fn real(bench: &mut Bench) {
     }
 }
 
+/// pi and OpenCode, whose own time ends when the answer is on the screen.
+pub fn plugged(bench: &mut Bench) {
+    let commands: [(&[&str], _); 2] = [
+        (&["pi"], "(auto)"),
+        (&["opencode", "--standalone"], "Build · "),
+    ];
+    for (command, ready) in commands {
+        let (owner, name) = (bench.owner().plugged().build(), command[0]);
+        owner
+            .clankie(&["hire", "seat", "--harness", name])
+            .success();
+        let terminal = owner.terminal(command);
+        terminal.wait_for(ready);
+        let direct = |number| {
+            let answer = format!("answer-{number}.");
+            owner.model().cue("direct", &format!("@@say:{answer}"));
+            terminal.type_text(&format!("direct {number}"));
+            thread::sleep(REST);
+            terminal.type_text("\r");
+            time_until(Duration::from_millis(2), || {
+                terminal.screen().contains(&answer)
+            })
+        };
+        // The first of each opens a conversation.
+        let mut times = [const { Vec::new() }; 2];
+        for number in 0..=bench.runs() {
+            thread::sleep(REST);
+            times[0].push(direct(number));
+            thread::sleep(REST);
+            times[1].push(timed_send(&owner, "seat", number));
+        }
+        let [direct, native] = times.map(|times| median(times.len() - 1, |run| times[run + 1]));
+        bench.overhead(
+            &format!("send --wait, real {name}, native"),
+            native,
+            ("its own time", direct),
+            50,
+        );
+    }
+}
+
 const LANES: [&str; 2] = ["native", "terminal"];
 
 /// A harness is still busy for a moment after it starts and after each turn.

@@ -78,6 +78,8 @@ enum Group {
     Real,
     /// Sends, changes and the roster, over ssh
     Hosts,
+    /// Sends to pi and OpenCode
+    Plugged,
     /// A long thread and a large transcript
     History,
     /// Notices, looking back over a million entries, and many closed personas
@@ -128,6 +130,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         (Group::Scripted, delivery::scripted),
         (Group::Real, delivery::real),
         (Group::Hosts, hosts::run),
+        (Group::Plugged, delivery::plugged),
         (Group::History, history::run),
         (Group::Night, night::run),
         (Group::Commons, commons::run),

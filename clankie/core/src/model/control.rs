@@ -100,3 +100,17 @@ impl LaneKind {
         )
     }
 }
+
+/// What one harness can do and another cannot.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Capabilities {
+    /// It has a terminal lane, so messages also reach one that was started by hand.
+    pub terminal: bool,
+    /// It has a channel lane.
+    pub channel: bool,
+    /// It can ask before it runs a tool, and tells the whole of what it asks.
+    pub permissions: bool,
+    /// It tells when a usage limit resets.
+    pub resets: bool,
+}

@@ -27,6 +27,9 @@ pub struct Snapshot {
     /// The harnesses that can be hired. The first is the default.
     #[serde(default)]
     pub harnesses: Vec<String>,
+    /// Those of each of `harnesses`.
+    #[serde(default)]
+    pub capabilities: std::collections::BTreeMap<String, super::Capabilities>,
 }
 
 words! {

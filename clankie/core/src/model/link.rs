@@ -42,6 +42,9 @@ pub struct LinkReport {
     pub interrupt: Option<String>,
     /// What the harness asks of the owner, where it tells this part.
     pub requests: Vec<Request>,
+    /// More requests, in the harness's own shape, which its folder puts into words.
+    #[schema(value_type = Vec<Object>)]
+    pub asks: Vec<serde_json::Value>,
     /// The latest [`LinkDecision::request`] that the harness has taken.
     pub decided: Option<String>,
     /// The harness's words, while it tries a request again.
@@ -132,6 +135,9 @@ pub struct Submission {
     /// It is for the running turn.
     #[serde(default)]
     pub steer: bool,
+    /// The mode that the screen shows as chosen, where the harness must be told.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mode: Option<String>,
 }
 
 /// A slash command.

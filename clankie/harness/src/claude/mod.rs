@@ -22,7 +22,7 @@ use std::time::Duration;
 use clankie_core::failure::Result;
 use clankie_core::feed::Ending;
 use clankie_core::finding::Findings;
-use clankie_core::model::{Decision, Hook, LaneKind, Request, TurnEnd, TurnId};
+use clankie_core::model::{Capabilities, Decision, Hook, LaneKind, Request, TurnEnd, TurnId};
 use clankie_local::paths::Paths;
 use semver::Version;
 use serde_json::Value;
@@ -44,6 +44,15 @@ impl Harness for Claude {
 
     fn tested_version(&self) -> &'static str {
         "2.1.358"
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            terminal: true,
+            channel: true,
+            permissions: true,
+            resets: true,
+        }
     }
 
     fn install(&self, paths: &Paths) -> Result<()> {

@@ -12,15 +12,14 @@ mod skills;
 mod typing;
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use clankie_core::model::LaneKind;
+use clankie_core::model::{Capabilities, LaneKind};
 
 pub(crate) use rollout::Rollout;
 
 use crate::arguments::take;
 use crate::feed::Jsonl;
-use crate::{Bridge, Draft, Feed, Harness, Launch, Place, Process, Screen, Session, Start, View};
+use crate::{Bridge, Draft, Feed, Harness, Launch, Place, Screen, Session, Start, View};
 
 /// Starts the id that Clankie gives a message, which Codex records beside it.
 const CLIENT_ID_PREFIX: &str = "clankie:";
@@ -41,6 +40,15 @@ impl Harness for Codex {
 
     fn tested_version(&self) -> &'static str {
         "0.177.3"
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            terminal: true,
+            channel: false,
+            permissions: true,
+            resets: true,
+        }
     }
 
     fn arguments(&self, launch: &Launch, _: LaneKind) -> Vec<String> {
@@ -85,24 +93,12 @@ impl Harness for Codex {
         &["CODEX_HOME"]
     }
 
-    fn process(&self, foreground: &[Process]) -> Option<u32> {
-        crate::process::outermost(foreground, &["codex"])
-    }
-
     fn native_obstacle(&self, launch: &Launch) -> Option<String> {
         bridge::divide(launch.arguments).err()
     }
 
     fn bridge(&self) -> Option<&'static dyn Bridge> {
         Some(&bridge::AppServer)
-    }
-
-    fn enter_window(&self) -> Duration {
-        Duration::from_millis(1300)
-    }
-
-    fn dialog_delay(&self) -> Duration {
-        Duration::from_millis(400)
     }
 
     fn rebound_enter(&self, place: Place) -> Option<PathBuf> {

@@ -4,7 +4,7 @@ fn words(line: &str) -> Vec<String> {
     shlex::split(line).unwrap()
 }
 
-fn with_launch<T>(owners: &str, home: &Path, ask: impl FnOnce(&Launch) -> T) -> T {
+pub fn with_launch<T>(owners: &str, home: &Path, ask: impl FnOnce(&Launch) -> T) -> T {
     let state = PathBuf::from("/state");
     let paths = Paths {
         state_home: state.clone(),
@@ -30,6 +30,7 @@ fn with_launch<T>(owners: &str, home: &Path, ask: impl FnOnce(&Launch) -> T) -> 
         arguments: &words(owners),
         resume: Some("ID"),
         fork: false,
+        tools: None,
         introduction: "You are ada.",
     };
     ask(&launch)

@@ -1,6 +1,7 @@
-//! Both harnesses against recordings of the real programs.
+//! The harnesses against recordings of the real programs.
 
 mod launch;
+mod plugged;
 mod screens;
 mod sessions;
 mod transcripts;
@@ -15,12 +16,15 @@ use super::claude::Claude;
 use super::codex::Codex;
 use super::*;
 
+/// Those that have a terminal lane.
+const TYPED: &[&dyn Harness] = &[&Claude, &Codex];
+
 fn fixture(harness: &dyn Harness, file: &str) -> String {
     let version = match harness.name() {
-        "claude" => "claude-2.1.285",
-        _ => "codex-0.177.3",
+        "claude" => "claude-2.1.285".into(),
+        name => format!("{name}-{}", harness.tested_version()),
     };
-    let path: PathBuf = [env!("CARGO_MANIFEST_DIR"), "tests/fixtures", version, file]
+    let path: PathBuf = [env!("CARGO_MANIFEST_DIR"), "tests/fixtures", &version, file]
         .iter()
         .collect();
     std::fs::read_to_string(path).unwrap()

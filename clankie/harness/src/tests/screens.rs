@@ -2,7 +2,7 @@ use clankie_core::model::{Choice, Dialog};
 
 use super::*;
 
-fn state(view: &View) -> &'static str {
+pub fn state(view: &View) -> &'static str {
     match view.input {
         Input::Dialog(_) => "dialog",
         Input::Unrecognised => "other",
@@ -35,7 +35,7 @@ fn as_stock(ansi: &str) -> String {
 #[test]
 fn every_recorded_screen_reads_as_its_name_says() {
     let mut wrong = Vec::new();
-    for &harness in ALL {
+    for &harness in TYPED {
         for (name, recording) in recordings(harness) {
             let ansi = fixture(harness, &format!("screens/{name}.ansi"));
             let stock = as_stock(&ansi);
@@ -65,7 +65,7 @@ fn every_recorded_screen_reads_as_its_name_says() {
 #[test]
 fn only_a_box_that_was_overwritten_is_repainted() {
     let mut repainted = Vec::new();
-    for &harness in ALL {
+    for &harness in TYPED {
         let names = recordings(harness).into_keys();
         repainted.extend(names.filter(|name| view(harness, name).spoiled));
     }
@@ -161,7 +161,7 @@ fn dialogs_give_their_question_and_choices() {
 
 #[test]
 fn a_fingerprint_follows_the_command_and_not_the_highlight() {
-    for &harness in ALL {
+    for &harness in TYPED {
         let first = dialog(harness, "bash").fingerprint;
         assert_eq!(first, dialog(harness, "bash-second-choice").fingerprint);
         let ansi = &fixture(harness, "screens/dialog--bash.ansi").replace("touch", "rm -r");
@@ -181,7 +181,7 @@ fn a_fingerprint_follows_the_command_and_not_the_highlight() {
 
 #[test]
 fn a_screen_cut_off_above_the_box_is_never_an_empty_box() {
-    for &harness in ALL {
+    for &harness in TYPED {
         let ansi = fixture(harness, "screens/empty--quoting.ansi");
         let rows: Vec<&str> = ansi.lines().collect();
         let bottom = rows.iter().rposition(|row| row.contains("────")).unwrap();
@@ -200,7 +200,7 @@ fn a_screen_cut_off_above_the_box_is_never_an_empty_box() {
 proptest::proptest! {
     #[test]
     fn no_screen_panics(ansi in "(────────|\n|\n  |❯\u{a0}|❯ |› |[12]\\. |\x1b\\[|\x1b\\]|38;|2m|Esc to cancel|é|\\? ){0,30}") {
-        for harness in ALL {
+        for harness in TYPED {
             let view = harness.look(&Screen { ansi: &ansi, title: "", cursor: None });
             assert!(view.input != Input::Empty || ansi.contains("────"));
         }

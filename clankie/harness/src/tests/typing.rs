@@ -29,7 +29,7 @@ fn ordinary_text_is_typed_as_it_is() {
         "Apply this:\n@@ -1 +1 @@",
         "set icon = \"img/logo.png\";",
     ] {
-        for harness in ALL {
+        for harness in TYPED {
             assert_eq!(typed(*harness, text).trim_end(), text);
         }
     }
@@ -47,7 +47,8 @@ fn what_would_act_is_made_text() {
         ("a\x1b[201~\rb\x03\u{9b}", "a␛[201~\nb␃<U+009B> "),
     ];
     for (text, wire) in both {
-        ALL.iter()
+        TYPED
+            .iter()
             .for_each(|harness| assert_eq!(typed(*harness, text), wire));
     }
     for (text, wire) in [
@@ -150,7 +151,7 @@ fn a_box_holds_its_own_paste_and_no_other() {
             &wire
         ));
     }
-    for &harness in ALL {
+    for &harness in TYPED {
         assert!(draft(harness, "shell-mode").shell);
         assert!(!harness.holds(&draft(harness, "spaces"), "好 "));
     }
@@ -166,7 +167,7 @@ fn codex_is_never_given_a_paste_that_could_scroll() {
 proptest::proptest! {
     #[test]
     fn no_typed_text_has_a_control_or_starts_a_command(text in "(.|[\0-\x1f!/ @$]|\\.png){0,12}") {
-        for harness in ALL {
+        for harness in TYPED {
             let wire = typed(*harness, &text);
             assert!(!wire.contains(|it: char| it.is_control() && it != '\n' && it != '\t'));
             assert!(!wire.trim_start().starts_with(['!', '/', '#', '&', '?', '@', '$']));

@@ -93,6 +93,14 @@ impl Member {
         }
     }
 
+    /// Whether a message to it can be proved. A new seat is launched on a lane where it can.
+    pub fn is_in_reach(&self) -> bool {
+        let lane = self
+            .seat()
+            .map_or(clankie_core::model::LaneKind::Native, |it| it.control.lane);
+        clankie_harness::reaches(&self.record.recipe.harness, lane)
+    }
+
     /// Nothing runs, and nothing is about to.
     pub fn is_at_rest(&self) -> bool {
         self.live.status == Status::Idle && !self.has_pending()

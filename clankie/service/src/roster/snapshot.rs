@@ -130,6 +130,9 @@ impl Roster {
             closed: own().count() - personas.len(),
             personas,
             edges: edges.collect(),
+            capabilities: (clankie_harness::ALL.iter())
+                .map(|it| (it.name().to_owned(), it.capabilities()))
+                .collect(),
             harnesses: clankie_harness::ALL
                 .iter()
                 .map(|it| it.name().to_owned())

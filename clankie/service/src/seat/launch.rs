@@ -74,9 +74,11 @@ fn search_path(recipe: &Recipe) -> String {
 pub async fn check(paths: &Paths, recipe: &Recipe) -> Result<&'static dyn Harness> {
     let (paths, recipe) = (paths.clone(), recipe.clone());
     off_thread(move || {
-        let (harness, program) = find_harness(&recipe)?;
-        if recipe.lane.is_some() {
-            harness::choose_lane(harness, &bare(&paths, &program, &recipe), recipe.lane)?;
+        let (harness, program) = check_harness(&recipe)?;
+        let launch = bare(&paths, &program, &recipe);
+        if recipe.lane.is_some() || !harness.capabilities().terminal {
+            let control = harness::choose_lane(harness, &launch, recipe.lane)?;
+            harness.variables(&launch, control.lane)?;
         }
         Ok(harness)
     })
@@ -96,11 +98,18 @@ fn bare<'a>(paths: &'a Paths, program: &'a Path, recipe: &'a Recipe) -> Launch<'
         resume: None,
         fork: false,
         introduction: "",
+        tools: None,
     }
 }
 
-/// Checks a recipe's directory, and finds its harness and that one's program.
-pub fn find_harness(recipe: &Recipe) -> Result<(&'static dyn Harness, PathBuf)> {
+/// A recipe's harness and that one's program, unless they cannot work in its directory.
+pub fn check_harness(recipe: &Recipe) -> Result<(&'static dyn Harness, PathBuf)> {
+    let (harness, program) = find_harness(recipe)?;
+    harness.check(&program, &search_path(recipe))?;
+    Ok((harness, program))
+}
+
+fn find_harness(recipe: &Recipe) -> Result<(&'static dyn Harness, PathBuf)> {
     let Recipe {
         harness: kind,
         directory,
@@ -112,7 +121,7 @@ pub fn find_harness(recipe: &Recipe) -> Result<(&'static dyn Harness, PathBuf)> 
         let known: Vec<_> = harness::ALL.iter().map(|harness| harness.name()).collect();
         unavailable(
             format!("Clankie cannot start {kind:?}"),
-            format!("use {}", known.join(" or ")),
+            format!("use one of {}", known.join(", ")),
         )
     })?;
     let program = find_program(kind, &search_path(recipe)).ok_or_else(|| {
@@ -155,29 +164,36 @@ pub async fn write(
         let recipe = &record.recipe;
         let (harness, program) = find_harness(recipe)?;
         // A captain that is moved or resumed is still the captain.
+        let clankie = paths.bin().join("clankie");
         let (tools, introduction) = match name.as_str() {
-            CAPTAIN => (
-                harness.captain_arguments(&paths.bin().join("clankie")),
-                introduction::OF_CAPTAIN.to_owned(),
-            ),
-            _ => (Vec::new(), introduction::of_worker(&name)),
+            CAPTAIN => (Some(&*clankie), introduction::OF_CAPTAIN.to_owned()),
+            _ => (None, introduction::of_worker(&name)),
         };
+        let mut arguments = tools.map_or(Vec::new(), |it| harness.captain_arguments(it));
+        arguments.extend_from_slice(&recipe.arguments);
+        let logged_in = before
+            .iter()
+            .filter_map(|(key, it)| Some((key.clone(), it.clone()?)));
+        let environment = logged_in
+            .chain(own.clone().unwrap_or_default())
+            .chain(recipe.env.clone());
         let launch = Launch {
-            arguments: &[tools, recipe.arguments.clone()].concat(),
+            place: Place {
+                directory: &recipe.directory,
+                environment: &environment.collect(),
+            },
+            arguments: &arguments,
             resume: record.conversation.as_deref(),
             fork: record.fork,
             introduction: &introduction,
+            tools,
             ..bare(&paths, &program, recipe)
         };
         let control = harness::choose_lane(harness, &launch, recipe.lane)?;
-        let script = script(
-            &paths,
-            &name,
-            recipe,
-            before,
-            own,
-            &launch.command(harness, control.lane),
-        );
+        let mut recipe = recipe.clone();
+        recipe.env.extend(harness.variables(&launch, control.lane)?);
+        let command = launch.command(harness, control.lane);
+        let script = script(&paths, &name, &recipe, before, own, &command);
         replace_file(&file(&paths, &name), script, 0o600).map(|()| control)
     })
     .await

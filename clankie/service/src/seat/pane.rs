@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use clankie_core::failure::Result;
-use clankie_core::model::{Conversation, Dialog, Hook, PaneId, SeatId};
+use clankie_core::model::{Conversation, Dialog, Hook, Need, PaneId, SeatId};
 use clankie_core::seat::Activity;
 use clankie_harness::{Harness, Input, Screen, Session, View};
 use clankie_local::clock::now;
@@ -45,6 +45,8 @@ pub enum Presence {
 pub struct Sight {
     pub harness: &'static dyn Harness,
     pub view: View,
+    /// See [`Harness::mode`].
+    pub mode: Result<Option<String>, Need>,
     pub pid: u32,
     /// All that has the pane's keyboard.
     pub foreground: Vec<u32>,
@@ -154,16 +156,18 @@ impl Pane {
             return Ok(Presence::Absent);
         };
         let screen = screen?;
-        let mut view = harness.look(&Screen {
+        let shown = Screen {
             ansi: &screen.text,
             title: pane.terminal_title.as_deref().unwrap_or_default(),
             cursor: screen.cursor.map(|cursor| (cursor.row, cursor.column)),
-        });
+        };
+        let mut view = harness.look(&shown);
         self.date_dialog(&mut view);
         let (session, status) = (self.note_session(pid, own), pane.agent_status);
         Ok(Presence::Here(Box::new(Sight {
             harness,
             view,
+            mode: harness.mode(&shown),
             pid,
             foreground,
             started,

@@ -89,15 +89,22 @@ impl Service {
         let mut names: Vec<Name> =
             (request.targets.iter().map(|it| self.addressee(it))).collect::<Result<_>>()?;
         if request.all {
+            let snapshot = self.snapshot_anywhere(true)?;
+            let out_of_reach = Vec::from_iter(
+                (snapshot.seats.into_iter())
+                    .filter(|it| !harness::reaches(&it.harness, it.control.lane))
+                    .map(|it| it.name),
+            );
             let is_open = |it: &Persona| {
                 let is_seated = it.seat_id.is_some() || it.away_since.is_some();
                 is_seated
                     && Some(&it.name) != from
                     && !it.name.is_captain()
                     && harness::named(&it.harness).is_some()
+                    && !out_of_reach.contains(&it.name)
             };
             names.extend(
-                self.snapshot_anywhere(true)?
+                snapshot
                     .personas
                     .into_iter()
                     .filter(is_open)
@@ -153,10 +160,11 @@ impl Service {
             Standing::Lost | Standing::Away if request.queue => {}
             _ => return Err(self.roster.no_seat(to)),
         }
-        if harness::named(&kind).is_none() {
+        if !self.roster.member(to, |it| it.is_in_reach())? {
+            let how = harness::named(&kind).map_or("", |_| " started by hand");
             return Err(Failure::new(
                 Reason::HarnessUnavailable,
-                format!("{to} runs {kind}, and Clankie cannot prove a delivery to that"),
+                format!("{to} runs {kind}{how}, and Clankie cannot prove a delivery to that"),
                 format!("type to it in `clankie-herdr {to}`"),
             ));
         }

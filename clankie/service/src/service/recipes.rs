@@ -127,6 +127,10 @@ impl Service {
                 .or(request.harness.as_deref()),
             &expand_home("~".as_ref()),
         )?;
+        if harness::named(&kind).is_some_and(|it| !it.capabilities().permissions) {
+            let what = format!("hiring {kind}, which runs every tool unasked,");
+            check_leave(settings, by, Leave::Pi, &what)?;
+        }
         if let Some(Recipe {
             model, arguments, ..
         }) = original.cloned()

@@ -7,7 +7,6 @@ use clankie_core::model::{
     Message, MessageId, MessageState, Name, Need, Settled, Standing, Status, WaitRequest,
     WaitResult,
 };
-use clankie_harness as harness;
 use futures_util::future::join_all;
 
 use super::Service;
@@ -133,7 +132,7 @@ impl Service {
         request: &WaitRequest,
     ) -> Result<Option<WaitResult>> {
         let (standing, live, at_rest, foreign) = self.roster.member(name, |member| {
-            let foreign = harness::named(&member.record.recipe.harness).is_none();
+            let foreign = !member.is_in_reach();
             (
                 member.standing(),
                 member.live.clone(),

@@ -31,7 +31,7 @@ fn assert_has(text: &Value, parts: &[&str]) {
     );
 }
 
-contract!(a_long_command_is_whole_and_the_first_answer_wins: claude, codex, claude_typed, old_claude);
+contract!(a_long_command_is_whole_and_the_first_answer_wins: claude, codex, claude_typed, old_claude, opencode);
 fn a_long_command_is_whole_and_the_first_answer_wins(ada: Seat) {
     ada.start();
     let (kept, made) = (

@@ -3,7 +3,7 @@
 use super::contract;
 use super::seat::{Seat, id};
 
-contract!(a_permission_dialog_holds_everything_until_the_owner_answers: claude, codex, claude_typed, codex_typed, old_claude, scripted);
+contract!(a_permission_dialog_holds_everything_until_the_owner_answers: claude, codex, claude_typed, codex_typed, old_claude, scripted, pi, opencode);
 fn a_permission_dialog_holds_everything_until_the_owner_answers(ada: Seat) {
     ada.start();
     let made = ada.project().join("made.txt");
@@ -23,7 +23,11 @@ fn a_permission_dialog_holds_everything_until_the_owner_answers(ada: Seat) {
         refused["detail"]
             .as_str()
             .unwrap()
-            .contains("Bash: touch made.txt"),
+            .contains(if ada.harness == "pi" {
+                "Run this command?"
+            } else {
+                "Bash: touch made.txt"
+            }),
         "{refused}"
     );
     let queued = ada.queue("queued @@say:queued");
@@ -38,10 +42,11 @@ fn a_permission_dialog_holds_everything_until_the_owner_answers(ada: Seat) {
     assert_eq!(ada.times_taken("refused"), 0);
 }
 
-contract!(a_brief_waits_for_the_owner_to_trust_the_folder: claude, codex);
+contract!(a_brief_waits_for_the_owner_to_trust_the_folder: claude, codex, pi);
 fn a_brief_waits_for_the_owner_to_trust_the_folder(ada: Seat) {
     let folder = ada.untrusted_folder("stranger");
-    // Codex asks only about repositories.
+    // pi asks only where there are settings, and Codex only about repositories.
+    ada.write("stranger/.pi/settings.json", "{}");
     ada.run("git")
         .args(&["init", "--quiet", &folder])
         .output()

@@ -8,6 +8,7 @@ mod dialogs;
 mod harmless;
 mod hiring;
 mod native;
+mod plugged;
 mod races;
 mod results;
 pub mod seat;

@@ -8,7 +8,7 @@ use super::contract;
 use super::seat::{Seat, id};
 use crate::crew_support::command_line;
 
-contract!(text_arrives_as_written_past_whatever_is_in_the_box: claude, codex);
+contract!(text_arrives_as_written_past_whatever_is_in_the_box: claude, codex, pi, opencode);
 fn text_arrives_as_written_past_whatever_is_in_the_box(ada: Seat) {
     let keys = json!({"bindings": [{"context": "Chat", "bindings": {"enter": "chat:newline", "meta+enter": "chat:submit"}}]});
     ada.write(".claude/keybindings.json", keys.to_string());
@@ -23,9 +23,23 @@ fn text_arrives_as_written_past_whatever_is_in_the_box(ada: Seat) {
         ada.prompts().pop().unwrap()
     };
 
-    ada.type_in("!");
-    ada.wait_for_screen("hell mode");
-    assert_eq!(taken("touch ran.txt"), "touch ran.txt");
+    assert_eq!(taken("first"), "first");
+    // A `!` alone could be anywhere on the screen.
+    ada.fleet(&["pane", "send-text", &ada.pane(), "!"])
+        .success();
+    ada.wait_for_screen(if ada.harness == "pi" {
+        "\n!"
+    } else {
+        "hell mode"
+    });
+    if ada.harness == "opencode" {
+        // Shell mode hides the agent that is chosen.
+        let held = ada.queue("touch ran.txt");
+        ada.expect_held(&held, "touch");
+        ada.json(&["cancel", &held]);
+    } else {
+        assert_eq!(taken("touch ran.txt"), "touch ran.txt");
+    }
     ada.keys(&["backspace"]);
     ada.type_in("my draft");
     let long = "é\tword\n".repeat(28_000) + "end";
@@ -53,7 +67,11 @@ fn text_arrives_as_written_past_whatever_is_in_the_box(ada: Seat) {
     assert!(!ada.project().join("ran.txt").exists());
     ada.wait_for_screen("my draft");
 
-    let window = ada.terminal_of(44, 12, &["clankie-herdr", "ada"]);
+    let window = ada.terminal_of(
+        if ada.harness == "opencode" { 80 } else { 44 },
+        12,
+        &["clankie-herdr", "ada"],
+    );
     until("the pane to shrink", || ada.screen().lines().count() <= 12);
     assert_eq!(taken("small"), "small");
     drop(window);

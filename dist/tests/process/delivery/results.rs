@@ -110,7 +110,7 @@ fn a_message_goes_to_the_conversation_that_the_pane_shows(ada: Seat) {
     ada.wait_for_screen("pecans");
 }
 
-contract!(an_aside_is_noted_on_the_turn_that_it_shares: claude, codex, codex_typed);
+contract!(an_aside_is_noted_on_the_turn_that_it_shares: claude, codex, codex_typed, pi, opencode);
 fn an_aside_is_noted_on_the_turn_that_it_shares(ada: Seat) {
     ada.start();
     let shared = ada.begin("work @@run:\"touch ran\" @@hold:go");

@@ -45,6 +45,14 @@ impl Seat {
         Self::of(Owner::real(), "codex")
     }
 
+    pub fn pi() -> Self {
+        Self::of(Owner::builder().plugged().build(), "pi")
+    }
+
+    pub fn opencode() -> Self {
+        Self::of(Owner::builder().plugged().build(), "opencode")
+    }
+
     pub fn claude_typed() -> Self {
         Self::claude().typed()
     }
@@ -185,6 +193,10 @@ impl Seat {
     #[track_caller]
     pub fn slash(&self, command: &str) {
         self.wait_for_status("ada", "idle");
+        // OpenCode's list of completions lags behind quick typing, and Enter picks from it.
+        if self.harness == "opencode" {
+            return drop(self.json(&["send", "ada", command, "--command"]));
+        }
         self.type_in(command);
         // Codex takes an Enter that follows typing at once for part of a paste.
         self.keys(&["right", "enter"]);

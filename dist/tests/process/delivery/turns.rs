@@ -3,7 +3,7 @@
 use super::contract;
 use super::seat::Seat;
 
-contract!(messages_sent_at_once_get_their_own_answers_in_order: claude, codex, claude_typed, codex_typed, old_claude, scripted);
+contract!(messages_sent_at_once_get_their_own_answers_in_order: claude, codex, claude_typed, codex_typed, old_claude, scripted, pi, opencode);
 fn messages_sent_at_once_get_their_own_answers_in_order(ada: Seat) {
     let hired = ada
         .hire_with("ada", &["--brief", "hello @@say:ready", "--wait"])
@@ -53,7 +53,7 @@ fn a_seat_that_has_answered_reads_idle(ada: Seat) {
     }
 }
 
-contract!(every_ending_settles_its_message: claude, codex, claude_typed, codex_typed, old_claude);
+contract!(every_ending_settles_its_message: claude, codex, claude_typed, codex_typed, old_claude, pi, opencode);
 fn every_ending_settles_its_message(ada: Seat) {
     ada.start();
     let check = |text: &str, state: &str, end: &dyn Fn()| {
@@ -111,23 +111,31 @@ fn every_ending_settles_its_message(ada: Seat) {
     });
 }
 
-contract!(a_cleared_or_compacted_conversation_goes_on: claude, codex, claude_typed, codex_typed);
+contract!(a_cleared_or_compacted_conversation_goes_on: claude, codex, claude_typed, codex_typed, pi, opencode);
 fn a_cleared_or_compacted_conversation_goes_on(ada: Seat) {
     ada.start();
     assert_eq!(ada.ask("ada", "remember walnuts @@say:first"), "first");
-    ada.slash("/clear");
+    ada.slash(if ada.harness == "pi" {
+        "/new"
+    } else {
+        "/clear"
+    });
     scripted::until("a new conversation", || !ada.screen().contains("walnuts"));
     ada.expect_reply(&ada.queue("go @@say:second"), "second");
     assert!(!ada.model().last_request().to_string().contains("walnuts"));
     assert_eq!(ada.ask("ada", "go @@say:third"), "third");
 
     ada.slash("/compact");
-    ada.wait_for_screen("ompacted");
+    ada.wait_for_screen(if ada.harness == "opencode" {
+        "ompaction"
+    } else {
+        "ompacted"
+    });
     ada.expect_reply(&ada.queue("go @@say:fourth"), "fourth");
     assert_eq!(ada.thread("agent"), ["first", "second", "third", "fourth"]);
 }
 
-contract!(a_killed_turn_fails_and_a_resume_or_move_goes_on: claude, codex, claude_typed, codex_typed, old_claude);
+contract!(a_killed_turn_fails_and_a_resume_or_move_goes_on: claude, codex, claude_typed, codex_typed, old_claude, pi, opencode);
 fn a_killed_turn_fails_and_a_resume_or_move_goes_on(ada: Seat) {
     ada.start();
     assert_eq!(ada.ask("ada", "remember walnuts @@say:noted"), "noted");
@@ -154,7 +162,7 @@ fn a_killed_turn_fails_and_a_resume_or_move_goes_on(ada: Seat) {
     assert_eq!((ada.times_taken("doomed"), ada.times_taken("busy")), (1, 1));
 }
 
-contract!(two_seats_in_one_folder_keep_their_own_answers: claude, codex, codex_typed, old_claude);
+contract!(two_seats_in_one_folder_keep_their_own_answers: claude, codex, codex_typed, old_claude, pi, opencode);
 fn two_seats_in_one_folder_keep_their_own_answers(ada: Seat) {
     ada.start();
     ada.hire_with("bo", &[]).success();

@@ -1,4 +1,4 @@
-//! Anthropic's Messages protocol, as Claude Code speaks it.
+//! Anthropic's Messages protocol, as Claude Code, pi and OpenCode speak it.
 
 use std::io;
 
@@ -65,6 +65,8 @@ pub fn refusal(error: Error) -> Refusal {
 
 pub struct Stream<'a> {
     output: u64,
+    /// The names of the tools that the request offers.
+    tools: Vec<String>,
     exchange: Exchange,
     stage: &'a Stage,
     index: usize,
@@ -88,6 +90,9 @@ impl<'a> Stream<'a> {
             exchange,
             stage,
             output: tokens.output,
+            tools: (list(&request["tools"]).iter())
+                .filter_map(|it| Some(it["name"].as_str()?.to_owned()))
+                .collect(),
             index: 0,
             in_text: false,
         })
@@ -134,6 +139,13 @@ impl Reply for Stream<'_> {
             }
             Some(call) => {
                 let (name, input) = call.for_claude(self.stage);
+                let others: &[&str] = match name.as_str() {
+                    "Bash" => &["bash", "shell"],
+                    "AskUserQuestion" => &["question"],
+                    _ => &[],
+                };
+                let offered = self.tools.iter().find(|it| others.contains(&it.as_str()));
+                let name = offered.cloned().unwrap_or(name);
                 self.open(
                     json!({"type": "tool_use", "id": id("toolu"), "name": name, "input": {}}),
                 )?;

@@ -183,6 +183,7 @@ impl Mirror {
             message,
             text,
             steer,
+            ..
         }: Submission,
     ) {
         // A turn that is started during another joins it.
@@ -427,6 +428,7 @@ mod tests {
     /// The threads that an order starts turns in.
     fn order(mirror: &mut Mirror, order: &str) -> Vec<Value> {
         let submission = Submission {
+            mode: None,
             order: order.into(),
             message: MessageId::from_row(1),
             text: "hi".into(),

@@ -145,6 +145,17 @@ impl Lanes {
                         due: wanted.due,
                     }));
                 }
+                Err(why) if !sight.harness.capabilities().terminal => {
+                    let held = Choice {
+                        lane,
+                        readiness: Readiness::Held(Need::Screen),
+                        due: wanted.due,
+                    };
+                    return Ok(match wanted.arriving {
+                        true => Err(clankie_harness::only_lane_lost(sight.harness, &why)),
+                        false => Ok(held),
+                    });
+                }
                 Err(why) if wanted.arriving && ledger.record()?.recipe.lane == Some(lane) => {
                     return Ok(Err(lane.unavailable(&why)));
                 }

@@ -19,6 +19,10 @@ use crate::seat::pane::{Pane, Sight};
 
 /// A harness whose box has been up for this long is not going to greet, or to report again.
 const GREETING_TIMEOUT: Duration = Duration::from_secs(6);
+/// The same, for one that has no other lane to fall back to.
+const LAST_GREETING_TIMEOUT: Duration = Duration::from_secs(30);
+/// A screen that has hidden the harness's mode for this long is not just half drawn.
+const MODE_TIMEOUT: Duration = Duration::from_secs(10);
 /// A pane that shows no conversation for this long needs the owner.
 const LOADING_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -31,6 +35,9 @@ pub struct NativeLane {
     reply: Option<Reply<LinkOrders>>,
     silent: Streak,
     loading: Streak,
+    modeless: Streak,
+    /// As of the last look.
+    mode: Option<String>,
     has_worked: bool,
     /// The ending that the machine has been told.
     told: Option<TurnEnd>,
@@ -50,7 +57,7 @@ impl NativeLane {
 
     pub fn take_reports(&mut self, sight: &Sight) {
         for LinkPoll {
-            report,
+            mut report,
             peer,
             reply,
         } in std::mem::take(&mut self.unchecked)
@@ -66,6 +73,11 @@ impl NativeLane {
                 }));
             } else if self.report.as_ref().is_none_or(is_newer) {
                 self.order(LinkOrders::default());
+                let asks = std::mem::take(&mut report.asks);
+                report.requests.extend(
+                    asks.iter()
+                        .filter_map(|it| sight.harness.hooked_request(it)),
+                );
                 self.has_worked |= report.state != LinkState::Loading;
                 (self.report, self.reply) = (Some(report), Some(reply));
                 self.silent.reset();
@@ -261,6 +273,13 @@ impl Lane for NativeLane {
                 .as_ref()
                 .is_some_and(|it| it.state == LinkState::Loading),
         );
+        self.modeless
+            .note(sight.mode.is_err() && wanted.due.is_some() && self.activity().is_none());
+        self.mode = sight.mode.clone().unwrap_or_default();
+        let patience = match sight.harness.capabilities().terminal {
+            true => GREETING_TIMEOUT,
+            false => LAST_GREETING_TIMEOUT,
+        };
         let version = sight.session.as_ref().and_then(|it| it.version.as_ref());
         let name = sight.harness.name();
         Ok(Ok(match &self.report {
@@ -271,7 +290,7 @@ impl Lane for NativeLane {
             None if let Some(why) = version.and_then(|it| sight.harness.too_old_for_native(it)) => {
                 return Ok(Err(why));
             }
-            _ if self.silent.lasted(GREETING_TIMEOUT) => {
+            _ if self.silent.lasted(patience) => {
                 return Ok(Err(format!(
                     "Clankie's part in {name} does not report: a setting or a policy may turn it off."
                 )));
@@ -283,6 +302,12 @@ impl Lane for NativeLane {
                 }
                 LinkState::Loading => Readiness::Opening,
                 LinkState::Idle if report.stopped_at.is_some() => Readiness::Held(Need::Stopped),
+                LinkState::Idle if let Err(need) = sight.mode => {
+                    match need == Need::Draft || self.modeless.lasted(MODE_TIMEOUT) {
+                        true => Readiness::Held(need),
+                        false => Readiness::Shortly,
+                    }
+                }
                 LinkState::Idle if self.is_listening() => Readiness::Ready,
                 LinkState::Idle | LinkState::Working | LinkState::Asking => Readiness::Shortly,
             },
@@ -305,6 +330,7 @@ impl Lane for NativeLane {
             message: flight.message.clone(),
             text: flight.attempt.wire.clone(),
             steer: flight.attempt.steer,
+            mode: self.mode.clone(),
         };
         self.order(LinkOrders {
             submit: Some(submission),

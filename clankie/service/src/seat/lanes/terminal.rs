@@ -133,6 +133,9 @@ impl Lane for TerminalLane {
         sight: &Sight,
         wanted: &Wanted,
     ) -> Result<Result<Readiness, String>> {
+        if !sight.harness.capabilities().terminal {
+            return Ok(Ok(Readiness::Held(Need::Screen)));
+        }
         self.pasted = None;
         self.repaint(pane, sight, wanted.arriving || wanted.due.is_some())
             .await?;

@@ -1,0 +1,5 @@
+/** OpenCode gives a plugin its own copy. */
+declare module "solid-js" {
+  export function createEffect(effect: () => void): void;
+  export function createRoot<T>(body: (dispose: () => void) => T): T;
+}
