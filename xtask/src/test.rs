@@ -20,6 +20,11 @@ const ONLY_ONCE: &[&str] = &[
     "branches",
     "leading",
     "hosts",
+    "http",
+    "adapter::",
+    "captain::a_real",
+    "console::",
+    "console_guards",
     "delivery::answering",
     "console_asking",
     "delivery::harmless",
@@ -28,8 +33,8 @@ const ONLY_ONCE: &[&str] = &[
     "delivery::results",
 ];
 
-/// Likewise the contract tests of the harnesses that are never typed to.
-const KINDS_ONLY_ONCE: [&str; 2] = ["::pi", "::opencode"];
+/// Likewise the contract tests of the harnesses that are never typed to, and of a second typed Claude.
+const KINDS_ONLY_ONCE: [&str; 3] = ["::pi", "::opencode", "::old_claude"];
 
 #[derive(clap::Args)]
 pub struct Arguments {

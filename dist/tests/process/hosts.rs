@@ -138,6 +138,7 @@ fn a_worker_leads_a_hosts_seats_and_they_reach_only_it() {
     for command in [
         "keys ada@box enter",
         "hire bo@box --env A=b",
+        "hire bo@box --harness pi",
         "host remove box",
     ] {
         assert_eq!(

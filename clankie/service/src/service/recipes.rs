@@ -34,6 +34,17 @@ pub fn check_leave(settings: &Settings, by: Option<&Name>, leave: Leave, what: &
     })
 }
 
+/// A harness that asks no permission would give a worker more freedom than it has.
+pub fn check_harness_leave(settings: &Settings, by: Option<&Name>, kind: &str) -> Result<()> {
+    let by = by.filter(|_| harness::named(kind).is_some_and(|it| !it.capabilities().permissions));
+    check_leave(
+        settings,
+        by,
+        Leave::Pi,
+        &format!("hiring {kind}, which runs every tool unasked,"),
+    )
+}
+
 /// What the settings give a hire with this profile, and its harness.
 pub fn defaults(
     settings: &Settings,
@@ -85,7 +96,7 @@ impl Service {
         settings: &Settings,
     ) -> Result<Hiring> {
         // The machine that a worker is on has checked its request, and spelled out its profile.
-        let (is_owner, by) = (by.is_none(), by.filter(|it| it.host().is_none()));
+        let (asker, by) = (by, by.filter(|it| it.host().is_none()));
         if !request.args.is_empty() || !request.env.is_empty() {
             owner_only(by, "a hire with arguments or --env")?;
         }
@@ -127,17 +138,19 @@ impl Service {
                 .or(request.harness.as_deref()),
             &expand_home("~".as_ref()),
         )?;
-        if harness::named(&kind).is_some_and(|it| !it.capabilities().permissions) {
-            let what = format!("hiring {kind}, which runs every tool unasked,");
-            check_leave(settings, by, Leave::Pi, &what)?;
-        }
+        // Another machine cannot have known the harness of a conversation here.
+        check_harness_leave(settings, if original.is_some() { asker } else { by }, &kind)?;
         if let Some(Recipe {
             model, arguments, ..
         }) = original.cloned()
         {
             options = options.under(Options {
                 model,
-                args: if is_owner { arguments } else { Vec::new() },
+                args: if asker.is_none() {
+                    arguments
+                } else {
+                    Vec::new()
+                },
                 ..Default::default()
             });
         }

@@ -11,7 +11,7 @@ use hyper::Method;
 
 use super::{Remote, Service};
 use crate::hosts::{Call, Host};
-use crate::service::recipes::{check_leave, defaults};
+use crate::service::recipes::{check_harness_leave, check_leave, defaults};
 use crate::service::relocate::{RECAPPED, recap};
 
 fn invalid(detail: String, fix: &str) -> Failure {
@@ -101,6 +101,7 @@ impl Service {
                 request.harness.as_deref(),
                 &link.facts.home,
             )?;
+            check_harness_leave(&settings, by, &harness)?;
             let own = Options {
                 model: request.model.take(),
                 args: std::mem::take(&mut request.args),
