@@ -1,12 +1,12 @@
-//! The worker plugin, in a form for each lane. All have the same name, and Claude loads
+//! The worker plugin, in a form for each lane. All have the same name and hooks, and Claude loads
 //! one from `--plugin-dir` in place of an installed one, so no hook runs twice.
 
 use std::path::PathBuf;
 
-use clankie_core::failure::{Attempt, Result};
+use clankie_core::failure::Result;
 use clankie_core::model::LaneKind;
 use clankie_local::paths::{Paths, replace_file};
-use serde_json::{Value, json};
+use serde_json::json;
 
 /// The installed plugin, as Claude names it.
 pub const ID: &str = "clankie-worker@clankie";
@@ -35,13 +35,8 @@ pub fn install(paths: &Paths) -> Result<()> {
         "export const SOCKET = {};\n",
         json!(paths.socket().to_string_lossy())
     );
-    let mut with_mod: Value = serde_json::from_str(HOOKS).trying_to("read the plugin's hooks")?;
-    with_mod["modules"] = json!(["./link.js"]);
-    // The mod tells of these, and each would hold up every turn for a process.
-    if let Some(hooks) = with_mod["hooks"].as_object_mut() {
-        hooks.retain(|event, _| !["UserPromptSubmit", "Stop"].contains(&event.as_str()));
-    }
-    let with_mod = with_mod.to_string();
+    // It keeps every hook, since a Claude that loads no mod gets this form too.
+    let with_mod = HOOKS.replacen('{', r#"{"modules": ["./link.js"],"#, 1);
     let [native, channel, terminal] =
         [LaneKind::Native, LaneKind::Channel, LaneKind::Terminal].map(|it| folder(paths, it));
     let manifests =
