@@ -41,6 +41,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         .args(&["-ec", REPOSITORY])
         .output()
         .success();
+    trust_repository(&owner)?;
     rehearse(&owner);
     let terminal = io::stdout().is_terminal();
     let colour = terminal && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty());
@@ -121,6 +122,14 @@ pub fn run(arguments: Arguments) -> Result<()> {
          clankie              # the console\n"
     );
     Ok(())
+}
+
+/// Claude does not take a repository's trust from the folder around it.
+fn trust_repository(owner: &Owner) -> Result<()> {
+    let file = owner.home().join(".claude.json");
+    let mut state: serde_json::Value = serde_json::from_slice(&std::fs::read(&file)?)?;
+    state["projects"][owner.folder("api")] = json!({"hasTrustDialogAccepted": true});
+    Ok(std::fs::write(file, state.to_string())?)
 }
 
 /// Teaches the model its lines, so that the prompts on show are plain words.
