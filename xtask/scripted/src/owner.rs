@@ -242,6 +242,10 @@ impl Owner {
     /// Writes a file, with its folders, at a path from the home.
     pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> PathBuf {
         let file = self.home().join(path);
+        // Those are links to the machine's own programs, which a write would go through.
+        if file.starts_with(self.bin()) {
+            let _ = fs::remove_file(&file);
+        }
         home::write(&file, content).expect("the home is writable");
         file
     }
