@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use clankie_core::failure::{Attempt, Failure, Reason, Result};
 use clankie_core::model::{Caller, PANE_HEADER, PaneId, SOCKET_HEADER, Settled, WaitRequest};
+pub use clankie_local::fresh_key;
 use clankie_local::paths::Paths;
 use http_body_util::{BodyExt, Full};
 use hyper::body::{Bytes, Incoming};
@@ -30,11 +31,6 @@ pub struct Client {
     pub paths: Paths,
     /// The pane that this process runs in, if any.
     pub caller: Option<Caller>,
-}
-
-/// A key that makes a request safe to repeat.
-pub fn fresh_key() -> String {
-    uuid::Uuid::new_v4().simple().to_string()
 }
 
 fn unreachable(cause: impl std::fmt::Display) -> Failure {

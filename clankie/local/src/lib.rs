@@ -14,3 +14,8 @@ pub mod settings;
 pub mod spool;
 pub mod ssh;
 pub mod worker;
+
+/// Random text that nobody can guess, such as the key that makes a request safe to repeat.
+pub fn fresh_key() -> String {
+    uuid::Uuid::new_v4().simple().to_string()
+}

@@ -23,7 +23,7 @@ use super::settings::Settings;
 use super::view::View;
 use super::wire::{self, Input, Output};
 use super::{branches, host, input};
-use crate::protocol::{Attach, NewPane, Reply, Result, Sound, refuse, response_line};
+use crate::protocol::{Attach, NewPane, Notification, Reply, Result, Sound, refuse, response_line};
 use crate::session::{Session, Shared};
 
 /// The least time between two frames.
@@ -268,43 +268,48 @@ impl Window {
                 .min();
             self.unread.reserve(READ_SIZE);
             tokio::select! {
-                            () = &mut parking => return Some(self.park()),
-                            written = writer.write(&self.unsent), if !self.unsent.is_empty() => {
-                                self.unsent.drain(..written.ok()?);
-                            }
-                            read = reader.read_buf(&mut self.unread) => {
-                                self.take_input(read.ok().filter(|count| *count > 0)?)?;
-                                            tokio::task::yield_now().await;
-                            }
-                            () = link.stale.notified(), if !stale => stale = true,
-                            _ = changed.changed(), if !stale => stale = true,
-                            Ok(notification) = notifications.recv() => {
-                                let body = notification.body.map(|body| format!(": {body}"));
-                                self.view.tell(notification.title + &body.unwrap_or_default());
-                                if notification.sound != Sound::None && self.view.settings.sound && !self.alerts.muted {
-            self.painter.signals = "\x07".into();
+                () = &mut parking => return Some(self.park()),
+                written = writer.write(&self.unsent), if !self.unsent.is_empty() => {
+                    self.unsent.drain(..written.ok()?);
+                }
+                read = reader.read_buf(&mut self.unread) => {
+                    self.take_input(read.ok().filter(|count| *count > 0)?)?;
+                    tokio::task::yield_now().await;
+                }
+                () = link.stale.notified(), if !stale => stale = true,
+                _ = changed.changed(), if !stale => stale = true,
+                Ok(notification) = notifications.recv() => {
+                    self.notify(notification);
+                    stale = true;
+                }
+                () = sleep_until(next_frame.into()), if stale && self.unsent.is_empty() => {}
+                () = sleep_until(due.unwrap_or(next_frame).into()), if due.is_some() && !stale => stale = true,
+                () = sleep_until(next_look.into()), if looking.is_empty() => {
+                    let session = self.session.borrow();
+                    let shown = self.view.has_room_for_branches(session.workspaces.len());
+                    looking.spawn_local(branches::of(if shown { host::folders(&session) } else { Vec::new() }));
+                }
+                Some(found) = looking.join_next() => {
+                    let found = found.unwrap_or_default();
+                    stale |= found != self.view.branches;
+                    (self.view.branches, next_look) = (found, Instant::now() + branches::EVERY);
+                }
             }
-                                stale = true;
-                            }
-                            () = sleep_until(next_frame.into()), if stale && self.unsent.is_empty() => {}
-                            () = sleep_until(due.unwrap_or(next_frame).into()), if due.is_some() && !stale => stale = true,
-                            () = sleep_until(next_look.into()), if looking.is_empty() => {
-                                let session = self.session.borrow();
-                                let shown = self.view.has_room_for_branches(session.workspaces.len());
-                                looking.spawn_local(branches::of(if shown { host::folders(&session) } else { Vec::new() }));
-                            }
-                            Some(found) = looking.join_next() => {
-                                let found = found.unwrap_or_default();
-                                stale |= found != self.view.branches;
-                                (self.view.branches, next_look) = (found, Instant::now() + branches::EVERY);
-                            }
-                        }
         }
         let mut unsent = std::mem::take(&mut self.unsent);
         drop(self);
         unsent.extend(wire::line(&Output::Detach));
         writer.write_all(&unsent).await.ok();
         None
+    }
+
+    fn notify(&mut self, notification: Notification) {
+        let body = notification.body.map(|body| format!(": {body}"));
+        self.view
+            .tell(notification.title + &body.unwrap_or_default());
+        if notification.sound != Sound::None && self.view.settings.sound && !self.alerts.muted {
+            self.painter.signals = "\x07".into();
+        }
     }
 
     /// Handles the messages that the last `count` bytes have completed. None ends the window, after

@@ -49,7 +49,7 @@ pub fn read(fired: &Value) -> Option<Request> {
             (permission(tool, subject, text, input), marks)
         }
     };
-    dialog.fingerprint = uuid::Uuid::new_v4().simple().to_string()[..16].to_owned();
+    dialog.fingerprint = clankie_local::fresh_key()[..16].to_owned();
     (dialog.tool, dialog.input) = (Some(tool.to_owned()), Some(input.clone()));
     Some(Request {
         dialog,

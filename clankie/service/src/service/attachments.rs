@@ -51,7 +51,7 @@ impl Service {
             .map(|it| if is_plain(it) { it } else { '_' })
             .collect();
         let end = &name[name.ceil_char_boundary(name.len().saturating_sub(100))..];
-        let id = format!("{}-{end}", &uuid::Uuid::new_v4().simple().to_string()[..12]);
+        let id = format!("{}-{end}", &clankie_local::fresh_key()[..12]);
         let folder = self.paths.state.join("uploads");
         crate::off_thread(move || {
             let is_old = |it: &fs::DirEntry| {

@@ -29,17 +29,15 @@ impl Service {
     pub(super) async fn keep_counts(self: Arc<Self>) {
         loop {
             let (name, began) = (self.roster.recounts.next().await, Instant::now());
-            let _ = self
-                .diff(
-                    &name,
-                    &DiffQuery {
-                        stat: true,
-                        lines: false,
-                    },
-                )
-                .await;
+            self.recount(&name).await;
             tokio::time::sleep(began.elapsed() * REST).await;
         }
+    }
+
+    /// Brings a seat's counts up to date. One outside a repository has none.
+    pub(super) async fn recount(&self, name: &Name) {
+        let (stat, lines) = (true, false);
+        let _ = self.diff(name, &DiffQuery { stat, lines }).await;
     }
 
     pub async fn diff(&self, name: &Name, query: &DiffQuery) -> Result<Diff> {
@@ -123,15 +121,7 @@ impl Service {
                 )
             })?;
         }
-        let _ = self
-            .diff(
-                name,
-                &DiffQuery {
-                    stat: true,
-                    lines: false,
-                },
-            )
-            .await;
+        self.recount(name).await;
         Ok(merged)
     }
 

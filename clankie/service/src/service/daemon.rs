@@ -217,8 +217,8 @@ fn token(paths: &Paths) -> Result<String> {
     }
     let token = format!(
         "{}{}",
-        uuid::Uuid::new_v4().simple(),
-        uuid::Uuid::new_v4().simple()
+        clankie_local::fresh_key(),
+        clankie_local::fresh_key()
     );
     replace_file(&file, &token, 0o600).map(|()| token)
 }

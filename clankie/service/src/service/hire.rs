@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::{
-    DiffQuery, HireRequest, MAX_SEATS, MessageId, MessageState, Name, Role, Seated, Standing,
-    check_text,
+    HireRequest, MAX_SEATS, MessageId, MessageState, Name, Role, Seated, Standing, check_text,
 };
 use clankie_local::clock::now;
 use clankie_local::crash;
@@ -109,15 +108,7 @@ impl Service {
         }
         if seated.is_ok() && self.roster.record(name)?.start.is_some() && request.worktree.is_some()
         {
-            let _ = self
-                .diff(
-                    name,
-                    &DiffQuery {
-                        stat: true,
-                        lines: false,
-                    },
-                )
-                .await;
+            self.recount(name).await;
         }
         let seated = seated?;
         Ok(Seated {

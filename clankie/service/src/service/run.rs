@@ -20,7 +20,7 @@ impl Service {
         check_text(hire.brief.as_deref().unwrap_or_default())?;
         let key = hire
             .key
-            .get_or_insert_with(|| uuid::Uuid::new_v4().to_string())
+            .get_or_insert_with(clankie_local::fresh_key)
             .clone();
         hire.name = format!("run-{:.8x}", Sha256::digest(&key));
         let (name, mut notes) = (Name(hire.name.clone()), Vec::new());

@@ -18,7 +18,7 @@ impl Tickets {
     pub fn issue(&self, now: Timestamp) -> (String, Timestamp) {
         let mut tickets = lock(&self.0);
         tickets.retain(|_, expiry| *expiry > now);
-        let ticket = uuid::Uuid::new_v4().simple().to_string();
+        let ticket = clankie_local::fresh_key();
         tickets.insert(ticket.clone(), now + LIFE);
         (ticket, now + LIFE)
     }

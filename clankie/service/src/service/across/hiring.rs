@@ -117,11 +117,7 @@ impl Service {
                 request.working_directory = "~".into();
             }
         }
-        host.note_hire(
-            request
-                .key
-                .get_or_insert_with(|| uuid::Uuid::new_v4().to_string()),
-        );
+        host.note_hire(request.key.get_or_insert_with(clankie_local::fresh_key));
         Ok(())
     }
 

@@ -40,10 +40,7 @@ impl Service {
                 "send it from the machine that it is on",
             ));
         };
-        let key = request
-            .key
-            .clone()
-            .unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
+        let key = request.key.clone().unwrap_or_else(clankie_local::fresh_key);
         if let Some(first) = self.keyed(to, Some(&key))? {
             return self.message(&first);
         }

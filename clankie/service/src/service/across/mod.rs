@@ -52,7 +52,7 @@ fn origin() -> String {
     format!(
         "{}-{:.4}",
         if is_word(&word) { &word } else { "home" },
-        uuid::Uuid::new_v4().simple().to_string()
+        clankie_local::fresh_key()
     )
 }
 

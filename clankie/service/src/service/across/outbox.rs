@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clankie_core::failure::{Attempt, Failure, Reason, Result};
 use clankie_core::model::*;
-use clankie_local::crash;
+use clankie_local::{crash, fresh_key};
 use hyper::Method;
 use tokio::sync::oneshot;
 
@@ -19,10 +19,6 @@ const KEPT: &str = "kept here until its host answers";
 
 /// A message whose sender is still waiting to hear what the host says of it.
 struct Awaited(MessageId, oneshot::Sender<Result<Message>>);
-
-fn fresh_key() -> String {
-    uuid::Uuid::new_v4().simple().to_string()
-}
 
 impl Service {
     pub async fn send_remote(
