@@ -271,3 +271,16 @@ fn a_merge_is_whole_or_undone_when_the_service_is_killed_in_it() {
     }
     assert_eq!(owner.json(&["merge", "ada", "--squash"])["changed"], false);
 }
+
+#[test]
+fn an_ignored_file_that_became_a_pipe_holds_nothing_up() {
+    let owner = with_repository(Owner::scripted());
+    sh(
+        &owner,
+        "echo .env > .worktreeinclude; echo KEY=1 > .env; git add .; git commit -qm include",
+    );
+    let tree = hire_on(&owner, "ada", "ada");
+    owner.write(tree.join(".env"), "KEY=2");
+    sh(&owner, "rm .env; mkfifo .env");
+    refused(&owner, &["close", "ada", "--remove"], "unmerged_work");
+}

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use clankie_core::failure::{Attempt, Result};
 
+use super::worktrees::READY;
 use super::{Git, split};
 use crate::off_thread;
 
@@ -14,7 +15,7 @@ const LIST: &str = ".worktreeinclude";
 
 impl Git {
     /// Those in this checkout, by the list of the one at `root`.
-    pub(super) async fn included(&self, root: &Path) -> Result<Vec<PathBuf>> {
+    async fn included(&self, root: &Path) -> Result<Vec<PathBuf>> {
         if !root.join(LIST).is_file() {
             return Ok(Vec::new());
         }
@@ -39,6 +40,23 @@ impl Git {
         Ok(ignored
             .map(|it| it.strip_prefix(".").unwrap_or(&it).to_owned())
             .collect())
+    }
+
+    /// Those that were written since this worktree was made, and differ from the ones at `root`.
+    pub(super) async fn edited_included(&self, root: &Path) -> Result<Vec<PathBuf>> {
+        let (ready, mut files) = (self.own_file(READY).await?, self.included(root).await?);
+        let roots = [self.directory.clone(), root.to_owned()];
+        off_thread(move || {
+            let modified = |file: &Path| file.metadata().and_then(|it| it.modified()).ok();
+            // A link may lead to a pipe, and reading that would never end.
+            let content = |file: &Path| file.is_file().then(|| fs::read(file).ok());
+            files.retain(|file| {
+                let [new, old] = roots.each_ref().map(|root| root.join(file));
+                modified(&new) > modified(&ready) && content(&new) != content(&old)
+            });
+            Ok(files)
+        })
+        .await
     }
 
     /// Copies those of the main checkout, which this is, and says how many there were.

@@ -3,7 +3,6 @@
 use clankie_core::failure::{Failure, Reason, Result};
 use clankie_local::paths::tilde;
 
-use super::worktrees::READY;
 use super::{Checkout, Git, some_of};
 
 /// `$1` is the worktree, and `$2` its branch if it has one. One `--force` takes submodules, and not a lock.
@@ -106,16 +105,7 @@ impl Git {
             if !changed.is_empty() {
                 return Ok(Some(format!("uncommitted changes: {}", some_of(&changed))));
             }
-            let modified =
-                |file: &std::path::Path| file.metadata().and_then(|it| it.modified()).ok();
-            let (ready, mut edited) = (
-                modified(&tree.own_file(READY).await?),
-                tree.included(&main.path).await?,
-            );
-            edited.retain(|it| {
-                let [new, old] = [&own.path, &main.path].map(|root| root.join(it));
-                modified(&new) > ready && std::fs::read(new).ok() != std::fs::read(old).ok()
-            });
+            let edited = tree.edited_included(&main.path).await?;
             if !edited.is_empty() {
                 return Ok(Some(format!(
                     "changes to ignored files: {}",

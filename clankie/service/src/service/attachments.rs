@@ -71,12 +71,17 @@ impl Service {
     }
 
     /// The request's text, with a line that names each copy.
-    pub(super) fn with_attachments(&self, to: &Name, request: &SendRequest) -> Result<String> {
+    pub(super) async fn with_attachments(
+        &self,
+        to: &Name,
+        request: &SendRequest,
+    ) -> Result<String> {
         let mut text = request.text.clone();
         for (index, id) in request.attachments.iter().enumerate() {
             let upload = self.upload_file(id)?;
             let folder = self.roster.record(to)?.recipe.directory.join(ATTACHMENTS);
-            copy(&upload, &folder, id)?;
+            let (file, id) = (folder.join(id), id.clone());
+            crate::off_thread(move || copy(&upload, &folder, &id)).await?;
             let gap = if index > 0 {
                 "\n"
             } else if text.is_empty() {
@@ -84,7 +89,7 @@ impl Service {
             } else {
                 "\n\n"
             };
-            text += &format!("{gap}{ATTACHED}{}", folder.join(id).display());
+            text += &format!("{gap}{ATTACHED}{}", file.display());
         }
         check_text(&text).map(|()| text)
     }

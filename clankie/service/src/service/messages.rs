@@ -65,13 +65,8 @@ impl Service {
         {
             self.refresh(to).await;
         }
-        let key = request.key.as_deref();
-        let repeated = key
-            .map(|key| self.roster.store().message_by_key(to, key))
-            .transpose()?
-            .flatten();
-        let id = match repeated {
-            Some(first) => first.id,
+        let id = match self.first_sent(to, request)? {
+            Some(first) => first,
             None => self.admit(to, request, from).await?,
         };
         if request.at_once {
@@ -142,6 +137,14 @@ impl Service {
         })
     }
 
+    /// The message that this request repeats.
+    fn first_sent(&self, to: &Name, request: &SendRequest) -> Result<Option<MessageId>> {
+        let Some(key) = &request.key else {
+            return Ok(None);
+        };
+        Ok(self.roster.store().message_by_key(to, key)?.map(|it| it.id))
+    }
+
     async fn admit(
         &self,
         to: &Name,
@@ -183,9 +186,13 @@ impl Service {
                 fix,
             ));
         }
+        let text = self.with_attachments(to, request).await?;
+        // A repeat may have overtaken it while its files were copied.
+        if let Some(first) = self.first_sent(to, request)? {
+            return Ok(first);
+        }
         self.check_room(to)?;
         from.map_or(Ok(()), |from| self.check_rate(from, to))?;
-        let text = self.with_attachments(to, request)?;
         let new = NewMessage {
             to,
             from,
