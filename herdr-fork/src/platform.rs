@@ -44,6 +44,10 @@ impl FileLimit {
         Self { original, raised }
     }
 
+    pub fn original(self) -> Rlimit {
+        self.original
+    }
+
     /// The soft limit that panes get.
     pub fn for_panes(&mut self) -> &mut Option<u64> {
         &mut self.original.current
@@ -105,6 +109,15 @@ pub fn inherited(fd: RawFd) -> std::io::Result<OwnedFd> {
         check(libc::fcntl(fd, libc::F_SETFD, libc::FD_CLOEXEC))?;
         Ok(OwnedFd::from_raw_fd(fd))
     }
+}
+
+/// Glibc keeps what is freed in the middle of its heap, unless it is asked.
+pub fn trim_heap() {
+    // SAFETY: takes no pointer.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::malloc_trim(0)
+    };
 }
 
 fn check(result: libc::c_int) -> std::io::Result<libc::c_int> {

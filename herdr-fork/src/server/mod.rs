@@ -107,6 +107,7 @@ async fn serve(session: Shared, origin: Origin) -> io::Result<()> {
         let order = tokio::select! {
             () = accept(&listener, &clients) => None,
             () = reap(&mut children, &session) => None,
+            () = give_back_memory(&session) => None,
             order = orders.recv() => order,
             _ = terminate.recv() => None,
             _ = interrupt.recv() => None,
@@ -192,6 +193,16 @@ async fn reap(children: &mut Signal, session: &Shared) {
             session.borrow_mut().close_exited(key);
         }
         children.recv().await;
+    }
+}
+
+async fn give_back_memory(session: &Shared) {
+    let freed = session.borrow().freed.clone();
+    loop {
+        freed.notified().await;
+        // Panes often fall quiet together.
+        tokio::time::sleep(Duration::from_millis(500)).await;
+        platform::trim_heap();
     }
 }
 

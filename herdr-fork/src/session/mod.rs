@@ -77,6 +77,8 @@ pub struct Session {
     pub unsaved: Rc<Notify>,
     /// Rung when a shell prints, since it may have changed folder.
     pub shell_output: Rc<Notify>,
+    /// Rung when a screen has been packed, which leaves free memory.
+    pub freed: Rc<Notify>,
     /// Closed panes whose processes are still ending.
     pub endings: JoinSet<()>,
     pub bus: bus::Bus,
@@ -186,6 +188,7 @@ impl Session {
                 )),
                 unsaved: Rc::default(),
                 shell_output: Rc::default(),
+                freed: Rc::default(),
                 endings: JoinSet::new(),
                 bus: bus::Bus::default(),
                 windows: Windows::default(),

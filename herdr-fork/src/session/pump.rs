@@ -1,4 +1,4 @@
-//! Moves bytes between a pane's PTY and its screen. A quiet pane has no timer, and costs nothing.
+//! Moves bytes between a pane's PTY and its screen. A quiet pane has its screen packed and no timer.
 
 use std::cell::RefCell;
 use std::io;
@@ -23,6 +23,8 @@ const TURN: Duration = Duration::from_micros(500);
 const GIVE_WAY: usize = 4;
 /// Enough to empty a PTY, unless something that the shell left behind keeps filling it.
 const LAST_TURN: Duration = Duration::from_millis(20);
+/// Output stops for this long before a screen is packed: longer than a spinner's step.
+const QUIET: Duration = Duration::from_millis(600);
 /// How long the processes of a closed pane get to exit by themselves.
 const GRACE: Duration = Duration::from_millis(500);
 
@@ -64,8 +66,10 @@ pub async fn run(
     port: Rc<Port>,
     rearm: Rc<Notify>,
 ) {
-    let timer = sleep(Duration::ZERO);
-    tokio::pin!(timer);
+    let (timer, quiet) = (sleep(Duration::ZERO), sleep(QUIET));
+    tokio::pin!(timer, quiet);
+    // The screen as it was when `quiet` was set, if that is running.
+    let mut watched = Some(runtime.term().screen().revision());
     let mut armed: Option<Instant> = None;
     let mut open = true;
     runtime.term_mut().flush();
@@ -93,6 +97,17 @@ pub async fn run(
             }
             () = &mut timer, if armed.is_some() => armed = None,
             () = rearm.notified() => {}
+            () = &mut quiet, if watched.is_some() => {
+                if watched.take() == Some(runtime.term().screen().revision()) {
+                    runtime.term_mut().screen_mut().pack();
+                    session.upgrade().inspect(|it| it.borrow().freed.notify_one());
+                    continue;
+                }
+            }
+        }
+        if watched.is_none() && !runtime.term().screen().is_packed() {
+            watched = Some(runtime.term().screen().revision());
+            quiet.as_mut().reset((Instant::now() + QUIET).into());
         }
         let Some(shared) = session.upgrade() else {
             return;

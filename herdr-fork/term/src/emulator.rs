@@ -12,7 +12,7 @@ use alacritty_terminal::Term;
 use alacritty_terminal::event::{Event, EventListener};
 use alacritty_terminal::grid::{Dimensions, Grid};
 use alacritty_terminal::index::{Line, Point};
-use alacritty_terminal::term::cell::Flags;
+use alacritty_terminal::term::cell::{Cell, Flags};
 use alacritty_terminal::term::{Config, TermMode};
 use alacritty_terminal::vte::ansi::{CharsetIndex, Handler, StandardCharset};
 use unicode_width::UnicodeWidthChar;
@@ -109,6 +109,19 @@ impl Emulator {
         grid.reset_region(..);
         self.term.swap_alt();
         *self.term.grid_mut() = grid;
+    }
+
+    /// Visits the main grid, and then the alternate one if it is in use.
+    pub fn each_grid(&mut self, mut visit: impl FnMut(&mut Grid<Cell>)) {
+        if self.on_alt_screen() {
+            // Only the active grid can be reached, and entering the alternate one blanks it.
+            let alternate = std::mem::replace(self.term.grid_mut(), Grid::new(1, 2, 0));
+            self.term.swap_alt();
+            visit(self.term.grid_mut());
+            self.term.swap_alt();
+            *self.term.grid_mut() = alternate;
+        }
+        visit(self.term.grid_mut());
     }
 
     pub fn reply(&self, text: &str) {

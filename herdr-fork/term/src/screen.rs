@@ -1,5 +1,6 @@
 //! What a program has drawn, and the modes that it has asked for.
 
+mod packed;
 mod saved;
 
 use std::ffi::OsString;
@@ -13,6 +14,7 @@ use alacritty_terminal::index;
 use alacritty_terminal::term::TermMode;
 use alacritty_terminal::vte::ansi::Processor;
 
+use self::packed::Packed;
 use crate::emulator::Emulator;
 use crate::line::Line;
 use crate::scanner::{Piece, Scanner};
@@ -69,8 +71,11 @@ pub struct Cursor {
 pub struct Screen {
     size: Size,
     scanner: Scanner,
-    parser: Processor,
+    /// Made when output comes, since it is large.
+    parser: Option<Box<Processor>>,
     emulator: Emulator,
+    /// The grids of a quiet screen, the one in use last.
+    packed: Vec<Packed>,
     revision: u64,
     faults: u32,
     cwd: Option<PathBuf>,
@@ -83,7 +88,8 @@ impl Screen {
         Self {
             size,
             scanner: Scanner::default(),
-            parser: Processor::new(),
+            parser: None,
+            packed: Vec::new(),
             emulator: Emulator::new(size),
             revision: 0,
             faults: 0,
@@ -95,8 +101,9 @@ impl Screen {
     /// Takes a program's output, cut anywhere.
     pub fn feed(&mut self, bytes: &[u8]) {
         self.change(|screen| {
+            let parser = screen.parser.get_or_insert_default();
             screen.scanner.scan(bytes, |piece| match piece {
-                Piece::Bytes(bytes) => screen.parser.advance(&mut screen.emulator, bytes),
+                Piece::Bytes(bytes) => parser.advance(&mut screen.emulator, bytes),
                 Piece::VersionQuery => screen.emulator.reply("\x1bP>|herdr-fork\x1b\\"),
                 Piece::Osc(body) if body.len() > REPORT_LIMIT => {}
                 Piece::Osc(body) => {
@@ -115,6 +122,7 @@ impl Screen {
     /// Runs every change, so that a panic in the emulator costs one screenful and no more.
     fn change(&mut self, change: impl FnOnce(&mut Self)) {
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
+            self.unpack();
             change(self);
             self.emulator.flush();
         }));
@@ -130,19 +138,27 @@ impl Screen {
 
     pub fn resize(&mut self, size: Size) {
         let size = size.clamped();
-        if mem::replace(&mut self.size, size) != size {
-            self.change(|screen| screen.emulator.resize(size));
+        if self.size != size {
+            self.change(|screen| {
+                screen.size = size;
+                screen.emulator.resize(size);
+            });
         }
     }
 
     /// When to give up on synchronized output that has not ended, by calling [`Self::end_frame`].
     pub fn frame_deadline(&self) -> Option<Instant> {
-        self.parser.sync_timeout().sync_timeout()
+        self.parser.as_ref()?.sync_timeout().sync_timeout()
     }
 
     /// Shows whatever synchronized output has withheld.
     pub fn end_frame(&mut self) {
-        self.change(|screen| screen.parser.stop_sync(&mut screen.emulator));
+        self.change(|screen| {
+            screen
+                .parser
+                .get_or_insert_default()
+                .stop_sync(&mut screen.emulator)
+        });
     }
 
     /// Output stopped inside synchronized output or an escape sequence.
@@ -244,8 +260,10 @@ impl Screen {
             let back = row.unsigned_abs();
             return (back <= self.history_len()).then(|| self.emulator.history.line(back));
         }
-        (row < self.size.rows as isize)
-            .then(|| Line::of(&self.emulator.term.grid()[index::Line(row as i32)][..]))
+        (row < self.size.rows as isize).then(|| match self.packed.last() {
+            Some(packed) => packed.line(row as usize),
+            None => Line::of(&self.emulator.term.grid()[index::Line(row as i32)][..]),
+        })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::io::{self, BufRead, Write};
 
-use alacritty_terminal::grid::{self, Grid};
+use alacritty_terminal::grid;
 use alacritty_terminal::index::{self, Column, Point};
 use alacritty_terminal::term::TermMode;
 use alacritty_terminal::term::cell::Cell;
@@ -92,7 +92,8 @@ impl Cursor {
 impl Screen {
     /// Writes all that [`Self::load`] needs. A frame that was being withheld is shown first.
     pub fn save(&mut self, out: &mut impl Write) -> io::Result<()> {
-        let mut unfinished = Vec::new();
+        let (was_packed, mut unfinished) = (self.is_packed(), Vec::new());
+        self.unpack();
         if self.frame_deadline().is_some() {
             self.end_frame();
             unfinished.extend(b"\x1b[?2026h");
@@ -100,20 +101,10 @@ impl Screen {
         unfinished.extend(self.scanner.unfinished());
 
         let (mut cursors, mut rows, size) = (Vec::new(), Vec::new(), self.size);
-        let mut take = |grid: &Grid<Cell>| {
+        self.emulator.each_grid(|grid| {
             cursors.push([&grid.cursor, &grid.saved_cursor].map(Cursor::of));
             rows.extend((0..size.rows).map(|row| Line::whole(&grid[index::Line(row.into())][..])));
-        };
-        let (on_alternate, term) = (self.emulator.on_alt_screen(), &mut self.emulator.term);
-        if on_alternate {
-            // Only the active grid can be reached, and entering the alternate one blanks it.
-            let alternate = term.grid().clone();
-            term.swap_alt();
-            take(term.grid());
-            term.swap_alt();
-            *term.grid_mut() = alternate;
-        }
-        take(term.grid());
+        });
 
         let setup = self.setup();
         let emulator = &self.emulator;
@@ -142,6 +133,9 @@ impl Screen {
             let head = (line.bytes.len() as u32) << 1 | u32::from(line.wrapped);
             out.write_all(&head.to_le_bytes())?;
             out.write_all(&line.bytes)?;
+        }
+        if was_packed {
+            self.pack();
         }
         Ok(())
     }

@@ -41,6 +41,16 @@ fn the_alternate_grid_is_there_only_while_it_is_used() {
 }
 
 #[test]
+fn a_packed_screen_costs_little_more_than_its_text() {
+    for output in ["hello", "under\x1b[?1049hhello"] {
+        let mut quiet = None;
+        let bytes = allocation_counter::measure(|| quiet.insert(screen(40, 120, output)).pack());
+        assert!(bytes.bytes_current < 8_000, "{bytes:?}");
+        assert_eq!(visible(&quiet.unwrap()).trim(), "hello");
+    }
+}
+
+#[test]
 fn history_costs_little_more_than_its_text() {
     let line = format!("\x1b[32m00000001\x1b[m {}\r\n", "compiling ".repeat(10));
     let output = line.repeat(12_000);

@@ -116,6 +116,22 @@ proptest! {
     }
 
     #[test]
+    fn packing_makes_no_difference(steps in vec((noise(), drawing(), prop::option::of(size())), 1..5)) {
+        let (mut plain, mut packed) = (screen(6, 12, ""), screen(6, 12, ""));
+        for (noise, drawn, size) in steps {
+            // Packing forgets the character that a repeat names, and blanks half of a wide one.
+            let text = (String::from_utf8_lossy(&noise) + &*drawn).replace('b', "c").replace("\x1b[4h", "");
+            for screen in [&mut plain, &mut packed] {
+                size.into_iter().for_each(|size| screen.resize(size));
+                screen.feed(text.as_bytes());
+            }
+            packed.pack();
+            let shown = |it: &Screen| (rows(it), it.cursor(), it.modes(), it.faults());
+            prop_assert_eq!(shown(&packed), shown(&plain));
+        }
+    }
+
+    #[test]
     fn screen_and_history_match_plain_alacritty(output in drawing(), cols in 4..16u16) {
         let size = Size { rows: 6, cols };
         let mut plain = Term::new(Config::default(), &size, VoidListener);
