@@ -8,7 +8,7 @@ use std::rc::{Rc, Weak};
 use std::time::Instant;
 
 use herdr_api::{PaneId, TabId, TerminalId, WorkspaceId};
-use herdr_term::{Census, Size};
+use herdr_term::{Census, Size, Terminal};
 use herdr_upstream::detect::AgentState;
 use herdr_upstream::pane::PaneRuntime;
 use tokio::sync::{Mutex, Notify, mpsc, watch};
@@ -70,14 +70,13 @@ impl Session {
         shell_command(&self.config.shell())
     }
 
-    /// Tells a program which server it runs under, and undoes what the server did to its own limits.
+    /// Tells a program which server it runs under.
     pub(super) fn introduce(&self, command: &mut Command) {
         command
             .env("HERDR_SOCKET_PATH", &self.address.socket)
             .env("HERDR_BIN_PATH", &self.binary)
             .env_remove("HERDR_SESSION")
             .envs(self.address.name.iter().map(|name| ("HERDR_SESSION", name)));
-        self.file_limit.restore_in(command);
     }
 
     pub(super) fn spawn(
@@ -130,7 +129,8 @@ impl Session {
             rows: self.area.height,
             cols: self.area.width,
         };
-        let started = PaneRuntime::spawn(command, size)
+        let started = Terminal::spawn_plain(command, size, self.file_limit.original())
+            .map(|terminal| PaneRuntime::resume(terminal, Default::default()))
             .and_then(|runtime| Ok((pump::Port::new(&runtime, permit)?, runtime)));
         let (port, runtime) = started.map_err(|error| {
             failed(format!(
@@ -234,9 +234,20 @@ impl Pane {
     }
 
     pub fn cwd(&self) -> PathBuf {
-        self.runtime
-            .cwd()
-            .unwrap_or_else(|| self.started_in.clone())
+        self.cwd_under(|| self.runtime.term().foreground_group())
+    }
+
+    /// Its folder, for a caller that may know which group has the keyboard.
+    pub(super) fn cwd_under(&self, group: impl FnOnce() -> Option<u32>) -> PathBuf {
+        let look = || (self.runtime.cwd()).unwrap_or_else(|| self.started_in.clone());
+        let terminal = self.runtime.term();
+        let shell_waits = terminal.screen().reported_cwd().is_none()
+            && self.occupant.detected().is_some()
+            && group() != Some(terminal.pid());
+        match shell_waits {
+            true => self.waiting_in.get_or_init(look).clone(),
+            false => look(),
+        }
     }
 
     /// Where a pane that is opened from this one starts: in the folder of the job at its keyboard.

@@ -1,6 +1,7 @@
 //! The session as the protocol describes it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use herdr_api::{self as api, AgentStatus};
 use herdr_upstream::layout::Node;
@@ -60,11 +61,7 @@ impl Session {
         let pane = &self.panes[&key];
         let terminal = pane.runtime.term();
         let (screen, group) = (terminal.screen(), terminal.foreground_group());
-        let shell_waits = pane.occupant.detected().is_some() && group != Some(terminal.pid());
-        let cwd = match screen.reported_cwd() {
-            None if shell_waits => pane.waiting_in.get_or_init(|| pane.cwd()).clone(),
-            _ => pane.cwd(),
-        };
+        let cwd = pane.cwd_under(|| group);
         let foreground_cwd = match group {
             Some(group) if group == terminal.pid() && screen.reported_cwd().is_none() => None,
             group => herdr_term::process_cwd(group.unwrap_or(terminal.pid())),
@@ -277,7 +274,8 @@ pub(super) fn without_spinner(title: &str) -> &str {
 }
 
 fn folder_label(folder: &Path) -> String {
-    if folder == home() {
+    static HOME: LazyLock<PathBuf> = LazyLock::new(home);
+    if folder == *HOME {
         return "~".into();
     }
     text(folder.file_name().map_or(folder, Path::new))

@@ -46,6 +46,7 @@ impl Session {
             command.env_remove(variable);
         }
         self.introduce(&mut command);
+        self.file_limit.restore_in(&mut command);
         command
             .stdin(Stdio::null())
             .stdout(Stdio::null())

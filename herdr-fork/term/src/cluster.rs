@@ -16,7 +16,10 @@ pub(crate) fn joins(first: char, rest: &[char], next: char) -> bool {
     if stands_alone && rest.last() != Some(&JOINER) {
         return false;
     }
-    let text: String = [first].iter().chain(rest).chain([&next]).collect();
+    let mut text = String::with_capacity(4 * (rest.len() + 2));
+    text.push(first);
+    text.extend(rest);
+    text.push(next);
     let mut cursor = GraphemeCursor::new(text.len() - next.len_utf8(), text.len(), true);
     cursor.is_boundary(&text, 0) == Ok(false)
 }

@@ -2,11 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 use std::os::fd::OwnedFd;
-use std::process::Child;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use std::sync::Arc;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{self, Pid, Signal};
+use rustix::process::{self, Pid, Signal, WaitOptions};
 
 use crate::platform;
 
@@ -75,6 +76,29 @@ impl Census {
     }
 }
 
+/// A process that this one started.
+pub(crate) struct Child {
+    pid: u32,
+    status: Option<ExitStatus>,
+}
+
+impl Child {
+    pub fn new(pid: u32) -> Self {
+        Self { pid, status: None }
+    }
+
+    /// Reaps it if it has ended.
+    pub fn try_wait(&mut self) -> Option<ExitStatus> {
+        if self.status.is_none() {
+            let waited = process::waitpid(typed(self.pid), WaitOptions::NOHANG).transpose()?;
+            // An error means that it was reaped already, and its id may be another's now.
+            let status = waited.map_or(0, |(_, status)| status.as_raw());
+            self.status = Some(ExitStatus::from_raw(status));
+        }
+        self.status
+    }
+}
+
 /// The program that a terminal was opened for, which leads its session.
 pub(crate) enum Leader {
     Child(Child),
@@ -86,7 +110,7 @@ pub(crate) enum Leader {
 impl Leader {
     fn id(&self) -> u32 {
         match self {
-            Self::Child(child) => child.id(),
+            Self::Child(child) => child.pid,
             Self::Adopted(pid, _) => *pid,
         }
     }
@@ -94,7 +118,7 @@ impl Leader {
     /// This reaps a child that has ended.
     fn is_running(&mut self) -> bool {
         match self {
-            Self::Child(child) => matches!(child.try_wait(), Ok(None)),
+            Self::Child(child) => child.try_wait().is_none(),
             Self::Adopted(_, end) => end.as_ref().is_some_and(|end| {
                 poll(
                     &mut [PollFd::new(end, PollFlags::IN)],

@@ -11,10 +11,11 @@ use std::{error, fmt, io};
 
 use rustix::fs::{Mode, OFlags};
 use rustix::io::{Errno, FdFlags};
+use rustix::process::Rlimit;
 use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{self, InputModes, OptionalActions, Winsize};
 
-use crate::process::{self, Census, Ending, Leader, Process};
+use crate::process::{self, Census, Child, Ending, Leader, Process};
 use crate::{Screen, Size, platform};
 
 const INPUT_LIMIT: usize = 4 << 20;
@@ -70,7 +71,23 @@ pub struct Terminal {
 
 impl Terminal {
     /// Runs `command` as the leader of a new session, on a new PTY.
-    pub fn spawn(mut command: Command, size: Size) -> io::Result<Self> {
+    pub fn spawn(command: Command, size: Size) -> io::Result<Self> {
+        Self::open(command, size, platform::start)
+    }
+
+    /// As [`Self::spawn`] and quicker, with a limit on open files. The command may set only its
+    /// program, arguments, folder and single variables, and on macOS its `arg0`.
+    pub fn spawn_plain(command: Command, size: Size, open_files: Rlimit) -> io::Result<Self> {
+        Self::open(command, size, |command, slave| {
+            platform::start_plain(command, slave, open_files)
+        })
+    }
+
+    fn open(
+        mut command: Command,
+        size: Size,
+        start: impl FnOnce(Command, OwnedFd) -> io::Result<u32>,
+    ) -> io::Result<Self> {
         let screen = Screen::new(size);
         let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
         rustix::io::fcntl_setfd(&master, FdFlags::CLOEXEC)?;
@@ -92,14 +109,11 @@ impl Terminal {
                 command.env(name, value);
             }
         }
-        command.stdin(slave.try_clone()?);
-        command.stdout(slave.try_clone()?).stderr(slave);
-        platform::lead_session(&mut command);
-        let child = command.spawn()?;
+        let pid = start(command, slave)?;
         Ok(Self {
             master: Arc::new(master),
-            pid: child.id(),
-            leader: Some(Leader::Child(child)),
+            pid,
+            leader: Some(Leader::Child(Child::new(pid))),
             borrowed: false,
             screen,
             input: VecDeque::new(),
@@ -257,7 +271,7 @@ impl Terminal {
     /// How the program ended, if it has and it is a child of this process.
     pub fn try_wait(&mut self) -> Option<ExitStatus> {
         match self.leader.as_mut()? {
-            Leader::Child(child) => child.try_wait().ok()?,
+            Leader::Child(child) => child.try_wait(),
             Leader::Adopted(..) => None,
         }
     }

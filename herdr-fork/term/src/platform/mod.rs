@@ -6,25 +6,48 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
+use rustix::process::{Resource, Rlimit, setrlimit};
+
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod system;
+#[cfg(target_os = "linux")]
+mod vfork;
 
 pub use system::process_cwd;
 pub(crate) use system::{argv, children_of, end_of, environment, name, pids};
 
-/// Makes the child lead a session whose terminal is its standard input, with no signal ignored.
-pub(crate) fn lead_session(command: &mut Command) {
-    let prepare = || -> io::Result<()> {
-        for signal in 1..32 {
-            // SAFETY: restores a default; it only fails, harmlessly, for SIGKILL and SIGSTOP.
-            unsafe { libc::signal(signal, libc::SIG_DFL) };
-        }
-        rustix::process::setsid()?;
-        Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)
-    };
-    // SAFETY: `prepare` makes only async-signal-safe calls and allocates nothing.
-    unsafe { command.pre_exec(prepare) };
+/// Starts the command as the leader of a session on this terminal, and gives its id.
+pub(crate) fn start(mut command: Command, terminal: OwnedFd) -> io::Result<u32> {
+    command.stdin(terminal.try_clone()?);
+    command.stdout(terminal.try_clone()?).stderr(terminal);
+    // SAFETY: the hook makes only async-signal-safe calls and allocates nothing.
+    Ok(unsafe { command.pre_exec(become_leader) }.spawn()?.id())
+}
+
+/// As [`start`], for [`crate::Terminal::spawn_plain`].
+pub(crate) fn start_plain(
+    mut command: Command,
+    terminal: OwnedFd,
+    open_files: Rlimit,
+) -> io::Result<u32> {
+    #[cfg(target_os = "linux")]
+    if std::path::Path::new(command.get_program()).is_absolute() {
+        return vfork::start(&command, &terminal, open_files);
+    }
+    // SAFETY: the hook makes one system call, and allocates nothing.
+    unsafe { command.pre_exec(move || Ok(setrlimit(Resource::Nofile, open_files)?)) };
+    start(command, terminal)
+}
+
+/// Makes this process lead a session whose terminal is its standard input, with no signal ignored.
+fn become_leader() -> io::Result<()> {
+    for signal in 1..32 {
+        // SAFETY: restores a default; it only fails, harmlessly, for SIGKILL and SIGSTOP.
+        unsafe { libc::signal(signal, libc::SIG_DFL) };
+    }
+    rustix::process::setsid()?;
+    Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)
 }
 
 pub(crate) fn host_name() -> Vec<u8> {

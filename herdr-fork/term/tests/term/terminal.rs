@@ -1,7 +1,9 @@
+use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
 use herdr_term::{InputFull, Process, Pump, Size, Terminal, process_cwd};
+use rustix::process::{Resource, getrlimit};
 
 use crate::visible;
 
@@ -49,6 +51,29 @@ fn a_program_gets_a_terminal_of_the_right_size_and_its_status_comes_back() {
 fn a_missing_program_is_an_error() {
     let missing = Terminal::spawn(Command::new("/no/such"), Size { rows: 2, cols: 2 });
     assert_eq!(missing.err().unwrap().kind(), std::io::ErrorKind::NotFound);
+}
+
+#[test]
+fn a_plain_command_gets_its_folder_variables_limit_and_signals() {
+    let (size, mut limit) = (Size { rows: 9, cols: 70 }, getrlimit(Resource::Nofile));
+    limit.current = Some(77);
+    // Rust ignores SIGPIPE, and a shell could not take that back.
+    let script = "echo $PWD $ADDED ${HOME-gone} $(ulimit -n) $(stty size </dev/tty); kill -PIPE $$";
+    for program in ["/bin/sh", "sh"] {
+        let mut command = Command::new(program);
+        command.args(["-c", script]).current_dir("/usr");
+        command.env("ADDED", "a=b").env_remove("HOME");
+        let mut terminal = Terminal::spawn_plain(command, size, limit).unwrap();
+        shows(&mut terminal, "/usr a=b gone 77 9 70");
+        until(|| terminal.try_wait().is_some());
+        assert_eq!(terminal.try_wait().unwrap().signal(), Some(libc::SIGPIPE));
+    }
+    for (program, folder) in [("/no/such", "/"), ("/bin/sh", "/no/such")] {
+        let mut command = Command::new(program);
+        command.current_dir(folder);
+        let failure = Terminal::spawn_plain(command, size, limit).err().unwrap();
+        assert_eq!(failure.kind(), std::io::ErrorKind::NotFound);
+    }
 }
 
 #[test]
