@@ -3,13 +3,15 @@
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
+use crossterm::event::{self, Event};
 use crossterm::terminal;
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::net::unix::OwnedWriteHalf;
+use tokio::runtime::Handle;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::mpsc;
+use tokio::sync::oneshot;
 
 use super::wire::{self, Input, Output};
 use crate::address::Address;
@@ -142,26 +144,28 @@ async fn run(address: &Address, target: Option<String>) -> io::Result<String> {
 
 /// Returns only if the terminal cannot be read.
 async fn send_events(mut server: OwnedWriteHalf) -> io::Error {
-    let (sender, mut events) = mpsc::channel(64);
+    let (runtime, (report, failure)) = (Handle::current(), oneshot::channel());
+    // The thread that reads a key also sends it, since waking another would delay its echo.
     std::thread::spawn(move || {
         // A resize between the request and here would have gone unheard.
-        let ready = crossterm::event::poll(Duration::ZERO).and_then(|_| terminal::size());
-        let mut event = ready.map(|(cols, rows)| crossterm::event::Event::Resize(cols, rows));
-        while sender.blocking_send(event).is_ok() {
-            event = crossterm::event::read();
+        let ready = event::poll(Duration::ZERO).and_then(|_| terminal::size());
+        let mut event = ready.map(|(cols, rows)| Event::Resize(cols, rows));
+        loop {
+            match event {
+                // If the server has gone, the reading side says so.
+                Ok(event) => drop(runtime.block_on(server.write_all(&line_of(event)))),
+                Err(error) => return report.send((error, server)).ok(),
+            }
+            event = event::read();
         }
     });
-    loop {
-        let event = events.recv().await;
-        let line = match event.unwrap_or_else(|| Err(io::ErrorKind::UnexpectedEof.into())) {
-            Ok(event) => Input::of(event).map(|input| wire::line(&input)),
-            Err(error) => return error,
-        };
-        let line = line.map(|line| match line.len() < wire::LINE_LIMIT {
-            true => line,
-            false => wire::line(&Input::Oversized),
-        });
-        // If the server has gone, the reading side says so.
-        server.write_all(&line.unwrap_or_default()).await.ok();
+    (failure.await).map_or(io::ErrorKind::UnexpectedEof.into(), |(error, _)| error)
+}
+
+fn line_of(event: Event) -> Vec<u8> {
+    let line = Input::of(event).map_or(Vec::new(), |input| wire::line(&input));
+    match line.len() < wire::LINE_LIMIT {
+        true => line,
+        false => wire::line(&Input::Oversized),
     }
 }

@@ -6,7 +6,7 @@
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use crossterm::event::{Event, MouseEventKind};
+use crossterm::event::{Event, KeyEvent, MouseEventKind};
 use herdr_api::TabId;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -193,9 +193,26 @@ impl Window {
         (!text.is_empty()).then_some(Output::Draw(text))
     }
 
+    /// Most keys go to the focused pane and change nothing in a window, so they need no frame.
+    fn type_straight(&self, session: &Session, key: KeyEvent) -> Option<()> {
+        let pane = session.focused_pane()?;
+        let runtime = &session.panes[&pane].runtime;
+        let unseen = session.windows.leads(&self.link)
+            && self.view.focused_pane() == Some(pane)
+            && self.view.lets_through(key)
+            && runtime.scroll_offset() == 0;
+        unseen.then(|| runtime.send_key(key).ok())?
+    }
+
     fn handle(&mut self, event: Event) {
         let session = self.session.clone();
         let session = &mut *session.borrow_mut();
+        if let Event::Key(key) = event
+            && self.type_straight(session, key).is_some()
+        {
+            self.hurried = 1;
+            return;
+        }
         let passive = match &event {
             Event::Mouse(mouse) => mouse.kind == MouseEventKind::Moved,
             event => *event == Event::FocusLost,

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use crossterm::event::KeyEvent;
 use herdr_api::{TabId, WorkspaceId};
 use herdr_upstream::app::{App, Mode};
 use herdr_upstream::config::parse_color;
@@ -108,6 +109,16 @@ impl View {
         self.app.state.mode == Mode::Terminal
             && matches!(self.overlay, Overlay::None)
             && self.copying.is_none()
+    }
+
+    /// Whether the key is for the pane, and clears neither a notice nor a selection.
+    pub fn lets_through(&self, key: KeyEvent) -> bool {
+        let keys = &self.settings.keys;
+        self.is_typing()
+            && self.notice.is_none()
+            && self.app.state.selection.is_none()
+            && !keys.is_prefix(key)
+            && keys.find(key, false).is_none()
     }
 
     /// When a notice or a toast is to go.
