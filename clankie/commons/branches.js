@@ -3,7 +3,7 @@
 import { call, seatRoute } from "./api.js";
 import { field, openForm } from "./dialogs.js";
 import { announce, h } from "./dom.js";
-import { branch, fleet, hasWorktree } from "./fleet.js";
+import { branch, fleet } from "./fleet.js";
 import { printable, tilde } from "./text.js";
 
 /** @param {string} name */
@@ -27,22 +27,6 @@ export function merge(name) {
       });
       announce(`Merged ${merged.branch} into ${merged.into}`);
     },
-  });
-}
-
-/** @param {string} name */
-export function closeSeat(name) {
-  const member = fleet.members.get(name);
-  const remove = h("input", { type: "checkbox", name: "remove" });
-  const offered =
-    member && hasWorktree(member)
-      ? [h("label", { class: "check" }, remove, "Remove its worktree and branch, unless they hold unmerged work")]
-      : [];
-  openForm({
-    title: `Close ${name}'s seat?`,
-    body: [h("p", {}, "This ends its harness and cancels its queue. Its thread and its files stay."), ...offered],
-    action: "Close the seat",
-    submit: () => call("DELETE", seatRoute(name, `?remove=${remove.checked}`)),
   });
 }
 

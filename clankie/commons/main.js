@@ -6,6 +6,7 @@ import { drawClosed, watchClosed } from "./closed.js";
 import { clearUnreachable, withCommands } from "./dialogs.js";
 import { addDistrict } from "./districts.js";
 import { prune } from "./branches.js";
+import { closeSeveral } from "./closing.js";
 import { byId, set } from "./dom.js";
 import { watchDrags } from "./drag.js";
 import { watchEdges } from "./edges.js";
@@ -47,6 +48,7 @@ function show(view) {
 const clicks = {
   hire: () => hire(),
   prune,
+  "close-several": closeSeveral,
   "first-hire": () => hire(),
   "add-district": addDistrict,
   usage: showUsage,

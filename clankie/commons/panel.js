@@ -2,7 +2,8 @@
 
 import { call, seatRoute } from "./api.js";
 import { createAsking } from "./asking.js";
-import { closeSeat, merge } from "./branches.js";
+import { merge } from "./branches.js";
+import { closeSeat } from "./closing.js";
 import { createComposer } from "./composer.js";
 import { createRefusal } from "./dialogs.js";
 import { button, byId, h, set, setText } from "./dom.js";

@@ -36,6 +36,7 @@ impl App {
             Action::Answer(..) => format!("Answering {name}…"),
             Action::Interrupt(_) => format!("Interrupting {name}…"),
             Action::Close(..) => format!("Closing {name}…"),
+            Action::CloseAll(_) => "Closing…".to_owned(),
             Action::Merge { .. } => format!("Merging {name}'s branch…"),
             Action::Prune => "Pruning…".to_owned(),
             Action::Broadcast(_) => "Sending…".to_owned(),
@@ -257,6 +258,14 @@ async fn perform(client: Client, name: Name, action: Action) -> Result<String> {
                 }
             })
         }
+        Action::CloseAll(seats) => {
+            let mut results = Vec::new();
+            for (name, seat) in seats {
+                let closed = client.close(seat.as_str(), &CloseQuery::default()).await;
+                results.push((name, closed.err()));
+            }
+            return tally("Closed", results);
+        }
         Action::Merge { squash } => {
             let merged = client
                 .merge(
@@ -332,17 +341,26 @@ async fn perform(client: Client, name: Name, action: Action) -> Result<String> {
                     ..request
                 })
                 .await?;
-            let resumed = results.iter().filter(|it| it.failure.is_none()).count();
-            let done = format!("Resumed {resumed} of {}", results.len());
-            let failed = results
-                .into_iter()
-                .find_map(|it| Some((it.name, it.failure?)));
-            let Some((name, failure)) = failed else {
-                return Ok(done);
-            };
-            let detail = format!("{done}. {name}: {}", failure.detail);
-            return Err(Failure { detail, ..failure });
+            return tally(
+                "Resumed",
+                results
+                    .into_iter()
+                    .map(|it| (it.name, it.failure))
+                    .collect(),
+            );
         }
     }?;
     Ok(format!("{done} {name}"))
+}
+
+/// Says for how many seats it worked, and why it failed for the first of the rest.
+fn tally(verb: &str, results: Vec<(Name, Option<Failure>)>) -> Result<String> {
+    let worked = results.iter().filter(|(_, it)| it.is_none()).count();
+    let done = format!("{verb} {worked} of {}", results.len());
+    let failed = results.into_iter().find_map(|(name, it)| Some((name, it?)));
+    let Some((name, failure)) = failed else {
+        return Ok(done);
+    };
+    let detail = format!("{done}. {name}: {}", failure.detail);
+    Err(Failure { detail, ..failure })
 }

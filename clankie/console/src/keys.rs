@@ -197,6 +197,7 @@ impl App {
             (Char('c'), Some(row)) => self.offer(Menu::cancel(row, &self.thread)),
             (Char('R'), Some(row)) => self.offer(Menu::retry(row)),
             (Char('x'), Some(row)) => self.offer(Menu::close(row)),
+            (Char('X'), Some(row)) => self.offer(Menu::close_all(row.name(), &self.listed(&fleet))),
             (Char('r'), Some(row)) => self.offer(Menu::resume(row, &fleet)),
             (Char('m'), Some(row)) => {
                 let mut districts = roster::districts(&fleet);

@@ -17,6 +17,7 @@ pub enum Action {
     Interrupt(SeatId),
     /// A seat, or a persona with none; and whether its worktree goes too.
     Close(String, bool),
+    CloseAll(Vec<(Name, SeatId)>),
     Merge {
         squash: bool,
     },
@@ -159,6 +160,32 @@ impl Menu {
             ));
         }
         Ok(Self::new(name, format!("Close {name}?"), body, items))
+    }
+
+    pub fn close_all(from: &Name, rows: &[Row]) -> Offer {
+        let seats = rows.iter().filter_map(|it| it.seat);
+        let seats: Vec<_> = seats
+            .filter(|it| !it.name.is_captain())
+            .map(|it| (it.name.clone(), it.seat_id.clone()))
+            .collect();
+        if seats.is_empty() {
+            return Err("The list has no seat to close".to_owned());
+        }
+        let names = Vec::from_iter(seats.iter().map(|(name, _)| name.as_str()));
+        let body = format!(
+            "{}. / narrows the list.\n\nThis ends their harnesses and cancels their queues. Their threads and their files stay.",
+            names.join(", ")
+        );
+        let items = vec![item(
+            format!("Close all {}", seats.len()),
+            Action::CloseAll(seats),
+        )];
+        Ok(Self::new(
+            from,
+            "Close every seat in the list?".into(),
+            body,
+            items,
+        ))
     }
 
     pub fn merge(row: Row) -> Offer {

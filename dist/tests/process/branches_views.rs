@@ -144,3 +144,28 @@ fn the_page_hires_reviews_comments_and_merges(engine: Engine) {
     assert_merged_and_gone(&owner);
     assert_clean(&page);
 }
+
+#[test]
+fn the_console_and_the_page_close_several_seats() {
+    let owner = Owner::scripted();
+    for name in ["try-1", "try-2", "ada", "bo", "cy"] {
+        owner.hire(name);
+    }
+    let seated = || Vec::from_iter(owner.seats().iter().map(|it| it["name"].clone()));
+    let console = owner.terminal(&["clankie"]);
+    console.wait_for("try-2");
+    console.type_text("/try-\r");
+    pick(&console, "X", "try-1, try-2. /", 1);
+    console.wait_for("Closed 2 of 2");
+    assert_eq!(seated(), ["ada", "bo", "cy"]);
+
+    let page = owner.commons_in(Engine::Chromium);
+    page.wait_for(&figure("cy"));
+    page.click("#close-several");
+    page.click("[name=seat][value=ada]");
+    page.click("[name=seat][value=cy]");
+    page.press("Close them");
+    page.wait_for("body:not(:has(dialog))");
+    assert_eq!(seated(), ["bo"]);
+    assert_clean(&page);
+}

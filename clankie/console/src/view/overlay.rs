@@ -48,7 +48,10 @@ const KEYS: &[(&str, &str)] = &[
     ),
     ("i  c", "interrupt its turn; cancel a queued message"),
     ("R", "retry a failure, or release a held queue"),
-    ("x", "close it, and perhaps remove its worktree"),
+    (
+        "x  X",
+        "close it, perhaps with its worktree; close all in the list",
+    ),
     ("r", "resume it, or all who lost a seat"),
     ("q", "quit; the agents keep working"),
 ];

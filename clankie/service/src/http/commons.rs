@@ -26,12 +26,12 @@ macro_rules! embed {
 }
 
 const FILES: &[(&str, &str)] = embed! {
-    "api.js" "asking.css" "asking.js" "attention.js" "base.css" "closed.js" "composer.js"
-    "dialogs.js" "history.css" "search.js" "usage.js"
-    "diff.js" "districts.js" "dom.js" "drag.js" "edges.js" "entry.js" "figure.css" "figure.js"
-    "fleet.js" "hire.js" "icon.svg" "index.html" "keys.js" "look.js" "main.js" "markdown.js"
-    "messages.js" "move.js" "panel.css" "panel.js" "questions.js" "resume.js" "robot.js" "room.css"
-    "branches.js" "review.css" "review.js" "room.js" "scenery.js" "stream.js" "text.js" "thread.css" "thread.js"
+    "api.js" "asking.css" "asking.js" "attention.js" "base.css" "branches.js" "closed.js"
+    "closing.js" "composer.js" "dialogs.js" "diff.js" "districts.js" "dom.js" "drag.js" "edges.js"
+    "entry.js" "figure.css" "figure.js" "fleet.js" "hire.js" "history.css" "icon.svg" "index.html"
+    "keys.js" "look.js" "main.js" "markdown.js" "messages.js" "move.js" "panel.css" "panel.js"
+    "questions.js" "resume.js" "review.css" "review.js" "robot.js" "room.css" "room.js" "scenery.js"
+    "search.js" "stream.js" "text.js" "thread.css" "thread.js" "usage.js"
 };
 
 #[derive(Deserialize, ToSchema)]
