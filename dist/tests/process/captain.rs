@@ -5,9 +5,11 @@ use std::process::Stdio;
 use rmcp::model::CallToolRequestParams;
 use rmcp::service::RunningService;
 use rmcp::{RoleClient, ServiceExt};
+use scripted::machine::Machine;
 use scripted::{Owner, until};
 use serde_json::{Value, json};
 
+use crate::branches_support::with_repository;
 use crate::crew_support::*;
 
 /// `clankie mcp` under the SDK's own client.
@@ -137,6 +139,45 @@ async fn the_tools_give_the_commands_results() {
     );
     tools.client.cancel().await.unwrap();
     assert!(tools.server.wait().await.unwrap().success());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_tools_review_and_correct_a_crew_here_and_on_a_host() {
+    let owner = with_repository(Owner::scripted());
+    let _far = Machine::added(&owner, "box", with_repository(Owner::scripted()));
+    let tools = Tools::start(&owner, &[]).await;
+    let call = async |tool, arguments| tools.call(tool, arguments).await.unwrap();
+    for (name, host) in [("ada", None), ("ada@box", Some("box"))] {
+        let seat = json!({"name": name});
+        let brief = format!("Change {}", run("echo four >> lib.rs"));
+        let hire =
+            json!({"name": name, "dir": "~/src", "worktree": "fix", "brief": brief, "wait": true});
+        call("hire", hire).await;
+        assert!(
+            call("diff", seat.clone())
+                .await
+                .to_string()
+                .contains("+four")
+        );
+
+        let send = async |text| {
+            call("send", json!({"name": name, "text": text})).await["message"]["id"].take()
+        };
+        let (running, queued) = (send("Long @@gate:never").await, send("Later").await);
+        owner.wait_for_status(name, "working");
+        call("cancel", json!({"message": queued})).await;
+        call("interrupt", seat.clone()).await;
+        for (id, state) in [(running, "interrupted"), (queued, "cancelled")] {
+            assert_eq!(settled(&owner, id.as_str().unwrap())["state"], state);
+        }
+
+        call("close", seat.clone()).await;
+        call("resume", seat).await;
+        assert_eq!(owner.ask(name, "Again @@say:back"), "back");
+        let once = json!({"text": "Once @@say:ran", "dir": "~/src", "host": host});
+        assert_eq!(call("run", once).await["message"]["reply"], "ran");
+    }
+    assert_eq!(owner.seats().len(), 2);
 }
 
 #[tokio::test(flavor = "multi_thread")]
