@@ -4,6 +4,7 @@ pub mod clock;
 pub mod crash;
 pub mod detach;
 pub mod environment;
+pub mod heap;
 pub mod herdr;
 pub mod login;
 pub mod output;

@@ -74,6 +74,7 @@ pub async fn run(paths: Paths, build: Build, ready: impl FnOnce(ServiceStatus)) 
     tokio::spawn(service.clone().notify());
     tokio::spawn(service.clone().keep_index());
     tokio::spawn(service.clone().keep_counts());
+    tokio::spawn(give_back_memory(service.clone()));
 
     let _ = std::fs::remove_file(paths.socket());
     let unix = UnixListener::bind(paths.socket()).trying_to("listen on the service's socket")?;
@@ -221,4 +222,16 @@ fn token(paths: &Paths) -> Result<String> {
         clankie_local::fresh_key()
     );
     replace_file(&file, &token, 0o600).map(|()| token)
+}
+
+/// After each busy spell, and after the index has caught up with it.
+async fn give_back_memory(service: Arc<Service>) {
+    let mut changes = service.roster.changes();
+    loop {
+        while let Ok(Ok(())) = tokio::time::timeout(Duration::from_secs(3), changes.changed()).await
+        {
+        }
+        clankie_local::heap::trim();
+        let _ = changes.changed().await;
+    }
 }
