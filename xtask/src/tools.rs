@@ -1,4 +1,4 @@
-//! The system programs that the tests run.
+//! The system programs that the tests and benchmarks run.
 
 use std::process::Command;
 

@@ -95,6 +95,7 @@ enum Group {
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
+    crate::tools::provide()?;
     let binaries = build(if arguments.debug {
         Profile::Debug
     } else {

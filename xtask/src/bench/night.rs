@@ -2,8 +2,9 @@
 
 use std::time::{Duration, SystemTime};
 
+use jiff::Timestamp;
 use scripted::{Owner, eventually};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::commons::until_shown;
 use super::{Bench, at_once, median, ms, seat_name};
@@ -61,7 +62,7 @@ pub fn run(bench: &mut Bench) {
     );
 }
 
-/// From the model's refusal, so the harness's own time is in it.
+/// From the model's refusal, or for Claude, which asks again, from its own record of giving up.
 fn notices(bench: &mut Bench) {
     let owner = bench.owner().real().build();
     let file = owner.home().join("told");
@@ -82,6 +83,11 @@ fn notices(bench: &mut Bench) {
             std::thread::sleep(Duration::from_millis(500));
             owner.json_run(&["wait", &message]).output().exits(1);
             let told = eventually("the notice", || file.metadata().ok()?.modified().ok());
+            let start = if harness == "claude" {
+                claude_failed_at(&owner)
+            } else {
+                start
+            };
             told.duration_since(start)
                 .expect("it is told after it fails")
         });
@@ -92,6 +98,14 @@ fn notices(bench: &mut Bench) {
             100,
         );
     }
+}
+
+fn claude_failed_at(owner: &Owner) -> SystemTime {
+    let search = ["-rh", r#""isApiErrorMessage":true"#, "../.claude/projects"];
+    let records = owner.run("grep").args(&search).output().success().stdout;
+    let last: Value = serde_json::from_str(records.lines().last().unwrap()).unwrap();
+    let at: Timestamp = last["timestamp"].as_str().unwrap().parse().unwrap();
+    at.into()
 }
 
 /// Writes 100 days of history into the store, since no agent could make it in a run's time. Each

@@ -11,6 +11,8 @@ use super::{Bench, median, megabytes, ms, usage};
 const AGENTS: usize = 50;
 const PANES: usize = 500;
 const KEYS: usize = 300;
+/// The fork packs the screens of quiet panes within this time.
+const SETTLING: Duration = Duration::from_secs(2);
 /// Draws the box of an idle Claude Code, and waits.
 const AGENT: &str = r"printf '\033]0;✳ Claude Code\007\033[H\033[2J● ready\n\n────────\n❯\n────────\n  ? for shortcuts\n'; read _";
 
@@ -19,6 +21,7 @@ pub fn run(bench: &mut Bench) {
     let kinds = [Kind::Fork, Kind::Tmux];
 
     let fleets = kinds.map(|kind| idle_agents(start(bench, kind).0));
+    std::thread::sleep(SETTLING);
     let memory = fleets.each_ref().map(|it| usage(it.pid()).resident_bytes);
     let measured = memory[0] as f64 / memory[1] as f64;
     let target = format!("1.5 × tmux ({})", megabytes(memory[1]));
@@ -65,9 +68,12 @@ pub fn run(bench: &mut Bench) {
 
     let (fork, _) = start(bench, Kind::Fork);
     let creation = || {
+        std::thread::sleep(SETTLING);
         median(21, |_| {
             let (begun, pane, took) = (Instant::now(), fork.open(), Instant::now());
             fork.ask("pane.close", json!({ "pane_id": pane }));
+            // So that the next is not timed while this one's shell is still ending.
+            std::thread::sleep(Duration::from_millis(20));
             took - begun
         })
     };
