@@ -226,7 +226,23 @@ impl Emulator {
         } else if width > 1 && grid.cursor.point.column == grid.last_column() {
             self.wrap(Flags::LEADING_WIDE_CHAR_SPACER);
         }
+        self.free_lone_halves(width);
         self.term.input(c);
+    }
+
+    /// An erase can leave the second half of a wide cell. Writing on that, alacritty would blank
+    /// whatever is now before it.
+    fn free_lone_halves(&mut self, width: usize) {
+        let grid = self.term.grid_mut();
+        let Point { line, column } = grid.cursor.point;
+        let row = &mut grid[line][..];
+        for at in column.0.max(1)..row.len().min(column.0 + width) {
+            if row[at].flags.contains(Flags::WIDE_CHAR_SPACER)
+                && !row[at - 1].flags.contains(Flags::WIDE_CHAR)
+            {
+                row[at].flags.remove(Flags::WIDE_CHAR_SPACER);
+            }
+        }
     }
 
     /// Wraps ahead of alacritty, which would scroll a row away before it could be kept.
@@ -235,6 +251,7 @@ impl Emulator {
             return;
         }
         if !filler.is_empty() {
+            self.free_lone_halves(1);
             self.term.input(' ');
         }
         self.term.grid_mut().cursor_cell().flags |= Flags::WRAPLINE | filler;

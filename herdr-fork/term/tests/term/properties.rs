@@ -2,7 +2,8 @@
 
 use alacritty_terminal::event::VoidListener;
 use alacritty_terminal::grid::Dimensions;
-use alacritty_terminal::index::{Column, Point};
+use alacritty_terminal::index::{Column, Line, Point};
+use alacritty_terminal::term::cell::Flags;
 use alacritty_terminal::term::{Config, Term};
 use alacritty_terminal::vte::ansi::Processor;
 use herdr_term::{Screen, Size, Style};
@@ -46,6 +47,18 @@ fn rows(screen: &Screen) -> Vec<(Vec<(String, Style)>, bool)> {
     (-(screen.history_len() as isize)..screen.size().rows as isize)
         .map(row)
         .collect()
+}
+
+/// Alacritty would lose the text before them.
+fn forget_lone_halves(term: &mut Term<VoidListener>) {
+    for line in 0..term.screen_lines() {
+        let row = &mut term.grid_mut()[Line(line as i32)][..];
+        for at in 1..row.len() {
+            if !row[at - 1].flags.contains(Flags::WIDE_CHAR) {
+                row[at].flags.remove(Flags::WIDE_CHAR_SPACER);
+            }
+        }
+    }
 }
 
 proptest! {
@@ -135,7 +148,11 @@ proptest! {
     fn screen_and_history_match_plain_alacritty(output in drawing(), cols in 4..16u16) {
         let size = Size { rows: 6, cols };
         let mut plain = Term::new(Config::default(), &size, VoidListener);
-        <Processor>::new().advance(&mut plain, output.as_bytes());
+        let mut parser = <Processor>::new();
+        for c in output.chars() {
+            parser.advance(&mut plain, c.to_string().as_bytes());
+            forget_lone_halves(&mut plain);
+        }
         let ours = screen(size.rows, cols, &output);
         let start = Point::new(plain.topmost_line(), Column(0));
         // Alacritty keeps a wide character that has lost its second half; we blank it.

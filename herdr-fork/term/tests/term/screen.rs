@@ -144,6 +144,13 @@ fn a_cluster_has_one_cell_on_the_screen_and_in_the_history() {
 }
 
 #[test]
+fn text_over_a_half_erased_wide_character_is_whole() {
+    let text = |output: &str| visible(&screen(1, 6, &format!("a日\x1b[2G\x1b[X{output}")));
+    assert_eq!(text("bc"), "abc\n");
+    assert_eq!(text("本"), "a本\n");
+}
+
+#[test]
 fn a_cluster_that_grows_wide_wraps_or_pushes_as_a_wide_character_does() {
     let text = |output| visible(&screen(2, 4, output));
     assert_eq!(text("abc⚠\u{fe0f}d"), "abc\n⚠\u{fe0f}d\n");
