@@ -36,7 +36,23 @@ pub fn command(program: &Path, log: &Path) -> Result<Command> {
 pub fn take_terminal() {
     // SAFETY: ignoring a signal runs no handler. A background job may not ask otherwise.
     unsafe { libc::signal(libc::SIGTTOU, libc::SIG_IGN) };
-    let _ = rustix::termios::tcsetpgrp(io::stdin(), rustix::process::getpgrp());
+    let _ = rustix::termios::tcsetpgrp(rustix::stdio::stdin(), rustix::process::getpgrp());
+}
+
+/// Has a command own the terminal from its first instruction.
+pub fn in_foreground(command: &mut Command) -> &mut Command {
+    let take = || {
+        rustix::process::setpgid(None, None)?;
+        take_terminal();
+        // bash leaves these ignored when it is replaced from a start-up file.
+        for signal in [libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU] {
+            // SAFETY: this installs no handler.
+            unsafe { libc::signal(signal, libc::SIG_DFL) };
+        }
+        Ok(())
+    };
+    // SAFETY: all of these calls are async-signal-safe.
+    unsafe { command.pre_exec(take) }
 }
 
 /// Gives a command a session of its own, and no input.

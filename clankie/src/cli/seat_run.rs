@@ -4,12 +4,12 @@
 //! that is meant for the agent can be run, whenever the harness stops or exits.
 
 use std::ffi::OsString;
-use std::io::stdin;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 
 use clankie_core::failure::{Attempt, Failure, Reason, Result};
+use clankie_local::detach;
 use clankie_local::platform::{self, Environment};
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, waitpid};
@@ -41,7 +41,7 @@ impl Args {
                 .env_clear()
                 .envs(std::env::vars_os().filter(|(name, _)| is_kept(name)));
         }
-        let started = command.args(&self.command[1..]).process_group(0).spawn();
+        let started = detach::in_foreground(command.args(&self.command[1..])).spawn();
         // A harness that could not start is reported as a process that has gone.
         let pid = started.as_ref().map_or(0, |it| it.id());
         let noted = || {
@@ -50,14 +50,13 @@ impl Args {
         };
         match started {
             Ok(child) => {
-                let job = Pid::from_child(&child);
-                let _ = rustix::termios::tcsetpgrp(stdin(), job);
                 noted()?;
-                attend(job);
-                clankie_local::detach::take_terminal();
+                attend(Pid::from_child(&child));
+                detach::take_terminal();
                 println!("\r\n[exited]");
             }
             Err(error) => {
+                detach::take_terminal();
                 println!("cannot run {}: {error}", self.command[0].display());
                 noted()?;
             }

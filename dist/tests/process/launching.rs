@@ -61,6 +61,8 @@ fn in_the_owners_own_session_each_shell_gives_way_to_the_harness() {
         owner.hire("ada");
         let variables = "$MINE [$ENV$ZDOTDIR$POSIXLY_CORRECT$PROMPT_COMMAND$XDG_DATA_DIRS]";
         assert_eq!(shown(&owner, variables), "yes []", "{shell}");
+        let deaf = shown(&owner, "$(sh -c 'trap \"echo hears\" TTIN; kill -TTIN $$')");
+        assert_eq!(deaf, "hears", "{shell}");
         let lines: Vec<_> = owner
             .processes()
             .into_iter()
