@@ -12,6 +12,12 @@ use scripted::{Output, Owner, install};
 /// Unoptimised code takes long to inflate and hash unoptimised programs.
 pub const UNPACKING: Duration = Duration::from_secs(300);
 
+/// The folder of programs that the variable names, or else of those under test.
+pub fn build_in(variable: &str) -> PathBuf {
+    let own = Path::new(env!("CARGO_BIN_EXE_clankie")).parent().unwrap();
+    std::env::var_os(variable).map_or(own.into(), PathBuf::from)
+}
+
 pub struct Publisher {
     folder: PathBuf,
     pub key: Key,
@@ -22,9 +28,9 @@ impl Publisher {
     /// Publishes the programs under test, with all else that a release holds.
     pub fn of_the_real_bundle(owner: &Owner) -> Self {
         let folder = owner.root().join("published");
-        let programs = Path::new(env!("CARGO_BIN_EXE_clankie")).parent().unwrap();
+        let programs = build_in("CLANKIE_TEST_OLD_BUILD");
         let manifest =
-            bundle::gather(install::workspace(), programs, &folder.join("files")).unwrap();
+            bundle::gather(install::workspace(), &programs, &folder.join("files")).unwrap();
         Self {
             folder,
             key: Key::throwaway().unwrap(),

@@ -8,7 +8,7 @@ use scripted::{Owner, Run};
 use serde_json::{Value, json};
 
 use crate::bundle_support::{
-    Publisher, UNPACKING, change_a_byte, current, install_sh, prefix, text,
+    Publisher, UNPACKING, build_in, change_a_byte, current, install_sh, prefix, text,
 };
 
 /// An install of the small bundle 1.0.0. `update` finds its install by where it runs from, so
@@ -256,9 +256,12 @@ fn real_claude_works_from_an_installed_bundle_through_an_update_and_a_rollback()
     let message = owner.send("ada", "@@gate:updated @@say:unharmed");
     owner.wait_for_status("ada", "working");
 
-    let mut newer_fork = fs::read(publisher.files().join("herdr-fork")).unwrap();
-    newer_fork.push(0);
-    publisher.replace("herdr-fork", newer_fork);
+    for program in bundle::PROGRAMS {
+        let mut newer = fs::read(build_in("CLANKIE_TEST_NEW_BUILD").join(program)).unwrap();
+        // So that it differs even if it is from the same build.
+        newer.push(0);
+        publisher.replace(program, newer);
+    }
     let old_service = owner.service_pid();
     let bundled = std::env::var_os("CLANKIE_TEST_HERDR").is_none();
     let assert_fleet_runs = |version: &str, updated: Value| {
