@@ -71,8 +71,16 @@ pub enum Screen {
     Resting,
     Working,
     Dialog(Box<Dialog>),
+    /// A dialog that is not offered: its request is on its way, or it has been answered.
+    Withheld,
     /// With herdr's opinion of it.
     Unrecognised(Status),
+}
+
+impl Screen {
+    pub(super) fn shows_a_turn(&self) -> bool {
+        matches!(self, Self::Working | Self::Dialog(_) | Self::Withheld)
+    }
 }
 
 /// Whether a lane could take a message now.

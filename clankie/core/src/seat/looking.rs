@@ -15,8 +15,8 @@ const PROOF_TIMEOUT: SignedDuration = SignedDuration::from_secs(10);
 const PROOF_EXPECTED: SignedDuration = SignedDuration::from_secs(2);
 /// A harness that took a message and put it back has recorded it by now, if it ever will.
 const RETURN_TIMEOUT: SignedDuration = SignedDuration::from_secs(4);
-/// A harness that says it is asking has drawn its dialog by now.
-const DIALOG_VISIBLE_TIMEOUT: SignedDuration = SignedDuration::from_secs(2);
+/// A harness that says it is asking has drawn its dialog by now, or its request is offered alone.
+const DIALOG_VISIBLE_TIMEOUT: SignedDuration = SignedDuration::from_millis(2500);
 /// A spinner that outlasts its turn by more than this is another turn's.
 const SPINNER_TIMEOUT: SignedDuration = SignedDuration::from_secs(5);
 
@@ -57,11 +57,13 @@ impl Machine {
         self.turns.note_look(now, look);
         self.conclude_turns(now, look);
         // The harness's word lags its screen, both when a dialog comes up and when it is answered.
-        let unseen =
-            look.activity == Some(Activity::Asking) && !matches!(look.screen, Screen::Dialog(_));
+        let unseen = look.activity == Some(Activity::Asking)
+            && !matches!(look.screen, Screen::Dialog(_) | Screen::Withheld);
         self.watch.asking.note(now, unseen);
-        (self.watch.ended)
-            .take_if(|at| look.screen != Screen::Working || now > *at + SPINNER_TIMEOUT);
+        (self.watch.ended).take_if(|at| {
+            !matches!(look.screen, Screen::Working | Screen::Withheld)
+                || now > *at + SPINNER_TIMEOUT
+        });
         match self.flight().map(|flight| flight.place) {
             // A restart, or a failure, came between staging and submitting.
             Some(Place::Staged) => self.move_to(Place::Withdrawing),
@@ -114,7 +116,7 @@ impl Machine {
 
     fn await_proof(&mut self, now: Timestamp, look: &Look) {
         let busy = self.is_mid_turn(look) || look.activity.is_some_and(|it| it != Activity::Idle);
-        let shown = matches!(look.screen, Screen::Working | Screen::Dialog(_));
+        let shown = look.screen.shows_a_turn();
         let watch = &mut self.watch;
         watch.stirred |= busy;
         watch.sent.note(now, true);
@@ -177,7 +179,7 @@ impl Machine {
                 Status::Working
             }
             _ if look.lane == LaneKind::Native => Status::Idle,
-            Screen::Working if self.watch.ended.is_none() => Status::Working,
+            Screen::Working | Screen::Withheld if self.watch.ended.is_none() => Status::Working,
             Screen::Unrecognised(status) => status,
             _ => Status::Idle,
         }

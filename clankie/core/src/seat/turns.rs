@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Activity, Look, Running, Screen, Streak};
+use super::{Activity, Look, Running, Streak};
 use crate::feed::{Ending, OpenTurn};
 use crate::model::{TurnEnd, TurnId};
 
@@ -31,7 +31,7 @@ pub struct Turns {
 
 impl Turns {
     pub fn note_look(&mut self, now: Timestamp, look: &Look) {
-        let shown = matches!(look.screen, Screen::Working | Screen::Dialog(_));
+        let shown = look.screen.shows_a_turn();
         let running = self.is_running(look);
         self.idle
             .note(now, !running && look.activity == Some(Activity::Idle));

@@ -122,7 +122,9 @@ impl Actor {
         let signs = Signs {
             screen: sight.dialog(),
             requests: &requests,
-            tells: in_turn && (native.has_greeted() || self.pane.has_hooks()),
+            tells: in_turn
+                && sight.harness.capabilities().permissions
+                && (native.has_greeted() || self.pane.has_hooks()),
             waits,
         };
         dialogs.asked = dialogs.asking.look(now(), &signs);

@@ -24,8 +24,14 @@ impl Pane {
         }
         self.herdr.press(&self.id, keys).await?;
         // So that a `send` or `wait` which follows does not meet the dialog just answered.
+        let last = keys.last().map(|it| it.to_string().to_lowercase());
+        let may_close = matches!(last.as_deref(), Some("esc" | "escape" | "enter"));
         if let Presence::Here(before) = before
-            && matches!(before.view.input, Input::Dialog(_) | Input::Draft(_))
+            && match before.view.input {
+                Input::Dialog(_) | Input::Draft(_) => true,
+                Input::Unrecognised => may_close,
+                Input::Empty => false,
+            }
         {
             let moved_on =
                 |now: &Sight| now.view != before.view && now.view.input != Input::Unrecognised;

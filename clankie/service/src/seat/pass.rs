@@ -209,8 +209,7 @@ impl Actor {
             turn,
             screen: match &sight.view.input {
                 _ if let Some(dialog) = dialog => Screen::Dialog(Box::new(dialog)),
-                // Its request is on its way, or it has been answered.
-                Keys::Dialog(_) => Screen::Working,
+                Keys::Dialog(_) => Screen::Withheld,
                 _ if sight.view.working => Screen::Working,
                 Keys::Empty | Keys::Draft(_) => Screen::Resting,
                 Keys::Unrecognised => Screen::Unrecognised(plain_status(sight.status)),

@@ -418,3 +418,15 @@ fn a_dialog_that_has_left_the_screen_holds_nothing_while_the_harnesss_word_lags(
         [Status::Working, Status::Blocked]
     );
 }
+
+#[test]
+fn a_seat_is_not_blocked_until_its_dialog_is_offered() {
+    let mut machine = machine(Place::Delivered, LaneKind::Native);
+    let look = Look {
+        activity: Some(Activity::Asking),
+        turn: Some(open("t")),
+        screen: Screen::Withheld,
+        ..idle()
+    };
+    assert_eq!(shown(&watch(&mut machine, &look)).status, Status::Working);
+}
