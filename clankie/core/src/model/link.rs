@@ -65,7 +65,8 @@ pub enum LinkState {
     #[default]
     Loading,
     Idle,
-    /// A turn runs, or a submission is on its way to one.
+    /// A submission is on its way to a turn. It may be over by the time that this is read.
+    Taking,
     Working,
     Asking,
 }

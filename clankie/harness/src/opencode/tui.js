@@ -97,7 +97,7 @@ class Seat {
     const directory = this.id && this.ctx.data.session.get(this.id)?.location.directory;
     const resting = this.redrawing || this.isElsewhere() ? "loading" : "idle";
     return {
-      state: asks.length ? "asking" : journal.turn || this.given ? "working" : resting,
+      state: asks.length ? "asking" : journal.turn ? "working" : this.given ? "taking" : resting,
       conversation: { id: this.id ?? "", transcript: journal.path, directory },
       turn: journal.turn,
       retrying: journal.turn && retrying,

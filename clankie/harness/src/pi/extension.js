@@ -46,8 +46,9 @@ class Seat {
     const { ctx, journal } = this.session;
     const busy = journal.turn !== undefined || this.starting || !ctx.isIdle();
     if (busy && !journal.turn) setTimeout(() => this.link.changed(), BUSY_POLL_MS).unref();
+    const working = this.starting && !journal.turn ? "taking" : "working";
     return {
-      state: this.asking ? "asking" : busy ? "working" : "idle",
+      state: this.asking ? "asking" : busy ? working : "idle",
       conversation: { id: ctx.sessionManager.getSessionFile() ?? "", transcript: journal.path, directory: ctx.cwd },
       turn: journal.turn,
       retrying: this.response?.stopReason === "error" ? this.response.errorMessage : undefined,

@@ -15,7 +15,7 @@ import { settings, wellFormed } from "./settings.js";
 
 /**
  * @typedef {object} Status
- * @property {"loading" | "idle" | "working" | "asking"} state
+ * @property {"loading" | "idle" | "taking" | "working" | "asking"} state
  * @property {{id: string, transcript: string, directory?: string}} [conversation]
  * @property {string} [turn]
  * @property {string} [retrying]

@@ -43,7 +43,7 @@ fn messages_sent_at_once_get_their_own_answers_in_order(ada: Seat) {
     assert_eq!(ada.thread("agent"), answers);
 }
 
-contract!(a_seat_that_has_answered_reads_idle: claude, codex, codex_typed);
+contract!(a_seat_that_has_answered_reads_idle: claude, codex, codex_typed, pi, opencode);
 fn a_seat_that_has_answered_reads_idle(ada: Seat) {
     ada.start();
     for _ in 0..10 {

@@ -28,7 +28,7 @@ let unwanted = false;
 /** Makes the loop report again. */
 let changed = () => {};
 
-/** @type {{id: string, prompt?: string, stopHookRan: boolean, plain: boolean, error?: string, holds?: boolean} | undefined} */
+/** @type {{id: string, prompt?: string, naming?: boolean, stopHookRan: boolean, plain: boolean, error?: string, holds?: boolean} | undefined} */
 let turn;
 /** The submission that has not begun its turn. @type {{order: string, recorded: boolean, resolved: boolean} | undefined} */
 let pending;
@@ -70,7 +70,8 @@ function measure({ context, cost }, loaded) {
 function state() {
   if (loading) return "loading";
   if (asking) return "asking";
-  return turn || (pending && !pending.resolved) ? "working" : "idle";
+  if (turn) return turn.naming ? "taking" : "working";
+  return pending && !pending.resolved ? "taking" : "idle";
 }
 
 /** @param {Engine} $ */
@@ -253,7 +254,8 @@ export function register(on) {
     if (own) pending = undefined;
     const begun = (turn = /** @type {NonNullable<typeof turn>} */ ({ id: e.turnId, stopHookRan: false, plain: true }));
     // The transcript names a turn by its prompt.
-    begun.prompt = (await $.session.info().catch(() => undefined))?.promptId;
+    begun.naming = own !== undefined;
+    [begun.prompt, begun.naming] = [(await $.session.info().catch(() => undefined))?.promptId, false];
     if (own && begun.prompt) receipt = { order: own.order, outcome: "entered", turn: begun.prompt };
     changed();
     return next(e);

@@ -84,7 +84,7 @@ impl Mirror {
     pub fn obey(&mut self, orders: LinkOrders) {
         if orders.interrupt.is_some() && orders.interrupt != self.interrupt {
             self.interrupt = orders.interrupt;
-            self.stopping = matches!(self.state(), LinkState::Working | LinkState::Asking);
+            self.stopping = !matches!(self.state(), LinkState::Idle | LinkState::Loading);
             self.stop_turn();
         }
         let is_new = |it: &LinkDecision| {
@@ -155,12 +155,12 @@ impl Mirror {
 
     fn state(&self) -> LinkState {
         match &self.shown {
-            Some(shown) if shown.state != LinkState::Idle => shown.state,
-            Some(shown)
-                if shown.turn.is_some() || self.pending.is_some() || !self.starting.is_empty() =>
-            {
-                LinkState::Working
+            Some(shown) if matches!(shown.state, LinkState::Asking | LinkState::Loading) => {
+                shown.state
             }
+            Some(shown) if shown.turn.is_none() && self.pending.is_some() => LinkState::Taking,
+            Some(shown) if shown.state == LinkState::Working => LinkState::Working,
+            Some(shown) if shown.turn.is_some() || !self.starting.is_empty() => LinkState::Working,
             Some(_) if self.switching.is_empty() => LinkState::Idle,
             _ => LinkState::Loading,
         }

@@ -171,7 +171,7 @@ impl NativeLane {
     /// None while no turn runs, since the harness may still have work in the background.
     pub fn activity(&self) -> Option<Activity> {
         match self.current()?.state {
-            LinkState::Working => Some(Activity::Busy),
+            LinkState::Taking | LinkState::Working => Some(Activity::Busy),
             LinkState::Asking => Some(Activity::Asking),
             LinkState::Idle | LinkState::Loading => None,
         }
@@ -309,7 +309,7 @@ impl Lane for NativeLane {
                     }
                 }
                 LinkState::Idle if self.is_listening() => Readiness::Ready,
-                LinkState::Idle | LinkState::Working | LinkState::Asking => Readiness::Shortly,
+                _ => Readiness::Shortly,
             },
         }))
     }
