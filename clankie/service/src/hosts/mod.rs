@@ -252,11 +252,16 @@ impl Host {
                 done => break done?,
             }
         };
+        self.catch_up(cursor).await;
+        link.read(value, true)
+    }
+
+    /// Waits until the roster here is as new as an answer that named `cursor`.
+    pub async fn catch_up(&self, cursor: Option<u64>) {
         // The first release names no cursor, and tells of a change within this time.
         let (cursor, limit) = cursor.map_or((u64::MAX, Duration::from_millis(60)), |it| {
             (it, CATCHING_UP)
         });
         let _ = timeout(limit, self.cursor.subscribe().wait_for(|it| *it >= cursor)).await;
-        link.read(value, true)
     }
 }

@@ -172,8 +172,14 @@ impl Service {
         self.spell_out(&host, &mut request.hire, by.as_ref())
             .await?;
         let call = &Call::post("/v1/fleet/run", &request).by(by.as_ref());
-        host.through_cuts(|link| async move { link.ask(call).await })
-            .await
+        let (ran, cursor) = host
+            .through_cuts(|link| async move {
+                let (value, cursor) = link.exchange(call).await?;
+                Ok((link.read(value, true)?, cursor))
+            })
+            .await?;
+        host.catch_up(cursor).await;
+        Ok(ran)
     }
 
     pub async fn move_anywhere(
