@@ -7,6 +7,7 @@ use clankie_core::model::LinkCommand;
 use clankie_local::clock::now;
 
 use super::Actor;
+use super::pane::{Pane, Sight};
 use crate::mailbox::Reply;
 
 /// A box shows what was typed, or is drawn again after a turn, within this time.
@@ -39,22 +40,12 @@ impl Actor {
         };
         // The space closes the list of completions, where Enter would pick another command.
         let wire = format!("{text} ");
-        let ready = pane
-            .look_until(Instant::now() + BOX_TIMEOUT, |it| it.is_ready())
-            .await?;
-        let ready = ready.ok_or_else(|| not_ready("is not empty and idle"))?;
-        let window = ready.harness.enter_window();
-        if !pane.type_into(&ready, window, &wire, &[]).await? {
-            return Err(not_ready("changed just then"));
+        if !pane.type_when(Sight::is_ready, &wire, &[]).await? {
+            return Err(not_ready("is not empty and idle"));
         }
-        let shown = pane
-            .look_until(Instant::now() + BOX_TIMEOUT, |it| {
-                it.is_calm() && it.shows(&wire)
-            })
-            .await?;
-        let shown = shown.ok_or_else(|| not_ready("does not show it alone"))?;
-        if !pane.type_into(&shown, window, "", &["enter"]).await? {
-            return Err(not_ready("changed before Enter"));
+        let is_shown = |it: &Sight| it.is_calm() && it.shows(&wire);
+        if !pane.type_when(is_shown, "", &["enter"]).await? {
+            return Err(not_ready("does not show it alone"));
         }
         let taken = pane
             .look_until(Instant::now() + BOX_TIMEOUT, |it| !it.shows(&wire))
@@ -62,5 +53,29 @@ impl Actor {
         taken
             .map(drop)
             .ok_or_else(|| not_ready("still holds it, so the harness may have no such command"))
+    }
+}
+
+impl Pane {
+    /// Types once `wanted` holds, and looks again if the screen is redrawn just then.
+    async fn type_when(
+        &mut self,
+        wanted: impl Fn(&Sight) -> bool,
+        text: &str,
+        keys: &[&str],
+    ) -> Result<bool> {
+        let deadline = Instant::now() + BOX_TIMEOUT;
+        while let Some(sight) = self.look_until(deadline, &wanted).await? {
+            if self
+                .type_into(&sight, sight.harness.enter_window(), text, keys)
+                .await?
+            {
+                return Ok(true);
+            }
+            if Instant::now() > deadline {
+                break;
+            }
+        }
+        Ok(false)
     }
 }
