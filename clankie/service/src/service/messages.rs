@@ -18,6 +18,7 @@ use crate::store::NewMessage;
 
 /// How long a send waits for proof, and as long again if its harness is not known to be busy.
 const PROOF_PATIENCE: Duration = Duration::from_secs(15);
+const STEERING_PATIENCE: Duration = Duration::from_secs(3);
 
 impl Service {
     /// The persona that an address names, on any machine.
@@ -72,7 +73,20 @@ impl Service {
         if request.at_once {
             return self.message(&id);
         }
+        if request.now {
+            self.await_steering(to, &id).await;
+        }
         self.delivered_or_held(to, &id).await
+    }
+
+    /// A message for now goes out once its lane has named the turn, which can lag the turn's start.
+    async fn await_steering(&self, to: &Name, id: &MessageId) {
+        let gone = self.roster.until(std::slice::from_ref(to), || {
+            let is_next = self.roster.store().next_to_steer(to)?.as_ref() == Some(id);
+            let held = self.roster.member(to, |it| it.live.hold.is_some())?;
+            Ok((!is_next || held).then_some(()))
+        });
+        let _ = tokio::time::timeout(STEERING_PATIENCE, gone).await;
     }
 
     /// Sends one text to several seats. An unknown name stops it all; a seat's refusal does not.
