@@ -90,7 +90,9 @@ mod platform {
     }
 
     pub fn parent(pid: u32) -> Option<u32> {
-        stat(pid).filter(|stat| stat[0] != "Z")?[1].parse().ok()
+        // Its files stay open until its last thread has ended.
+        let runs = |stat: &Vec<String>| stat[0] != "Z" || stat[17] != "1";
+        stat(pid).filter(runs)?[1].parse().ok()
     }
 
     /// When a process started, as Claude Code reports it.
