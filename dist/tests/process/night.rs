@@ -97,9 +97,10 @@ fn five_seats_and_a_killed_service_leave_the_right_notices_digest_and_usage() {
         .start();
     until("the notices of the dark", || told(&file).len() >= 4);
     owner.open("dawn");
-    until("all five", || {
-        told(&file).len() >= 5 && lines(&events.stdout()).len() >= 5
+    until("the last", || {
+        events.stdout().contains("fails") && told(&file).contains(&"fails failed".into())
     });
+    assert_eq!(lines(&events.stdout()).len(), 5, "{}", events.stdout());
 
     let digest = owner.json(&["digest"]);
     let row = |it: &Value| {

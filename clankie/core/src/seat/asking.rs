@@ -53,6 +53,8 @@ pub struct Asking {
     requests: HashMap<String, Seen>,
     /// The screen has a dialog of the agent's, and no request for it.
     untold: Streak,
+    /// That dialog has been offered. Taking it back would have it announced twice.
+    offered: bool,
 }
 
 #[derive(Debug)]
@@ -88,6 +90,8 @@ impl Asking {
         }
         let untold = matching.is_empty() && signs.screen.is_some_and(|it| it.kind.is_agents());
         self.untold.note(now, untold);
+        self.offered =
+            untold && (self.offered || !signs.tells || self.untold.lasted(now, PARTNER_TIMEOUT));
         let sure = matching
             .iter()
             .all(|it| it.dialog.input == matching[0].dialog.input);
@@ -96,7 +100,7 @@ impl Asking {
             (Some(request), _) if request.decidable => return Some(alone(request)),
             _ => {}
         }
-        if untold && signs.tells && !self.untold.lasted(now, PARTNER_TIMEOUT) {
+        if untold && !self.offered {
             return None;
         }
         // A draft, or a small pane, keeps the screen from showing it.
@@ -243,6 +247,20 @@ mod tests {
         assert_eq!(look(&mut asking, 6, Some("curl"), &[&long]), None);
         let asked = look(&mut asking, 8, Some("curl"), &[&long]).unwrap();
         assert!(asked.dialog.partial && asked.request.is_none());
+    }
+
+    #[test]
+    fn a_dialog_stays_when_its_harness_turns_out_to_tell_of_requests() {
+        let (mut asking, drawn) = (Asking::default(), screen("ls"));
+        let before = Signs {
+            screen: Some(&drawn),
+            requests: &[],
+            tells: false,
+            waits: true,
+        };
+        let asked = asking.look(Timestamp::UNIX_EPOCH, &before);
+        assert!(asked.is_some());
+        assert_eq!(look(&mut asking, 1, Some("ls"), &[]), asked);
     }
 
     #[test]

@@ -95,6 +95,8 @@ impl Actor {
         sight: &Sight,
         activity: Option<Activity>,
     ) -> Option<Dialog> {
+        // After a restart its link has yet to greet.
+        let is_native = (self.ledger.seat()).is_ok_and(|it| it.control.lane == LaneKind::Native);
         let (dialogs, native) = (&mut self.dialogs, &self.lanes.native);
         dialogs.dismiss_strangers(sight.pid);
         let hooked = dialogs.hooks.iter().map(|it| &it.hook.request);
@@ -124,7 +126,7 @@ impl Actor {
             requests: &requests,
             tells: in_turn
                 && sight.harness.capabilities().permissions
-                && (native.has_greeted() || self.pane.has_hooks()),
+                && (is_native || native.has_greeted() || self.pane.has_hooks()),
             waits,
         };
         dialogs.asked = dialogs.asking.look(now(), &signs);
