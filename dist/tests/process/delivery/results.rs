@@ -116,6 +116,8 @@ fn an_aside_is_noted_on_the_turn_that_it_shares(ada: Seat) {
     let shared = ada.begin("work @@run:\"touch ran\" @@hold:go");
     until("its tools", || ada.project().join("ran").exists());
     ada.submit("aside @@say:both");
+    // It has left the box by now, and shows again once the harness has queued it.
+    ada.wait_for_screen("aside");
     ada.open("go");
     let message = ada.ended(&shared);
     assert!(
