@@ -22,7 +22,8 @@ pub fn run(bench: &mut Bench) {
     timed_send(&owner, "long", 0);
     let turns = entries.div_ceil(2);
     append_turns(&transcript(&owner, LONG), LONG, turns, "");
-    timed_send(&owner, "long", 1);
+    let behind = timed_send(&owner, "long", 1);
+    bench.row(&format!("reading {turns} typed turns"), &ms(behind), "", "");
     let thread = owner.json(&["thread", "long"]);
     let newest = thread["entries"]
         .as_array()

@@ -180,7 +180,7 @@ pub struct Persona {
     #[schema(value_type = Option<String>, format = DateTime)]
     pub away_since: Option<Timestamp>,
     pub queued: usize,
-    /// How many answers and failures the owner has not read.
+    /// How many answers and failures the owner has not read, up to 999.
     #[serde(default)]
     pub unread: usize,
     /// Its seat's, or else that it has lost its seat.

@@ -93,9 +93,10 @@ impl Store {
         Ok(one_line(&task.concat()))
     }
 
+    /// It stops at 999, since it runs at every change to the thread.
     pub fn count_unread(&self, name: &Name) -> Result<usize> {
         self.count(
-            "SELECT count(*) FROM entries WHERE persona = ? AND unread",
+            "SELECT count(*) FROM (SELECT 1 FROM entries WHERE persona = ? AND unread LIMIT 999)",
             [name.as_str()],
         )
     }
