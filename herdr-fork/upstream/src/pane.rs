@@ -100,7 +100,12 @@ impl Occupant {
 
     fn identify(&mut self, terminal: &mut Terminal, now: Instant) {
         let revision = terminal.screen().revision();
-        let mut search = self.next_search.take_if(|due| *due <= now).is_some();
+        let due = self.next_search.take_if(|due| *due <= now).is_some();
+        let (mut look, mut lost) = (due, false);
+        if due {
+            self.searches += 1;
+            self.next_search = SEARCHES.get(self.searches).map(|pause| now + *pause);
+        }
         if self.revision != revision {
             let group = terminal.foreground_group();
             let gone = |(pid, _): &(u32, Watch)| !Process::exists(*pid);
@@ -108,30 +113,36 @@ impl Occupant {
                 self.outputs = 0;
             }
             self.outputs = self.outputs.saturating_add(1);
-            search |= group != self.group
-                || (self.agent.as_ref()).map_or(self.outputs <= EAGER_OUTPUTS, gone);
-            (self.revision, self.group, self.searches) = (revision, group, 0);
-            let soon = now + SEARCHES[0];
-            self.next_search = Some(self.next_search.map_or(soon, |due| due.min(soon)));
-        } else if search {
-            self.searches += 1;
-            self.next_search = SEARCHES.get(self.searches).map(|pause| now + *pause);
-        }
-        if search {
-            self.group = terminal.foreground_group();
-            let found = find_agent(terminal);
-            let known = self.agent.as_ref();
-            if found != known.map(|(pid, watch)| (*pid, watch.agent())) {
-                if known.is_some() && found.is_none() {
-                    terminal.screen_mut().forget_reports();
-                }
-                self.had_agent |= known.is_some();
-                self.agent =
-                    found.map(|(pid, agent)| (pid, Watch::new(agent, self.had_agent, now)));
+            lost = group != self.group || self.agent.as_ref().is_some_and(gone);
+            look |= lost || self.outputs <= EAGER_OUTPUTS;
+            (self.revision, self.group) = (revision, group);
+            if lost || self.agent.is_none() {
+                let soon = now + SEARCHES[0];
+                self.searches = 0;
+                self.next_search = Some(self.next_search.map_or(soon, |due| due.min(soon)));
             }
         }
-        if self.agent.is_some() {
-            self.next_search = None;
+        if !look {
+            return;
+        }
+        let known = (self.agent.as_ref()).map(|(pid, watch)| (*pid, watch.agent()));
+        let found = match known.filter(|_| !lost) {
+            // A launcher with one agent's name may have become another kind since.
+            Some((pid, agent)) => {
+                let kind = Process::of(pid).as_ref().and_then(agent_of);
+                Some((pid, kind.unwrap_or(agent)))
+            }
+            None => {
+                self.group = terminal.foreground_group();
+                find_agent(terminal)
+            }
+        };
+        if found != known {
+            if found.is_none() {
+                terminal.screen_mut().forget_reports();
+            }
+            self.had_agent |= known.is_some();
+            self.agent = found.map(|(pid, agent)| (pid, Watch::new(agent, self.had_agent, now)));
         }
     }
 }

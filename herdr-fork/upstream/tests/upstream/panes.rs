@@ -2,7 +2,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use herdr_term::{Pump, Size};
+use herdr_term::{Process, Pump, Size};
 use herdr_upstream::detect::{Agent, AgentState};
 use herdr_upstream::layout::{NavDirection, PaneId};
 use herdr_upstream::pane::PaneRuntime;
@@ -122,4 +122,35 @@ fn an_agent_is_found_under_a_wrapper_and_lost_when_it_ends() {
         pane.poll(Instant::now());
         pane.deadline().is_none()
     });
+}
+
+#[test]
+fn a_launcher_that_becomes_another_kind_is_seen_to_with_or_without_output() {
+    for (program, waits) in [("sleep 60", true), ("sh -c 'echo up; read _'", false)] {
+        let owner = Owner::scripted();
+        let script =
+            format!("stty -echo; echo launching; read _; HERDR_AGENT=codex exec {program}");
+        owner.write("src/pi", script);
+        let mut launcher = owner.command("sh");
+        launcher.arg("pi");
+        let pane = PaneRuntime::spawn(launcher, SIZE).unwrap();
+        // Time stands still but for the pane's own deadlines, so load changes nothing.
+        let mut now = Instant::now();
+        let agent_at = |now| pane.poll(now).and_then(|it| it.agent);
+        until("the launcher", || pane.term_mut().pump() == Pump::Output);
+        assert_eq!(agent_at(now), Some(Agent::Pi));
+
+        pane.term_mut().write(b"\r").unwrap();
+        let pid = pane.term().pid();
+        until("its program", || {
+            Process::of(pid).is_some_and(|it| it.variable("HERDR_AGENT").is_some())
+        });
+        until("the other kind", || {
+            pane.term_mut().pump();
+            if waits {
+                now = pane.deadline().expect("it looks again");
+            }
+            agent_at(now) == Some(Agent::Codex)
+        });
+    }
 }
