@@ -42,7 +42,7 @@ function toolCalls(calls) {
 /** @param {string} name @param {Api.Entry} first @param {import("./refusal.js").Refusal} refusal */
 export function createEntry(name, first, refusal) {
   const { role, text, at, from, messageId = "" } = first;
-  const speaker = printable(from ?? (role === "operator" ? "You" : role === "agent" ? name : "Clankie"));
+  const speaker = printable(from ?? { operator: "You", agent: name, peer: "Another agent", system: "Clankie" }[role]);
   const [state, detail] = [h("span", { class: "state" }), h("span", { class: "detail" })];
   const takeBack = async () => void (await callOn("Cancel", messageId, {}));
   const cancel = actionButton("Cancel", { id: `cancel ${messageId}`, refusal }, takeBack, { class: "quiet" });

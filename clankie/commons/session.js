@@ -12,6 +12,9 @@ export const isDevice = location.protocol === "https:";
 /** A phone ends tabs by itself, so nothing may go with one. */
 export const storage = isDevice ? localStorage : sessionStorage;
 
+/** A name that only the tabs which are signed in know. @param {string} name */
+export const privateName = (name) => `${name}.${storage.getItem(TOKEN)}`;
+
 export const home = () => storage.getItem(HOME);
 
 /** @param {string} text */
@@ -65,18 +68,25 @@ export function pairWith(link) {
   if (ticketOf(link)) location.hash = `ticket=${ticketOf(link)}`;
 }
 
-/** Trades the link's ticket, or else one that it signs, and says whether this tab has a token. */
+/** Loads the page again with a link, if this browser was signed in before. It then never returns. */
+async function fetchLink() {
+  const sign = await signer();
+  /** @type {Api.Ticket | undefined} */
+  const offered = sign && (await post(routes.OfferTicket, {}));
+  if (!sign || !offered) return;
+  const query = { ticket: offered.ticket, signature: await sign(offered.ticket), view: location.hash.slice(1) };
+  location.replace(`${routes.VisitPage.path}?${new URLSearchParams(query)}`);
+  await new Promise(() => {});
+}
+
+/** Trades the link's ticket, and says whether this tab has a token. */
 export async function signIn() {
   // A new link pasted into this tab changes only the fragment, which loads nothing.
   addEventListener("hashchange", () => ticketOf(location.hash) && location.reload());
-  const ticket = ticketOf(location.hash);
-  if (ticket) {
-    history.replaceState(null, "", "/");
-    await trade({ ticket, name: deviceName() });
-  }
-  const sign = !isDevice && storage.getItem(TOKEN) === null && (await signer());
-  /** @type {Api.Ticket | undefined} */
-  const offered = sign ? await post(routes.OfferTicket, {}) : undefined;
-  if (sign && offered) await trade({ ticket: offered.ticket, signature: await sign(offered.ticket) });
+  // Only a link from `fetchLink` has a view. Its ticket is empty if the key is no longer good.
+  const [ticket, view] = [ticketOf(location.hash), new URLSearchParams(location.hash.slice(1)).get("view")];
+  if (ticket !== null) history.replaceState(null, "", view ? `/#${view}` : "/");
+  if (ticket) await trade({ ticket, name: deviceName() });
+  if (!isDevice && view === null && storage.getItem(TOKEN) === null) await fetchLink();
   return storage.getItem(TOKEN) !== null;
 }

@@ -2,7 +2,7 @@
 //
 // Any program can take the port while the service is down, and a page of its own then reads all that
 // the browser stores for it. So the token is stored only as a key that can sign and cannot be read.
-// What that page could sign is worthless, since the service takes only tickets that it has just offered.
+// What that page could sign gets it nothing: see `VisitPage` in the server.
 
 const NAME = "clankie.1.key";
 

@@ -4,7 +4,7 @@
 // and passes what it hears to the others. On a phone that tab could be asleep, so each streams for itself.
 
 import { routes } from "./operations.js";
-import { authorization, isDevice } from "./session.js";
+import { authorization, isDevice, privateName } from "./session.js";
 
 /** @typedef {"live" | "down" | "locked"} Link */
 /** @typedef {{link: Link, snapshot?: Api.Snapshot}} News */
@@ -17,7 +17,7 @@ const SILENCE_MS = 40_000;
 /** @param {(news: News) => void} hear */
 export function follow(hear) {
   if (isDevice) return void keepListening(hear).then(() => hear({ link: "locked" }));
-  const others = new BroadcastChannel(CHANNEL);
+  const others = new BroadcastChannel(privateName(CHANNEL));
   /** What this tab last passed on, if it is the one that streams. @type {News | undefined} */
   let latest;
   others.onmessage = ({ data }) => {

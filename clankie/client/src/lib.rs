@@ -1,5 +1,6 @@
 //! How the CLI, hooks, MCP and the console reach the service: HTTP on its Unix socket.
 
+mod connection;
 mod events;
 mod helpers;
 mod lifecycle;
@@ -33,6 +34,7 @@ pub struct Client {
     pub paths: Paths,
     /// The pane that this process runs in, if any.
     pub caller: Option<Caller>,
+    spare: connection::Spare,
 }
 
 fn unreachable(cause: impl std::fmt::Display) -> Failure {
@@ -59,6 +61,7 @@ impl Client {
         Ok(Self {
             paths: Paths::resolve()?,
             caller: caller.map(|(pane, socket)| Caller { pane, socket }),
+            spare: Default::default(),
         })
     }
 
@@ -165,12 +168,12 @@ impl Client {
         request: O::Request,
     ) -> Result<Response<Incoming>> {
         let (route, body) = wire::encode::<O>(target, request)?;
-        let stream = tokio::net::UnixStream::connect(self.paths.socket())
-            .await
-            .map_err(unreachable)?;
-        let handshake = hyper::client::conn::http1::handshake(hyper_util::rt::TokioIo::new(stream));
-        let (mut sender, connection) = handshake.await.map_err(unreachable)?;
-        tokio::spawn(connection);
+        let mut connection = match self.spare.take().await {
+            Some(spare) => spare,
+            None => connection::open(&self.paths.socket())
+                .await
+                .map_err(unreachable)?,
+        };
         let mut request = Request::builder()
             .method(O::SPEC.method.word())
             .uri(route)
@@ -186,7 +189,12 @@ impl Client {
         let request = request
             .body(Full::new(Bytes::from(body)))
             .trying_to("write the request")?;
-        sender.send_request(request).await.map_err(unreachable)
+        let response = connection
+            .send_request(request)
+            .await
+            .map_err(unreachable)?;
+        self.spare.keep(connection);
+        Ok(response)
     }
 }
 

@@ -22,8 +22,11 @@ const TICK: Duration = Duration::from_millis(3);
 impl Client {
     /// Starts the service unless it is running.
     pub async fn ensure(&self) -> Result<()> {
-        match UnixStream::connect(self.paths.socket()) {
-            Ok(_) => Ok(()),
+        match super::connection::open(&self.paths.socket()).await {
+            Ok(connection) => {
+                self.spare.keep(connection);
+                Ok(())
+            }
             // Codex's sandbox forbids sockets. A service started in there would be as confined.
             Err(error) if error.raw_os_error() == Some(libc::EPERM) => Err(Failure::new(
                 Reason::SystemError,

@@ -113,7 +113,10 @@ struct Console {
     endings: Endings,
     alerts: alerts::Alerts,
     /// The pane that the console has reported itself in, and that report.
-    claim: Option<(OwnPane, tokio::task::JoinHandle<()>)>,
+    claim: Option<(
+        OwnPane,
+        tokio::task::JoinHandle<Option<tokio::process::Child>>,
+    )>,
 }
 
 impl Console {
@@ -233,7 +236,7 @@ impl Console {
 
     async fn release(&mut self) {
         if let Some((pane, report)) = self.claim.take() {
-            let _ = report.await;
+            let _guard = report.await;
             pane.release_console().await;
         }
     }

@@ -12,8 +12,9 @@ pub type Reply<T> = oneshot::Sender<Result<T>>;
 pub enum Command {
     /// Something may have changed.
     Wake,
-    /// Its feed has grown, or herdr sees it working. Neither may call for a look at its pane.
-    Progress,
+    /// Neither of these two may call for a look at its pane.
+    FeedGrew,
+    SeenWorking,
     /// Answered after a fresh look.
     Look(Reply<()>),
     /// Answered once whatever is due has gone out, or has to wait.

@@ -37,6 +37,10 @@ impl SettingsFile {
         (kept.clone(), mistake)
     }
 
+    pub(crate) fn had_notify_command(&self) -> bool {
+        !lock(&self.last_good).0.notify.command.is_empty()
+    }
+
     /// The guards, as they were written a moment ago at most.
     pub(crate) async fn guards(&self) -> Guards {
         if lock(&self.last_good).1.elapsed() > FRESH_FOR {

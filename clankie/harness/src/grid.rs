@@ -97,7 +97,9 @@ impl Perform for Grid {
 
     fn execute(&mut self, byte: u8) {
         if byte == b'\n' {
-            self.rows.push(Row::new(std::mem::take(&mut self.cells)));
+            // A copy, so that the buffer need not grow again for each row.
+            self.rows.push(Row::new(self.cells.clone()));
+            self.cells.clear();
         }
     }
 

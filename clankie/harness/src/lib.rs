@@ -268,4 +268,6 @@ pub struct Session {
     pub version: Option<String>,
     /// It has a command running in the background.
     pub background: bool,
+    /// The harness's arguments that end its conversation, if that runs outside the pane.
+    pub stop: Option<[String; 2]>,
 }

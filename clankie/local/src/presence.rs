@@ -2,15 +2,22 @@
 //!
 //! Presence is a status line: a report that fails is dropped, and never stops its caller.
 
+use std::path::PathBuf;
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use clankie_core::model::{Binding, CAPTAIN, Caller, PaneId};
 use herdr_api::request::{Method, ReportedState, Reporter};
+use tokio::process::{Child, Command};
 
 use crate::herdr::Session;
 use crate::paths::same_file;
 
 const SOURCE: &str = "clankie:console";
+/// Takes a report back when its input closes, which even SIGKILL of the console does. The report
+/// would hide the next agent in that pane.
+const RELEASE_AT_EOF: &str =
+    r#"read _; exec "$0" pane release-agent "$1" --source "$2" --agent "$3""#;
 /// A server that is slower than this does not hold up the console's exit.
 const PATIENCE: Duration = Duration::from_secs(2);
 /// How long herdr gets to notice a harness.
@@ -21,6 +28,7 @@ const DETECTION: Duration = Duration::from_secs(120);
 pub struct OwnPane {
     herdr: Session,
     pane: PaneId,
+    binary: PathBuf,
 }
 
 impl OwnPane {
@@ -30,11 +38,21 @@ impl OwnPane {
         Some(Self {
             herdr: Session::new(&fleet.socket_path),
             pane: caller.pane.clone(),
+            binary: fleet.binary.clone().unwrap_or("herdr".into()),
         })
     }
 
-    /// Shows the console as an agent of the kind `clankie`, which the roster leaves out.
-    pub async fn report_console(&self) {
+    /// Shows the console as an agent of the kind `clankie`, which the roster leaves out. Keep
+    /// the process that it gives until [`Self::release_console`].
+    pub async fn report_console(&self) -> Option<Child> {
+        let mut guard = Command::new("/bin/sh");
+        guard.args(["-c", RELEASE_AT_EOF]).arg(&self.binary);
+        guard.args([self.pane.as_str(), SOURCE, CAPTAIN]);
+        guard
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        let guard = guard.process_group(0).kill_on_drop(true).spawn();
         self.tell(Method::PaneReportAgent {
             by: self.reporter(),
             state: ReportedState::Idle,
@@ -42,6 +60,7 @@ impl OwnPane {
             session: Default::default(),
         })
         .await;
+        guard.ok()
     }
 
     pub async fn release_console(&self) {
@@ -51,8 +70,6 @@ impl OwnPane {
     /// Names the `harness` in this pane `clankie` as soon as herdr sees it, which seats it under
     /// that name. Run it beside the harness, and drop it when that ends.
     pub async fn name_captain(&self, harness: &str) {
-        // The report of a console that was killed here would hide the harness.
-        self.release_console().await;
         let begun = Instant::now();
         while begun.elapsed() < DETECTION {
             if let Ok(Some(agent)) = self.herdr.agent(&self.pane).await

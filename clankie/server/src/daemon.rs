@@ -2,7 +2,7 @@
 
 use std::fs::{File, TryLockError};
 use std::io::Write;
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -55,7 +55,7 @@ pub async fn run(
         .for_each(|notice| tracing::warn!("{notice}"));
     let is_proxied = settings.commons.origin.is_some();
     binding.notices.extend(displaced.filter(|_| is_proxied).map(|last| {
-        format!("another program has port {last}, so your proxy no longer reaches the page; end it and `clankie restart`")
+        format!("another program has port {last}, so your proxy no longer reaches the page; end it and `clankie restart`, and revoke any device that opened the page meanwhile")
     }));
     let fleet = Fleet::open(&paths, settings, store, binding).await?;
     // After the fleet has started, so that its panes get the owner's own limit.
@@ -94,7 +94,7 @@ pub async fn run(
     let on_port = tokio::spawn(
         axum::serve(
             axum::serve::ListenerExt::tap_io(tcp, |io| drop(io.set_nodelay(true))),
-            guard::around(&server, token, port).into_make_service(),
+            guard::around(&server, token, port).into_make_service_with_connect_info::<SocketAddr>(),
         )
         .into_future(),
     );

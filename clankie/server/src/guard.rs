@@ -1,10 +1,11 @@
 //! What stands between the loopback port and other users, web pages and the owner's proxy.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use axum::Router;
 use axum::body::Body;
-use axum::extract::{Request, State};
+use axum::extract::{ConnectInfo, Request, State};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
@@ -47,10 +48,14 @@ const OF_PROXIES: [&str; 5] = [
 pub enum Door {
     #[default]
     Socket,
-    /// The port, from this machine. With it goes what a page gets for its ticket. That is derived,
-    /// so that it outlives a restart with nothing stored; and from the port, so that it is void once
-    /// another program has taken that.
-    Desk { page_token: String },
+    /// The port, from this machine.
+    Desk {
+        /// What a page gets for its ticket. It is derived, so that it outlives a restart with nothing
+        /// stored; and from the port, so that it is void once another program has taken that.
+        page_token: String,
+        /// The ports at both ends, if a browser says that it is loading a whole tab.
+        navigation: Option<[u16; 2]>,
+    },
     /// The port, through the owner's proxy. Only a paired device is let in.
     Proxy,
 }
@@ -59,6 +64,7 @@ struct Guard {
     server: Arc<Server>,
     token: String,
     page_token: String,
+    port: u16,
     hosts: [String; 2],
     /// What a browser must reach before it has a token.
     public: Vec<(Method, &'static str)>,
@@ -69,6 +75,7 @@ pub fn around(server: &Arc<Server>, token: String, port: u16) -> Router {
     let guard = Guard {
         server: server.clone(),
         token,
+        port,
         public: crate::routes::public(),
         page_token: format!("{page_token:x}"),
         hosts: ["127.0.0.1", "localhost"].map(|host| format!("{host}:{port}")),
@@ -77,7 +84,10 @@ pub fn around(server: &Arc<Server>, token: String, port: u16) -> Router {
 }
 
 async fn pass(State(guard): State<Arc<Guard>>, mut request: Request, next: Next) -> Response {
-    let door = guard.door(request.headers()).await;
+    let peer = request.extensions().get::<ConnectInfo<SocketAddr>>();
+    let door = guard
+        .door(request.headers(), peer.map(|it| it.port()))
+        .await;
     let admitted = door.and_then(|door| {
         let presence = guard.check_token(&request, &door)?;
         request.extensions_mut().insert(door);
@@ -90,7 +100,7 @@ async fn pass(State(guard): State<Arc<Guard>>, mut request: Request, next: Next)
     };
     for (name, value) in HEADERS {
         let value = HeaderValue::from_static(value);
-        response.headers_mut().insert(name, value);
+        response.headers_mut().entry(name).or_insert(value);
     }
     response
 }
@@ -117,6 +127,13 @@ fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
         .map(|value| value.to_str().unwrap_or_default())
 }
 
+/// No script can set this header.
+fn is_navigation(headers: &HeaderMap) -> bool {
+    headers
+        .get("sec-fetch-dest")
+        .is_some_and(|it| it == "document")
+}
+
 impl Guard {
     fn is_public(&self, request: &Request) -> bool {
         let path = request.uri().path();
@@ -129,7 +146,7 @@ impl Guard {
     }
 
     /// A proxy's headers are never believed. They only keep a request from passing for the desk's.
-    async fn door(&self, headers: &HeaderMap) -> Result<Door> {
+    async fn door(&self, headers: &HeaderMap, peer: Option<u16>) -> Result<Door> {
         let is_ours = |host: &str| self.hosts.iter().any(|ours| ours == host);
         let (host, origin) = (
             text(headers, header::HOST).unwrap_or_default(),
@@ -156,6 +173,9 @@ impl Guard {
         match admitted {
             None if is_local => Ok(Door::Desk {
                 page_token: self.page_token.clone(),
+                navigation: peer
+                    .filter(|_| is_navigation(headers))
+                    .map(|it| [it, self.port]),
             }),
             Some(it)
                 if (host.trim_end_matches(":443") == it.host()

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
+use std::sync::{Arc, OnceLock};
 
 use axum::extract::ConnectInfo;
 use axum::extract::connect_info::Connected;
@@ -13,16 +14,31 @@ use clankie_api::model::{Address, Caller, Name, PaneId, is_word};
 use clankie_api::{Access, wire};
 use clankie_fleet::roster::Roster;
 use clankie_hosts::Requester;
+use clankie_local::platform;
 use tokio::net::UnixListener;
 
 /// The process at the other end of the Unix socket.
-#[derive(Clone, Copy)]
-pub struct Peer(Option<u32>);
+#[derive(Clone)]
+pub struct Peer {
+    pid: Option<u32>,
+    /// Read once for all its requests.
+    ancestors: Arc<OnceLock<Vec<u32>>>,
+}
+
+impl Peer {
+    fn ancestors(&self) -> &[u32] {
+        let read = || Vec::from_iter(self.pid.into_iter().flat_map(platform::lineage).skip(1));
+        self.ancestors.get_or_init(read)
+    }
+}
 
 impl Connected<IncomingStream<'_, UnixListener>> for Peer {
     fn connect_info(stream: IncomingStream<'_, UnixListener>) -> Self {
         let pid = stream.io().peer_cred().ok().and_then(|it| it.pid());
-        Self(pid.and_then(|pid| pid.try_into().ok()))
+        Self {
+            pid: pid.and_then(|pid| pid.try_into().ok()),
+            ancestors: Arc::default(),
+        }
     }
 }
 
@@ -35,15 +51,16 @@ pub fn identify(
     }: &Parts,
     access: Access,
 ) -> Result<Requester> {
-    let pid = extensions.get::<ConnectInfo<Peer>>().and_then(|it| it.0.0);
+    let peer = extensions.get::<ConnectInfo<Peer>>();
+    let pid = peer.and_then(|it| it.pid);
     if let Access::Public | Access::Pane = access {
         return Ok(Requester {
             pid,
             ..Default::default()
         });
     }
-    let mut seat = pid
-        .and_then(|pid| roster.seat_above(pid))
+    let mut seat = peer
+        .and_then(|it| roster.seat_among(it.ancestors()))
         .or_else(|| seat_in_pane(roster, headers));
     let leader = word(headers, wire::ORIGIN_HEADER)?;
     if let Some(leader) = &leader {

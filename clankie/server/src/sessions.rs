@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use axum::response::Response;
+use axum::response::{IntoResponse, Redirect, Response};
 use clankie_api::failure::{Attempt, Failure, Reason, Result};
-use clankie_api::model::{DeviceList, Done, PageSession, PageUrl, Proof, Ticket};
+use clankie_api::model::{DeviceList, Done, PageSession, PageUrl, Proof, SignedTicket, Ticket};
 use clankie_api::operations as op;
 use clankie_fleet::lifecycle::canonical_directory;
+use clankie_fleet::off_thread;
 use clankie_hosts::Call;
 use clankie_local::clock::now;
+use clankie_local::platform;
 use hmac::{Hmac, Mac};
 use sha2::{Digest, Sha256};
 
@@ -69,7 +71,6 @@ impl ServerHandler for op::OfferTicket {
         };
         Self::json(Ticket {
             ticket: server.tickets.issue(Purpose::Signing, now()).0,
-            signature: None,
             name: None,
         })
     }
@@ -85,33 +86,50 @@ fn is_signed(ticket: &str, signature: &str, page_token: &str) -> Result<bool> {
     Ok(Sha256::digest(expected) == Sha256::digest(signature))
 }
 
+/// Another program may have had the port, and left a page of its own open that can use the key. So
+/// a signature earns a link only where that page and its program cannot see it: in a redirect, to a
+/// whole tab of the owner's own browser.
+impl ServerHandler for op::VisitPage {
+    async fn respond(server: Arc<Server>, call: Call<Self>, door: Door) -> Result<Response> {
+        let Door::Desk {
+            page_token,
+            navigation: Some(ports),
+        } = door
+        else {
+            return Err(unknown_route());
+        };
+        let SignedTicket {
+            ticket,
+            signature,
+            view,
+        } = call.request;
+        let is_owner = server.tickets.spend(&ticket, Purpose::Signing, now())
+            && is_signed(&ticket, &signature, &page_token)?
+            && !off_thread(move || platform::is_another_users_connection(ports)).await;
+        let link = is_owner.then(|| server.tickets.issue(Purpose::Link, now()).0);
+        let fragment = [("ticket", link.unwrap_or_default()), ("view", view)];
+        let fragment = serde_urlencoded::to_string(fragment).trying_to("make a link")?;
+        // The page has another policy. That change cuts every other page's hold on this tab.
+        let policy = [("cross-origin-opener-policy", "unsafe-none")];
+        Ok((policy, Redirect::to(&format!("/#{fragment}"))).into_response())
+    }
+}
+
 impl ServerHandler for op::TradeTicket {
     async fn respond(server: Arc<Server>, call: Call<Self>, door: Door) -> Result<Response> {
-        let (
-            Ticket {
-                ticket,
-                signature,
-                name,
-            },
-            devices,
-        ) = (call.request, &server.devices);
+        let (Ticket { ticket, name }, devices) = (call.request, &server.devices);
         let spend = |purpose| server.tickets.spend(&ticket, purpose, now());
-        let (token, device) = match (door, signature) {
-            (Door::Socket, _) => return Err(unknown_route()),
-            (Door::Desk { page_token }, None) if spend(Purpose::Link) => (page_token, None),
-            (Door::Desk { page_token }, Some(signature))
-                if spend(Purpose::Signing) && is_signed(&ticket, &signature, &page_token)? =>
-            {
-                (page_token, None)
-            }
-            (Door::Desk { .. }, _) => {
+        let (token, device) = match door {
+            Door::Socket => return Err(unknown_route()),
+            Door::Desk { page_token, .. } if spend(Purpose::Link) => (page_token, None),
+            Door::Desk { .. } => {
                 return Err(Failure::new(
                     Reason::Unauthorized,
                     SPENT,
                     "`clankie commons` makes a new one",
                 ));
             }
-            (Door::Proxy, _) => {
+            Door::Proxy => {
                 devices.check_failures(now())?;
                 if !spend(Purpose::Pairing) {
                     return Err(devices.refuse(SPENT, now()));
@@ -133,7 +151,7 @@ impl ServerHandler for op::ProveService {
     async fn respond(server: Arc<Server>, call: Call<Self>, door: Door) -> Result<Response> {
         let secret = match door {
             Door::Socket => return Err(unknown_route()),
-            Door::Desk { page_token } => page_token,
+            Door::Desk { page_token, .. } => page_token,
             // For a device that it does not know, the proof is wrong, and the page signs out.
             Door::Proxy => (call.request.device)
                 .and_then(|id| server.devices.hash_of(&id, now()))

@@ -6,7 +6,7 @@ use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::Name;
 use rusqlite::Connection;
 
-use crate::{MIGRATIONS, Store, Transaction, backup_path, failed};
+use crate::{MIGRATIONS, Store, Transaction, failed};
 
 /// The store version from which each applies, and the statement. The newest entry and message stay
 /// as blanks, so that no id is used twice.
@@ -69,12 +69,14 @@ impl Store {
         scrub(&self.db.lock(), MIGRATIONS.len())
     }
 
-    /// Removes personas from the copies that migrations made of the store at `path`.
+    /// Removes personas from the copies that migrations and rollbacks made of the store at `path`.
     pub fn forget_in_backups(path: &Path, names: &[Name]) -> Result<()> {
-        for version in (1..MIGRATIONS.len()).filter(|it| backup_path(path, *it).exists()) {
-            let backup = backup_path(path, version);
+        for backup in copies_of(path) {
             let forget = || {
                 let mut db = Connection::open(&backup).map_err(failed)?;
+                let version =
+                    db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0));
+                let version = version.map_err(failed)? as usize;
                 let transaction = db.transaction().map_err(failed)?;
                 names
                     .iter()
@@ -90,6 +92,23 @@ impl Store {
         }
         Ok(())
     }
+}
+
+fn copies_of(store: &Path) -> Vec<PathBuf> {
+    let is_copy = |file: &PathBuf| {
+        let number = file.extension().and_then(|it| it.to_str());
+        let number = number.and_then(|it| it.strip_prefix("rolled-back-").or(it.strip_prefix('v')));
+        file.with_extension("") == store && number.is_some_and(|it| it.parse::<u64>().is_ok())
+    };
+    let files = store
+        .parent()
+        .and_then(|it| it.read_dir().ok())
+        .into_iter()
+        .flatten();
+    files
+        .filter_map(|it| Some(it.ok()?.path()))
+        .filter(is_copy)
+        .collect()
 }
 
 fn delete(db: &Connection, version: usize, name: &Name) -> rusqlite::Result<()> {

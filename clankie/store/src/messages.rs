@@ -266,7 +266,7 @@ impl Transaction<'_> {
 
     pub fn set_steering(&self, id: &MessageId, steer: bool) -> Result<()> {
         self.run(
-            "UPDATE messages SET steer = ? WHERE id = ?",
+            "UPDATE messages SET steer = ?1 WHERE id = ?2 AND steer != ?1",
             (steer, id.row()),
         )
         .map(drop)

@@ -30,7 +30,7 @@ impl Store {
 
 impl Transaction<'_> {
     pub fn save_persona(&self, name: &Name, record: &PersonaRecord) -> Result<()> {
-        let sql = "INSERT OR REPLACE INTO personas (name, record) VALUES (?, ?)";
+        let sql = "INSERT INTO personas (name, record) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET record = ?2";
         self.run(sql, (name.as_str(), to_json(record)?)).map(drop)
     }
 

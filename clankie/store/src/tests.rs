@@ -219,6 +219,12 @@ fn a_forgotten_persona_is_in_no_backup_and_its_old_journals_are_known() {
 
         let store = Store::open(&path).unwrap();
         assert_eq!(store.feeds_of_only(&[ada()]).unwrap(), [Path::new("/own")]);
+        let copy = path.with_extension("db.rolled-back-1");
+        store
+            .db
+            .lock()
+            .backup(rusqlite::MAIN_DB, copy, None::<fn(_)>)
+            .unwrap();
         Store::forget_in_backups(&path, &[ada()]).unwrap();
         store.transaction(|it| it.forget(&ada())).unwrap();
         store.scrub().unwrap();
@@ -232,7 +238,7 @@ fn a_forgotten_persona_is_in_no_backup_and_its_old_journals_are_known() {
         };
         assert_eq!(
             (holders("plover"), holders("kept")),
-            (0, 2),
+            (0, 3),
             "version {version}"
         );
     }

@@ -26,7 +26,7 @@ pub struct NewEnding<'a> {
 impl Store {
     fn tool_calls(&self, name: &Name, ending: i64) -> Result<Vec<ToolCall>> {
         let sql = "SELECT summary, NOT failed, output FROM tool_calls WHERE persona = ? AND turn =
-        (SELECT substr(source, instr(source, ':') + 1) FROM entries WHERE id = ? AND role != 'operator') ORDER BY rowid";
+        (SELECT substr(source, instr(source, ':') + 1) FROM entries WHERE id = ? AND role NOT IN ('operator', 'peer')) ORDER BY rowid";
         self.rows(sql, (name.as_str(), ending), |row| {
             Ok(ToolCall {
                 summary: row.get(0)?,
@@ -68,7 +68,7 @@ impl Store {
         message: &MessageId,
         at: Timestamp,
     ) -> Result<bool> {
-        self.has_entry_since(name, message, at, "role = 'operator'")
+        self.has_entry_since(name, message, at, "role IN ('operator', 'peer')")
     }
 
     /// As `has_owner_spoken`, or whether the persona's seat has changed since.
@@ -77,7 +77,7 @@ impl Store {
             name,
             message,
             at,
-            "(role = 'operator' OR source IS NULL AND NOT ending)",
+            "(role IN ('operator', 'peer') OR source IS NULL AND NOT ending)",
         )
     }
 
@@ -188,6 +188,27 @@ impl Transaction<'_> {
     /// Adds a line of Clankie's own.
     pub fn note(&self, name: &Name, text: &str) -> Result<()> {
         self.add_entry(name, Role::System, text, None, now())
+    }
+
+    /// Says that a seat has just typed a prompt into this one's pane, through herdr.
+    pub fn note_herdr_prompt(&self, from: &Name, to: &Name) -> Result<()> {
+        let (text, source) = (
+            format!("{from} prompted it through herdr"),
+            format!("herdr:{}", now()),
+        );
+        self.add_entry(to, Role::System, &text, Some(&source), now())
+    }
+
+    /// Adds a prompt that was no message. It is the owner's, unless a note says otherwise.
+    pub fn add_typed(&self, name: &Name, text: &str, source: &str, at: Timestamp) -> Result<()> {
+        let sql = "SELECT role = 'system' FROM (SELECT * FROM entries WHERE persona = ? ORDER BY id DESC LIMIT 20)
+                   WHERE message IS NULL AND (role IN ('operator', 'peer') OR source GLOB 'herdr:*')
+                   ORDER BY id DESC LIMIT 1";
+        let role = match self.count(sql, [name.as_str()])? {
+            0 => Role::Operator,
+            _ => Role::Peer,
+        };
+        self.add_entry(name, role, text, Some(source), at)
     }
 
     /// Adds an entry, unless its `source` has been read before.

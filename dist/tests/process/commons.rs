@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
 
 use scripted::{Browser, Owner, Run, eventually, process};
 
@@ -117,8 +118,8 @@ fn a_link_works_once_and_many_tabs_share_one_stream() {
     page.wait_for(&figure("bo"));
 }
 
-in_both_browsers!(a_bookmark_works_after_a_restart_and_the_browser_stores_no_token);
-fn a_bookmark_works_after_a_restart_and_the_browser_stores_no_token(engine: scripted::Engine) {
+in_both_browsers!(a_bookmark_works_after_a_restart_and_gives_another_program_nothing);
+fn a_bookmark_works_after_a_restart_and_gives_another_program_nothing(engine: scripted::Engine) {
     let owner = with_a_port_of_its_own();
     let page = owner.commons_in(engine);
     page.open_tab("about:blank");
@@ -135,18 +136,47 @@ fn a_bookmark_works_after_a_restart_and_the_browser_stores_no_token(engine: scri
     page.open(&format!("{url}/#/tasks"));
     page.wait_for("[data-link=live][data-view=tasks]");
 
-    for signature in [serde_json::json!("00"), serde_json::Value::Null] {
-        let mut offer = owner
-            .http("POST", &format!("{url}/v1/commons/tickets"), &[], "")
-            .json();
-        offer["signature"] = signature;
-        let traded = owner.http(
-            "POST",
-            &format!("{url}/v1/commons/session"),
-            &[],
-            &offer.to_string(),
-        );
-        assert_eq!(traded.status, 401);
+    // Such a page may stay open until the service is back, and use the key there.
+    page.open_tab(&format!("{url}/commons/icon.svg"));
+    let visit = "async () => {
+        const { ticket } = await (await fetch('/v1/commons/tickets', { method: 'POST' })).json();
+        const signature = await (await (await import('/commons/signing.js')).signer())(ticket);
+        return `/v1/commons/visit?${new URLSearchParams({ ticket, signature, view: '' })}` }";
+    let fetched = page.run(&format!(
+        "return ({visit})().then(fetch).then(it => [it.status, it.redirected])"
+    ));
+    assert_eq!(fetched, serde_json::json!([404, false]));
+    page.run(&format!(
+        "return ({visit})().then(it => {{ window.held = open(it) }})"
+    ));
+    page.until("window.held.closed");
+
+    // Its program cannot ask in a browser's place, unless it runs as the owner.
+    let link_for = |path: &str, user: u32| {
+        let mut curl = std::process::Command::new("curl");
+        curl.env_clear();
+        curl.args(["-sw", "%{redirect_url}", "-H", "Sec-Fetch-Dest: document"]);
+        let shown = curl
+            .arg(format!("{url}{path}"))
+            .current_dir("/")
+            .uid(user)
+            .output();
+        String::from_utf8(shown.unwrap().stdout).unwrap()
+    };
+    let signed = || {
+        page.run(&format!("return ({visit})()"))
+            .as_str()
+            .unwrap()
+            .to_owned()
+    };
+    let (me, none) = (rustix::process::getuid(), format!("{url}/#ticket=&view="));
+    assert!(link_for(&signed(), me.as_raw()).len() > none.len());
+    assert_eq!(
+        link_for(&signed().replace("signature=", "signature=0"), me.as_raw()),
+        none
+    );
+    if me.is_root() {
+        assert_eq!(link_for(&signed(), 65_534), none);
     }
 }
 

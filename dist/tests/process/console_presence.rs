@@ -1,5 +1,6 @@
 //! The console claims its pane in the fleet's session, and in no other.
 
+use scripted::process::{Signal, signal};
 use scripted::{Output, Owner, until};
 use serde_json::Value;
 
@@ -58,6 +59,15 @@ fn only_a_pane_of_the_fleet_is_claimed_and_only_until_the_console_ends() {
     assert_eq!(owner.seats().len(), 2);
     fleet(&["pane", "send-keys", &pane, "q"]).success();
     until("the release", || agent_in(&pane, fleet).is_null());
+
+    fleet(&["pane", "run", &pane, "clankie"]).success();
+    until("the next claim", || agent_in(&pane, fleet) == "clankie");
+    let info = fleet(&["pane", "process-info", "--pane", &pane]).json();
+    let console = &info["result"]["process_info"]["foreground_process_group_id"];
+    assert!(signal(console.as_u64().unwrap() as u32, Signal::KILL));
+    until("the release after a kill", || {
+        agent_in(&pane, fleet).is_null()
+    });
 }
 
 #[test]

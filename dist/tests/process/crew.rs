@@ -129,6 +129,8 @@ fn a_direct_herdr_command_makes_one_edge_if_the_fork_reports_it() {
             &format!("Say {}", run("herdr agent prompt bo 'Past Clankie'")),
         );
         wait_for_entry(&owner, "bo", "agent: ok");
+        let author = if reports { "peer" } else { "operator" };
+        wait_for_entry(&owner, "bo", &format!("{author}: Past Clankie"));
         as_agent(&owner, "ada", "send bo 'Through Clankie' --wait");
         let all = ["spawn ada>bo", "prompt ada>bo", "prompt ada>bo"];
         assert_eq!(edges(&owner), all[if reports { 0 } else { 2 }..]);

@@ -76,6 +76,7 @@ fn only_the_page_and_health_need_no_token() {
         "GET /commons/{file}",
         "GET /health",
         "GET /v1/commons/proof",
+        "GET /v1/commons/visit",
         "POST /v1/commons/session",
         "POST /v1/commons/tickets",
     ];

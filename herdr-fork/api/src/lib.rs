@@ -14,8 +14,8 @@ pub use client::{Client, Error, Events};
 pub use events::{Change, Edge, Event, FleetPane, FleetSynced, StatusChanged, Subscription};
 pub use ids::{PaneId, TabId, TerminalId, WorkspaceId};
 pub use model::{
-    AgentSession, AgentStatus, Created, Cursor, Fork, Guard, GuardRow, Pane, Pong, Process,
-    ProcessInfo, Read, ReadFormat, ReadSource, Scroll, Snapshot, Tab, Workspace,
+    AgentSession, AgentStatus, Created, Cursor, Fork, Guard, GuardRow, Inspection, Pane, Pong,
+    Process, ProcessInfo, Read, ReadFormat, ReadSource, Scroll, Snapshot, Tab, Workspace,
 };
 
 /// The protocol number of stock herdr 0.8.2, which the fork speaks.
@@ -32,6 +32,10 @@ pub mod feature {
     pub const FLEET_EVENTS: &str = "fleet_events";
     /// `pane.send_guarded`, which writes only while its [`Guard`](crate::Guard) holds.
     pub const GUARDED_INPUT: &str = "guarded_input";
+    /// `pane.paste_lines` and `pane.submit`, which keep a paste from a shell and from other keys.
+    pub const GUARDED_PASTE: &str = "guarded_paste";
+    /// `pane.inspect`: a pane's record, screen and processes, as of one moment.
+    pub const INSPECT: &str = "inspect";
     /// Every feature of the fork that is built from this workspace.
-    pub const ALL: [&str; 3] = [EDGES, FLEET_EVENTS, GUARDED_INPUT];
+    pub const ALL: [&str; 5] = [EDGES, FLEET_EVENTS, GUARDED_INPUT, GUARDED_PASTE, INSPECT];
 }

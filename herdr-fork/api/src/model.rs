@@ -231,6 +231,15 @@ pub struct Cursor {
     pub visible: bool,
 }
 
+/// What `pane.inspect` returns.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Inspection {
+    pub pane: Pane,
+    /// The visible screen, with its colours.
+    pub read: Read,
+    pub process_info: ProcessInfo,
+}
+
 /// What `pane.process_info` returns.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]

@@ -1,6 +1,8 @@
 //! Results.
 
-use herdr_api::{Pane, PaneId, Pong, ProcessInfo, Read, Tab, TabId, Workspace, WorkspaceId};
+use herdr_api::{
+    Inspection, Pane, PaneId, Pong, ProcessInfo, Read, Tab, TabId, Workspace, WorkspaceId,
+};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -34,6 +36,7 @@ pub enum Reply {
     PaneMove { move_result: Box<MoveResult> },
     PaneProcessInfo { process_info: ProcessInfo },
     PaneRead { read: Read },
+    PaneInspection(Box<Inspection>),
     OutputMatched { pane_id: PaneId, revision: u64, matched_line: String, read: Read },
     AgentInfo { agent: Pane },
     AgentList { agents: Vec<Pane> },

@@ -39,7 +39,9 @@ pub async fn serve(
     let outcome = match answer {
         Err(error) => Err(error),
         Ok(Answer::Now(result)) => Ok(result),
-        Ok(Answer::Programs(pane)) => waits::for_programs(session, pane.as_ref()).await,
+        Ok(Answer::Programs(pane)) => (waits::for_programs(session, pane.as_ref()).await)
+            .map(|process_info| Reply::PaneProcessInfo { process_info }),
+        Ok(Answer::Inspection(pane)) => waits::inspect(session, &pane).await,
         Ok(Answer::Wait(waiting)) => {
             let work = waiting.clone().answer(session);
             return wait(stream, id, &clients, clients.settle(busy), waiting, work).await;

@@ -21,6 +21,7 @@ pub enum Answer {
     Wait(Waiting),
     Prompt(Prompt),
     Programs(Option<PaneId>),
+    Inspection(PaneId),
     Subscribe(Vec<Subscription>),
     Window(Attach),
     Stop,
@@ -48,6 +49,7 @@ pub fn answer(session: &mut Session, method: Method) -> Result<Answer> {
             }));
         }
         Method::PaneProcessInfo { pane_id } => return Ok(Answer::Programs(pane_id)),
+        Method::PaneInspect { pane_id } => return Ok(Answer::Inspection(pane_id)),
         Method::EventsSubscribe { subscriptions } => return Ok(Answer::Subscribe(subscriptions)),
         Method::WindowAttach(request) => return Ok(Answer::Window(request)),
         Method::ServerStop {} => return Ok(Answer::Stop),
@@ -232,11 +234,19 @@ pub fn answer(session: &mut Session, method: Method) -> Result<Answer> {
             text,
             keys,
             guard,
-        } => {
-            let key = session.find_pane(&pane_id)?;
-            session.check_guard(key, &guard)?;
-            session.panes[&key].send_input(&text, &keys).map(done)?
-        }
+        } => session
+            .send_guarded(session.find_pane(&pane_id)?, &text, &keys, &guard)
+            .map(done)?,
+        Method::PanePasteLines {
+            pane_id,
+            text,
+            guard,
+        } => session
+            .paste_lines(session.find_pane(&pane_id)?, &text, &guard)
+            .map(done)?,
+        Method::PaneSubmit { pane_id, guard } => session
+            .submit(session.find_pane(&pane_id)?, &guard)
+            .map(done)?,
         Method::PaneRead { pane_id, read } => Reply::PaneRead {
             read: session.read(session.find_pane(&pane_id)?, read),
         },

@@ -242,7 +242,10 @@ async fn for_event(session: &Shared, wanted: EventMatch, timeout_ms: Option<u64>
 
 /// A pane's processes, once none is between two programs. During `exec` the kernel shows the new
 /// name before the new arguments.
-pub async fn for_programs(session: &Shared, pane: Option<&PaneId>) -> Result<Reply> {
+pub async fn for_programs(
+    session: &Shared,
+    pane: Option<&PaneId>,
+) -> Result<herdr_api::ProcessInfo> {
     const LOADS: Duration = Duration::from_secs(1);
     // A zombie has no arguments either, but it has no folder.
     let is_loading = |process: &Process| process.argv.is_empty() && process.cwd.is_some();
@@ -251,8 +254,28 @@ pub async fn for_programs(session: &Shared, pane: Option<&PaneId>) -> Result<Rep
         let key = session.borrow().pane_or_focused(pane)?;
         let process_info = session.borrow().panes[&key].process_info();
         if !process_info.foreground_processes.iter().any(is_loading) || begun.elapsed() > LOADS {
-            return Ok(Reply::PaneProcessInfo { process_info });
+            return Ok(process_info);
         }
         tokio::time::sleep(Duration::from_millis(1)).await;
     }
+}
+
+pub async fn inspect(session: &Shared, pane: &PaneId) -> Result<Reply> {
+    session
+        .borrow()
+        .features
+        .require(herdr_api::feature::INSPECT)?;
+    let process_info = for_programs(session, Some(pane)).await?;
+    let session = session.borrow();
+    let key = session.find_pane(pane)?;
+    let visible = crate::protocol::ReadOptions {
+        source: herdr_api::ReadSource::Visible,
+        format: herdr_api::ReadFormat::Ansi,
+        lines: None,
+    };
+    Ok(Reply::PaneInspection(Box::new(herdr_api::Inspection {
+        pane: session.pane_record(key),
+        read: session.read(key, visible),
+        process_info,
+    })))
 }

@@ -1,5 +1,5 @@
-//! The feature `guarded_input`. The server has one thread, so nothing comes between this check and
-//! the write that follows it.
+//! The features `guarded_input` and `guarded_paste`. The server has one thread, so nothing comes
+//! between a check and the write that follows it.
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -7,19 +7,55 @@ use herdr_api::{Guard, GuardRow, feature};
 use herdr_term::{Read, Rows};
 
 use super::{Key, Session, pump};
-use crate::protocol::{Result, refuse};
+use crate::protocol::{Error, Result, refuse};
 
 /// Output that takes longer than this to read is a screen that is still changing.
 const CATCH_UP: Duration = Duration::from_millis(5);
 
 impl Session {
-    pub fn check_guard(&self, key: Key, guard: &Guard) -> Result<()> {
-        if !self.features.guarded_input {
+    pub fn send_guarded(&self, key: Key, text: &str, keys: &[String], guard: &Guard) -> Result<()> {
+        self.features.require(feature::GUARDED_INPUT)?;
+        self.check_guard(key, guard)?;
+        let pane = &self.panes[&key];
+        let bytes = pane.input_bytes(text, keys)?;
+        let mut terminal = pane.runtime.term_mut();
+        if !text.is_empty() {
+            terminal.forget_typing();
+        }
+        terminal.write(&bytes).map_err(|_| pane.not_reading())
+    }
+
+    pub fn paste_lines(&self, key: Key, text: &str, guard: &Guard) -> Result<()> {
+        self.features.require(feature::GUARDED_PASTE)?;
+        let Some(reader) = guard.foreground_pid else {
+            return refuse("invalid_request", "the guard needs a foreground_pid");
+        };
+        self.check_guard(key, guard)?;
+        let pane = &self.panes[&key];
+        let bytes = pane.runtime.paste_bytes(text);
+        let mut terminal = pane.runtime.term_mut();
+        terminal.forget_typing();
+        pane.rearm.notify_one();
+        (terminal.paste_lines(&bytes, reader))
+            .map_err(|error| Error::new("pane_send_failed", error.to_string()))
+    }
+
+    /// Presses Enter on a guarded paste. A key that came after that may not be on the screen yet.
+    pub fn submit(&self, key: Key, guard: &Guard) -> Result<()> {
+        self.features.require(feature::GUARDED_PASTE)?;
+        self.check_guard(key, guard)?;
+        let pane = &self.panes[&key];
+        if pane.runtime.term().was_typed_in() {
             return refuse(
-                "invalid_request",
-                format!("the feature {} is off", feature::GUARDED_INPUT),
+                "guard_failed",
+                "keys came after the paste; nothing was written",
             );
         }
+        let bytes = pane.input_bytes("", &["enter"])?;
+        (pane.runtime.term_mut().write(&bytes)).map_err(|_| pane.not_reading())
+    }
+
+    fn check_guard(&self, key: Key, guard: &Guard) -> Result<()> {
         let pane = &self.panes[&key];
         if pane.runtime.term().has_output() {
             pump::read_for(&pane.runtime, CATCH_UP);

@@ -131,6 +131,8 @@ pub struct Features {
     pub edges: bool,
     pub fleet_events: bool,
     pub guarded_input: bool,
+    pub guarded_paste: bool,
+    pub inspect: bool,
 }
 
 impl Features {
@@ -145,11 +147,13 @@ impl Features {
             edges: on(herdr_api::feature::EDGES),
             fleet_events: on(herdr_api::feature::FLEET_EVENTS),
             guarded_input: on(herdr_api::feature::GUARDED_INPUT),
+            guarded_paste: on(herdr_api::feature::GUARDED_PASTE),
+            inspect: on(herdr_api::feature::INSPECT),
         }
     }
 
     pub fn any(self) -> bool {
-        self.edges || self.fleet_events || self.guarded_input
+        self.edges || self.fleet_events || self.guarded_input || self.guarded_paste || self.inspect
     }
 
     pub fn names(self) -> Vec<String> {
@@ -157,11 +161,23 @@ impl Features {
             (self.edges, herdr_api::feature::EDGES),
             (self.fleet_events, herdr_api::feature::FLEET_EVENTS),
             (self.guarded_input, herdr_api::feature::GUARDED_INPUT),
+            (self.guarded_paste, herdr_api::feature::GUARDED_PASTE),
+            (self.inspect, herdr_api::feature::INSPECT),
         ];
         all.into_iter()
             .filter(|(on, _)| *on)
             .map(|(_, name)| name.to_owned())
             .collect()
+    }
+
+    /// Refuses a method of a feature that is off, as stock refuses one that it does not know.
+    pub fn require(self, name: &str) -> crate::protocol::Result<()> {
+        match self.names().iter().any(|it| it == name) {
+            true => Ok(()),
+            false => {
+                crate::protocol::refuse("invalid_request", format!("the feature {name} is off"))
+            }
+        }
     }
 }
 

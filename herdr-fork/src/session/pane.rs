@@ -45,7 +45,9 @@ pub struct Pane {
     pub(super) published_state: AgentState,
     pub(super) state_change_seq: u64,
     pub(super) revision: u64,
+    /// The screen as waits were last told of it, and as windows were.
     pub(super) screen_revision: u64,
+    pub(super) shown_revision: u64,
     pub(super) title: String,
     /// They get the agent's record at each change of status, and are dropped when it leaves.
     pub(super) watchers: Vec<(Option<String>, mpsc::UnboundedSender<herdr_api::Pane>)>,
@@ -179,6 +181,7 @@ impl Session {
             state_change_seq: 0,
             revision: 0,
             screen_revision: 0,
+            shown_revision: 0,
             title: String::new(),
             watchers: Vec::new(),
             rearm: Rc::default(),
@@ -261,19 +264,25 @@ impl Pane {
     }
 
     pub fn write(&self, bytes: &[u8]) -> Result<()> {
-        self.runtime.term_mut().write(bytes).map_err(|_| {
-            Error::new(
-                "pane_send_failed",
-                format!(
-                    "the program in {} is not reading its input; nothing was sent",
-                    self.id
-                ),
-            )
-        })
+        (self.runtime.term_mut().type_in(bytes)).map_err(|_| self.not_reading())
+    }
+
+    pub(super) fn not_reading(&self) -> Error {
+        Error::new(
+            "pane_send_failed",
+            format!(
+                "the program in {} is not reading its input; nothing was sent",
+                self.id
+            ),
+        )
     }
 
     /// Pastes the text and presses the keys. One bad key, and nothing is written.
     pub fn send_input(&self, text: &str, names: &[impl AsRef<str>]) -> Result<()> {
+        self.write(&self.input_bytes(text, names)?)
+    }
+
+    pub(super) fn input_bytes(&self, text: &str, names: &[impl AsRef<str>]) -> Result<Vec<u8>> {
         let mut bytes = if text.is_empty() {
             Vec::new()
         } else {
@@ -282,6 +291,6 @@ impl Pane {
         for name in names {
             bytes.extend(self.runtime.key_bytes(keys::parse(name.as_ref())?));
         }
-        self.write(&bytes)
+        Ok(bytes)
     }
 }

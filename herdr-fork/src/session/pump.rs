@@ -25,6 +25,8 @@ const GIVE_WAY: usize = 4;
 const LAST_TURN: Duration = Duration::from_millis(20);
 /// Output stops for this long before a screen is packed: longer than a spinner's step.
 const QUIET: Duration = Duration::from_millis(600);
+/// Linux tells when a program has read a line of a paste. Other systems may not.
+const PASTE_POLL: Duration = Duration::from_millis(2);
 /// How long the processes of a closed pane get to exit by themselves.
 const GRACE: Duration = Duration::from_millis(500);
 
@@ -74,7 +76,7 @@ pub async fn run(
     let mut open = true;
     runtime.term_mut().flush();
     loop {
-        let mut last = Pump::Drained;
+        let (mut last, is_pasting) = (Pump::Drained, runtime.term().is_pasting());
         tokio::select! {
             biased;
             () = port.ended() => break,
@@ -95,6 +97,7 @@ pub async fn run(
                 // A hang-up stays ready for good. The pane itself goes when its shell exits.
                 open = !matches!((&last, ready.is_read_closed()), (Pump::Closed, _) | (Pump::Drained, true));
             }
+            () = async { sleep(PASTE_POLL).await }, if is_pasting => runtime.term_mut().flush(),
             () = &mut timer, if armed.is_some() => armed = None,
             () = rearm.notified() => {}
             () = &mut quiet, if watched.is_some() => {
@@ -108,6 +111,13 @@ pub async fn run(
         if watched.is_none() && !runtime.term().screen().is_packed() {
             watched = Some(runtime.term().screen().revision());
             quiet.as_mut().reset((Instant::now() + QUIET).into());
+        }
+        // An echo is drawn before the search for an agent, which reads /proc.
+        if session
+            .upgrade()
+            .is_some_and(|it| it.borrow_mut().show_output(key))
+        {
+            tokio::task::yield_now().await;
         }
         let Some(shared) = session.upgrade() else {
             return;
@@ -177,11 +187,11 @@ impl Session {
         let revision = pane.runtime.term().screen().revision();
         if std::mem::replace(&mut pane.screen_revision, revision) != revision {
             pane.output.send_replace(());
-            self.windows.printed(key);
             if pane.occupant.detected().is_none() {
                 self.shell_output.notify_one();
             }
         }
+        self.show_output(key);
         self.publish_title(key);
         if changed {
             self.publish(key);
@@ -191,6 +201,16 @@ impl Session {
             .into_iter()
             .chain(pane.runtime.deadline())
             .min()
+    }
+
+    /// Tells the windows of a pane's new output. Returns whether one has something to draw.
+    fn show_output(&mut self, key: Key) -> bool {
+        let Some(pane) = self.panes.get_mut(&key) else {
+            return false;
+        };
+        let revision = pane.runtime.term().screen().revision();
+        std::mem::replace(&mut pane.shown_revision, revision) != revision
+            && self.windows.printed(key)
     }
 
     /// The panes whose shells have exited, with their last output read.

@@ -26,7 +26,11 @@ pub async fn of(folders: Vec<(WorkspaceId, PathBuf)>) -> Branches {
 /// Such as `main ↑1 ↓2`.
 async fn describe(folder: &Path) -> Option<String> {
     let owned = folder.to_owned();
-    let in_repository = move || owned.ancestors().any(|it| it.join(".git").exists());
+    let in_repository = move || {
+        owned
+            .ancestors()
+            .any(|it| it.join(".git").is_file() || it.join(".git/HEAD").exists())
+    };
     tokio::task::spawn_blocking(in_repository)
         .await
         .ok()

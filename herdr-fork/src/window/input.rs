@@ -45,7 +45,7 @@ pub fn handle(view: &mut View, outline: &Outline, event: Event) -> Vec<Action> {
 impl Handler<'_> {
     pub fn write(&mut self, pane: PaneId, bytes: &[u8]) {
         if let Some(pane) = self.outline.runtime(pane)
-            && let Err(full) = pane.term_mut().write(bytes)
+            && let Err(full) = pane.term_mut().type_in(bytes)
         {
             self.view.tell(format!("Not sent: {full}"));
         }

@@ -37,15 +37,10 @@ impl Windows {
             .for_each(|(rank, link)| link.rank.set(rank));
     }
 
-    /// A pane's screen has changed.
-    pub fn printed(&self, pane: Key) {
-        for link in self
-            .0
-            .iter()
-            .filter(|link| link.panes.borrow().contains(&pane))
-        {
-            link.printed.notify_one();
-        }
+    /// A pane's screen has changed. Returns whether any window shows it.
+    pub fn printed(&self, pane: Key) -> bool {
+        let showing = (self.0.iter()).filter(|link| link.panes.borrow().contains(&pane));
+        showing.inspect(|link| link.printed.notify_one()).count() > 0
     }
 
     /// The area of a tab that is in view.

@@ -105,7 +105,8 @@ impl Handler<'_> {
                 state.clear_selection();
                 self.view.grab = Some(pane.id);
             }
-            self.write(pane.id, &report);
+            // A program that is not reading its input has no use for more of the mouse.
+            let _ = runtime.term_mut().write(&report);
             return true;
         }
         if wheel {

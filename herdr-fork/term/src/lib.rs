@@ -8,6 +8,7 @@ mod emulator;
 mod history;
 mod line;
 mod palette;
+mod paste;
 mod platform;
 mod process;
 mod read;

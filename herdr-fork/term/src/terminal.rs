@@ -15,6 +15,7 @@ use rustix::process::Rlimit;
 use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{self, InputModes, OptionalActions, Winsize};
 
+use crate::paste::{DROP_LINE, LinePaste, Progress};
 use crate::process::{self, Census, Child, Ending, Leader, Process};
 use crate::{Screen, Size, platform};
 
@@ -24,7 +25,7 @@ const REPLY_LIMIT: usize = 64 << 10;
 const READ_SIZE: usize = 16 << 10;
 /// A few bytes can ask for a screenful of work, so a turn is bounded by time and not by size.
 const PARSE_TIME: Duration = Duration::from_micros(500);
-const SLICE: usize = 128;
+const SLICE: usize = 512;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pump {
@@ -64,7 +65,10 @@ pub struct Terminal {
     /// Its program is still another process's, and must outlive this value.
     borrowed: bool,
     screen: Screen,
+    /// It goes before `input`.
+    paste: Option<Box<LinePaste>>,
     input: VecDeque<u8>,
+    was_typed_in: bool,
     /// Output that was read, and is waiting for the next turn.
     unparsed: Vec<u8>,
 }
@@ -116,7 +120,9 @@ impl Terminal {
             leader: Some(Leader::Child(Child::new(pid))),
             borrowed: false,
             screen,
+            paste: None,
             input: VecDeque::new(),
+            was_typed_in: false,
             unparsed: Vec::new(),
         })
     }
@@ -129,7 +135,8 @@ impl Terminal {
         }
         self.screen.save(out)?;
         self.answer();
-        out.write_all(&(self.input.len() as u32).to_le_bytes())?;
+        out.write_all(&(self.unsent() as u32).to_le_bytes())?;
+        out.write_all(self.paste.as_ref().map_or(&[], |it| it.unsent()))?;
         out.write_all(self.input.make_contiguous())
     }
 
@@ -149,7 +156,9 @@ impl Terminal {
             leader: Some(Leader::Adopted(pid, end)),
             borrowed: true,
             screen,
+            paste: None,
             input: input.into(),
+            was_typed_in: false,
             unparsed: Vec::new(),
         })
     }
@@ -241,13 +250,49 @@ impl Terminal {
         Ok(())
     }
 
+    /// As [`Self::write`], for the keys and pastes of a person or a script.
+    pub fn type_in(&mut self, bytes: &[u8]) -> Result<(), InputFull> {
+        self.was_typed_in = true;
+        self.write(bytes)
+    }
+
+    /// Whether [`Self::type_in`] was called since [`Self::forget_typing`].
+    pub fn was_typed_in(&self) -> bool {
+        self.was_typed_in
+    }
+
+    pub fn forget_typing(&mut self) {
+        self.was_typed_in = false;
+    }
+
+    /// Gives `bytes` to the process `reader` a line at a time, ahead of any other input. It needs
+    /// [`Self::flush`] now and then, for as long as [`Self::is_pasting`].
+    pub fn paste_lines(&mut self, bytes: &[u8], reader: u32) -> io::Result<()> {
+        self.paste = Some(LinePaste::new(&self.master, bytes, reader)?.into());
+        self.flush();
+        Ok(())
+    }
+
+    pub fn is_pasting(&self) -> bool {
+        self.paste.is_some()
+    }
+
     /// How much input is queued because the program has not made room for it.
     pub fn unsent(&self) -> usize {
-        self.input.len()
+        self.input.len() + self.paste.as_ref().map_or(0, |it| it.unsent().len())
     }
 
     /// Writes queued input until the PTY takes no more.
     pub fn flush(&mut self) {
+        match self.paste.as_mut().map(|it| it.advance(&self.master)) {
+            Some(Progress::Waiting) => return,
+            Some(Progress::Abandoned) if self.foreground_group() == Some(self.pid) => {
+                self.input = DROP_LINE.to_vec().into();
+            }
+            Some(Progress::Abandoned) => self.input.clear(),
+            Some(Progress::Whole) | None => {}
+        }
+        self.paste = None;
         while !self.input.is_empty() {
             match rustix::io::write(&self.master, self.input.as_slices().0) {
                 Ok(0) | Err(Errno::AGAIN) => return,

@@ -264,7 +264,7 @@ impl PaneRuntime {
 
     pub fn send_key(&self, key: KeyEvent) -> Result<(), InputFull> {
         let bytes = self.key_bytes(key);
-        self.term_mut().write(&bytes)
+        self.term_mut().type_in(&bytes)
     }
 
     /// Text as a paste, bracketed if the program has asked for that.

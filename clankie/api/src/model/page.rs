@@ -19,12 +19,19 @@ pub struct PageUrl {
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct Ticket {
     pub ticket: String,
-    /// For a ticket that was offered: its HMAC-SHA-256 under the page's token, in hex.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub signature: Option<String>,
     /// For a pairing: what to call the device.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct SignedTicket {
+    /// One that was offered.
+    pub ticket: String,
+    /// Its HMAC-SHA-256 under the page's token, in hex.
+    pub signature: String,
+    /// The fragment of the URL that the tab was opened at.
+    pub view: String,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]

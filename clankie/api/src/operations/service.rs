@@ -84,6 +84,12 @@ operations! {
         access: Access::Public,
         scope: Scope::Here,
     }
+    /// Sends a tab that comes with a signed ticket on to a link. No script can read the answer.
+    VisitPage: Get "/v1/commons/visit", SignedTicket => Value {
+        access: Access::Public,
+        scope: Scope::Here,
+        content: "text/html",
+    }
     /// Trades a link's ticket for a token. On the port only.
     TradeTicket: Post "/v1/commons/session", Ticket => PageSession {
         access: Access::Public,

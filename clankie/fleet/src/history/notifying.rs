@@ -24,6 +24,7 @@ const BURST: u32 = 10;
 const SPACING: Duration = Duration::from_secs(2);
 /// How long a storm is left to gather before it is summarised.
 const GATHERING: Duration = Duration::from_secs(5);
+const UNHURRIED: Duration = Duration::from_millis(100);
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 
 /// Counts how many notices may still be told one by one.
@@ -85,12 +86,16 @@ impl History {
     }
 
     async fn tell_news(self: &Arc<Self>, allowance: &mut Allowance) -> Result<()> {
+        // Most owners have no command, so many notices may share one look at the settings.
+        if !self.settings.had_notify_command() {
+            tokio::time::sleep(UNHURRIED).await;
+        }
         let mut untold = self.untold()?;
         if untold.is_empty() {
             return Ok(());
         }
         let settings = self.settings.load().await.0;
-        let (page, notify) = (self.page_url(&settings), settings.notify);
+        let notify = &settings.notify;
         let is_calm = allowance.take(untold.iter().filter(|it| notify.wants(it)).count());
         if !is_calm {
             tokio::time::sleep(GATHERING).await;
@@ -100,6 +105,10 @@ impl History {
             return Ok(());
         };
         untold.retain(|it| notify.wants(it));
+        let page = match untold.is_empty() {
+            true => String::new(),
+            false => self.page_url(&settings),
+        };
         untold.iter_mut().for_each(|it| finish(it, &page));
         let inputs = match is_calm || untold.len() < 2 {
             true => untold.iter().map(|it| json!(it)).collect(),

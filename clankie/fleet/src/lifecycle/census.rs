@@ -79,7 +79,7 @@ impl Census {
             // herdr is only catching up with what the seat's own task has seen.
             AgentStatus::Idle | AgentStatus::Done if is_same_agent && is_idle => {}
             AgentStatus::Working if is_same_agent => {
-                lifecycle.roster.mailbox(&name)?.tell(Command::Progress)
+                lifecycle.roster.mailbox(&name)?.tell(Command::SeenWorking)
             }
             _ => lifecycle.roster.wake(&name),
         }
@@ -126,10 +126,10 @@ impl Census {
             return Ok(());
         };
         match (event, self.sitter(&edge.to_terminal_id)) {
-            (Event::Prompted(_), Some(to)) => self
-                .lifecycle
-                .roster
-                .update(&to, |store, _| store.add_prompt_edge(&from, &to)),
+            (Event::Prompted(_), Some(to)) => self.lifecycle.roster.update(&to, |store, _| {
+                store.note_herdr_prompt(&from, &to)?;
+                store.add_prompt_edge(&from, &to)
+            }),
             (Event::Prompted(_), None) => Ok(()),
             (_, Some(to)) => self.lifecycle.roster.update(&to, |_, record| {
                 record.parent = Some((from, now()));

@@ -1,5 +1,6 @@
 //! Waiting for messages and seats to settle.
 
+use std::sync::Mutex;
 use std::time::Duration;
 
 use clankie_core::failure::{Failure, Reason, Result};
@@ -11,6 +12,7 @@ use futures_util::future::join_all;
 use tokio::time::timeout;
 
 use super::Mail;
+use crate::lock;
 
 /// The longest that an answer is held back for its seat's status.
 const CATCHING_UP: Duration = Duration::from_secs(1);
@@ -22,6 +24,8 @@ struct Target {
     message: Option<MessageId>,
     /// Whether a message to it was unsettled when the wait began.
     pending: bool,
+    /// That message, as of a revision of its thread. Most changes of a seat leave it as it is.
+    last_read: Mutex<Option<(u64, Message)>>,
 }
 
 impl Mail {
@@ -126,6 +130,7 @@ impl Mail {
                 name: self.roster.message(&id)?.to,
                 message: Some(id),
                 pending: true,
+                last_read: Mutex::default(),
             });
         }
         let name = self.roster.resolve(target)?;
@@ -134,6 +139,7 @@ impl Mail {
             name,
             message: None,
             pending,
+            last_read: Mutex::default(),
         })
     }
 
@@ -151,10 +157,15 @@ impl Mail {
     /// The result if a target has settled, or the failure if it cannot without the owner.
     fn progress(&self, target: &Target, request: &WaitRequest) -> Result<Option<WaitResult>> {
         let (name, store) = (&target.name, self.roster.store());
-        let condition = self.roster.member(name, |it| it.condition())?;
+        let (condition, revision) = self
+            .roster
+            .member(name, |it| (it.condition(), it.thread_revision()))?;
         let message = match &target.message {
             Some(id) if request.through_limits => Some(self.carried_on(name, id)?),
-            Some(id) => Some(self.roster.message(id)?),
+            Some(id) => match &mut *lock(&target.last_read) {
+                Some((at, message)) if *at == revision => Some(message.clone()),
+                stale => Some(stale.insert((revision, self.roster.message(id)?)).1.clone()),
+            },
             None => match store.last_message(name)? {
                 Some(last) if last.state != MessageState::Cancelled || condition.is_seatless() => {
                     Some(last)

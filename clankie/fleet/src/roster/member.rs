@@ -45,7 +45,6 @@ pub struct Member {
 pub struct Summary {
     pub queued: usize,
     pub in_flight: usize,
-    pub task: String,
     /// Read when it is first wanted, since most changes are seen by nobody.
     preview: OnceLock<Preview>,
     pub watching: Vec<Name>,
@@ -54,6 +53,8 @@ pub struct Summary {
 /// What lists show of a thread.
 #[derive(Clone, Default)]
 pub struct Preview {
+    /// What it was last asked.
+    pub task: String,
     pub unread: usize,
     pub last_message: Option<Message>,
     pub latest: Option<Latest>,
@@ -65,7 +66,6 @@ impl Summary {
         Ok(Self {
             queued,
             in_flight,
-            task: store.task(name)?,
             preview: OnceLock::new(),
             watching: store.watched_by(name)?,
         })
@@ -80,6 +80,7 @@ impl Summary {
         };
         let read = || -> Result<_> {
             Ok(Preview {
+                task: store.task(name)?,
                 unread: store.count_unread(name)?,
                 last_message: store.last_message(name)?.map(shorten),
                 latest: store.latest(name)?.map(latest),
@@ -124,6 +125,11 @@ impl Member {
 
             departure: None,
         }
+    }
+
+    /// Grows when its thread or its messages change.
+    pub fn thread_revision(&self) -> u64 {
+        *self.revision.borrow()
     }
 
     /// Whether a message to it can be proved. A new seat is launched on a lane where it can.
@@ -218,10 +224,10 @@ impl Member {
             .into()
     }
 
-    pub fn activity(&self) -> Option<Doing> {
+    pub fn activity(&self, task: impl FnOnce() -> String) -> Option<Doing> {
         let in_turn = matches!(self.live.status, Status::Working | Status::Blocked);
         (in_turn || self.has_crew_at_work()).then(|| Doing {
-            task: self.summary.task.clone(),
+            task: task(),
             watching: self.summary.watching.clone(),
             ..self.doing.clone()
         })

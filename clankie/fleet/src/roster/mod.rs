@@ -145,6 +145,11 @@ impl Roster {
         self.binding.borrow().clone()
     }
 
+    /// Whether the fleet's server has one of the fork's features.
+    pub(crate) fn has_feature(&self, name: &str) -> bool {
+        self.binding.borrow().features.iter().any(|it| it == name)
+    }
+
     pub(crate) fn rebind(&self, binding: Binding) {
         if binding != self.binding() {
             self.binding.send_replace(binding);

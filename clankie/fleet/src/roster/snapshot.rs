@@ -35,7 +35,7 @@ fn seat(store: &Store, members: &BTreeMap<Name, Member>, name: &Name) -> Option<
         control: seat.control.clone(),
         queued: member.summary.queued,
         attention: member.attention(name),
-        activity: member.activity(),
+        activity: member.activity(|| member.summary.preview(store, name).task),
         model: (record.gauge.model.clone()).or_else(|| record.recipe.model.clone()),
         git: record.git.clone(),
         context_percent: record.gauge.context_percent,
@@ -225,9 +225,8 @@ impl Roster {
         self.seated_at(caller.pane.as_str()).filter(|_| is_fleet)
     }
 
-    /// The seat that a process descends from. A harness's job includes its wrappers and its bridge.
-    pub fn seat_above(&self, pid: u32) -> Option<Name> {
-        let lineage: Vec<u32> = platform::lineage(pid).skip(1).collect();
+    /// The seat whose job is one of these processes. A harness's job includes its wrappers and its bridge.
+    pub fn seat_among(&self, lineage: &[u32]) -> Option<Name> {
         self.seated(|seat| {
             let job = seat.launched.or_else(|| platform::leader(seat.pid?));
             job.is_some_and(|it| lineage.contains(&it))

@@ -12,6 +12,11 @@ impl Roster {
     /// Wakes those who watch `target`, if it has come to rest, blocked or died. When a turn has
     /// just ended, that is enough for a watcher with no message of its own still to be answered.
     pub fn fire_watches(&self, target: &Name, turn_ended: bool) -> Result<()> {
+        let has_no_news =
+            |it: &super::Member| it.condition().watch_news(turn_ended, false).is_none();
+        if self.member(target, has_no_news).is_ok_and(|it| it) {
+            return Ok(());
+        }
         let watchers = self.store().watchers(target)?;
         for watcher in &watchers {
             let Some(news) = self.news(target, watcher, turn_ended)? else {

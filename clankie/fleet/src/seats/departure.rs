@@ -1,5 +1,6 @@
 //! How a seat ends: closed on purpose, or found gone.
 
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use clankie_core::failure::{Failure, Reason, Result};
@@ -10,16 +11,33 @@ use clankie_core::seat::{DeliveryPhase, Input};
 
 use clankie_local::clock::now;
 use clankie_local::environment;
-use clankie_local::platform::is_alive;
+use clankie_local::platform::{Environment, is_alive};
 use herdr_api::request::Method;
 use serde_json::Value;
 
-use super::pane::Presence;
+use super::pane::{Presence, Sight};
 use super::pass::{Next, QUICKEST, START_TIMEOUT};
-use super::{Actor, launch};
+use super::{Actor, Ledger, launch};
 
 /// A harness whose pane was closed has gone by now.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
+const STOP_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Ends a conversation that the harness has handed to a background process of its own.
+async fn stop_outside_pane(sight: &Sight) {
+    let words = sight.session.as_ref().and_then(|it| it.stop.as_ref());
+    let Some((words, variables)) = words.and_then(|it| Some((it, Environment::of(sight.pid)?)))
+    else {
+        return;
+    };
+    let mut stop = tokio::process::Command::new(sight.harness.name());
+    stop.args(words).env_clear().envs(variables.all());
+    let stopping = stop.stdin(Stdio::null()).kill_on_drop(true).output();
+    match tokio::time::timeout(STOP_TIMEOUT, stopping).await {
+        Ok(Ok(output)) if output.status.success() => {}
+        other => tracing::warn!("its background process was not stopped: {other:?}"),
+    }
+}
 
 impl Actor {
     /// Closes the pane of a seat whose persona is `Closing`, `Moving` or starting over.
@@ -33,11 +51,14 @@ impl Actor {
         if !self.pane.herdr.is_dead().await {
             // The pane id may be another terminal's by now.
             let presence = self.pane.look().await?;
+            if let Presence::Here(sight) = &presence {
+                stop_outside_pane(sight).await;
+            }
             if !matches!(presence, Presence::Gone) {
                 self.pane.herdr.close(&self.pane.id).await?;
             }
             if let Presence::Here(sight) = presence {
-                self.await_last_records(sight.pid).await?;
+                self.await_last_records(&sight.foreground).await?;
                 shown = shown.or(sight.session.map(|it| it.conversation));
             }
         }
@@ -129,14 +150,14 @@ impl Actor {
     }
 
     /// A harness writes the records of a turn that it has only just begun, or ended, as it exits.
-    async fn await_last_records(&mut self, pid: u32) -> Result<()> {
+    async fn await_last_records(&mut self, job: &[u32]) -> Result<()> {
         let unproved = self
             .machine()?
             .flight()
             .is_some_and(|it| it.phase == DeliveryPhase::Sent);
         let unrecorded = unproved || self.lanes.feed().latest().is_some();
         let begun = Instant::now();
-        while unrecorded && is_alive(pid) && begun.elapsed() < EXIT_TIMEOUT {
+        while unrecorded && job.iter().any(|it| is_alive(*it)) && begun.elapsed() < EXIT_TIMEOUT {
             tokio::time::sleep(QUICKEST).await;
         }
         Ok(())
@@ -161,9 +182,11 @@ impl Actor {
                 text,
             }));
         }
-        let (status, text) = (self.ledger.roster).member(&self.ledger.name, |it| {
-            (it.live.status, it.summary.task.clone())
-        })?;
+        let Ledger { roster, name } = &self.ledger;
+        let (status, text) = (
+            roster.member(name, |it| it.live.status)?,
+            roster.store().task(name)?,
+        );
         let typed = status != Status::Idle
             && self
                 .following

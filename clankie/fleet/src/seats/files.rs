@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use notify::{RecommendedWatcher, RecursiveMode, Watcher};
+use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
 use crate::lock;
 use crate::mailbox::{Command, Mailbox};
@@ -35,18 +35,18 @@ impl Files {
     pub fn start() -> Self {
         let sleepers = Arc::<Sleepers>::default();
         let shared = sleepers.clone();
-        let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
+        let hear = move |event: notify::Result<notify::Event>| {
             let sleepers = lock(&shared);
             match event {
-                Ok(event) if event.kind.is_access() => {}
                 Ok(event) if !event.need_rescan() => (event.paths.iter())
                     .filter_map(|path| sleepers.get(path))
                     .flatten()
-                    .for_each(|it| it.tell(Command::Progress)),
+                    .for_each(|it| it.tell(Command::FeedGrew)),
                 _ => sleepers.values().flatten().for_each(Mailbox::wake),
             }
-        });
-        let folders = watcher
+        };
+        let changes = Config::default().with_event_kinds(EventKindMask::CORE);
+        let folders = RecommendedWatcher::new(hear, changes)
             .inspect_err(|error| tracing::warn!("transcripts will be polled: {error}"))
             .map(|watcher| {
                 Arc::new(Mutex::new(Folders {

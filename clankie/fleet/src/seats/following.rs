@@ -23,6 +23,8 @@ pub struct Following {
     mailbox: Mailbox,
     feed: Option<Box<dyn Feed>>,
     watch: Option<Watched>,
+    /// It was read to its end while it was watched, and nothing has hinted at more since.
+    is_read: bool,
     /// When the feed last had news.
     pub news: Option<Instant>,
     /// When the harness's process began.
@@ -50,6 +52,7 @@ impl Following {
             mailbox: mailbox.clone(),
             feed: None,
             watch: None,
+            is_read: false,
             news: None,
             started: None,
             past: None,
@@ -81,8 +84,14 @@ impl Following {
         (self.feed, self.watch) = (None, None);
     }
 
+    /// The next read goes to the file, whether or not its watch has told of more.
+    pub fn expect_news(&mut self) {
+        self.is_read = false;
+    }
+
     async fn read(&mut self) -> Result<Batch> {
-        let Some(mut feed) = self.feed.take() else {
+        let is_known = self.is_read && self.is_watched();
+        let Some(mut feed) = self.feed.take_if(|_| !is_known) else {
             return Ok(Batch::default());
         };
         let (files, mailbox, watch) = (self.files.clone(), self.mailbox.clone(), self.watch.take());
@@ -92,6 +101,7 @@ impl Following {
         })
         .await;
         (self.feed, self.watch) = (Some(feed), watch);
+        self.is_read = batch.as_ref().is_ok_and(|it| !it.more);
         batch.trying_to("read a transcript")
     }
 }
@@ -99,6 +109,12 @@ impl Following {
 impl Actor {
     /// Hears all that is new, first in the conversation that the seat was in, then in `shown`.
     pub(super) async fn read_feed(&mut self, shown: Option<&Conversation>) -> Result<()> {
+        self.following.expect_news();
+        self.read_announced(shown).await
+    }
+
+    /// As `read_feed`, but it leaves a file alone while its watch has told of no change.
+    pub(super) async fn read_announced(&mut self, shown: Option<&Conversation>) -> Result<()> {
         let Some(harness) = self.pane.harness else {
             return Ok(());
         };

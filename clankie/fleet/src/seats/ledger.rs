@@ -204,11 +204,10 @@ impl Ledger {
                 prompt,
             } => store.prove(message, turn, &source(prompt)),
             Change::Doubt(message) => endings.doubt(message),
-            Change::Said { prompt, text } => store.add_entry(
+            Change::Said { prompt, text } => store.add_typed(
                 name,
-                Role::Operator,
                 text,
-                Some(&source(prompt)),
+                &source(prompt),
                 past.unwrap_or_else(clankie_local::clock::now),
             ),
             Change::Remarked { id, text } => store.add_entry(

@@ -254,7 +254,7 @@ impl Actor {
             while let Some(command) = first.take().or_else(|| commands.try_recv().ok()) {
                 must_look |= !matches!(
                     command,
-                    Command::Progress | Command::Link(_) | Command::Hook(_)
+                    Command::FeedGrew | Command::SeenWorking | Command::Link(_) | Command::Hook(_)
                 );
                 self.obey(command, &mut waiting).await;
                 if self.over {
@@ -309,7 +309,8 @@ impl Actor {
 
     async fn obey(&mut self, command: Command, waiting: &mut Waiting) {
         match command {
-            Command::Wake | Command::Progress => {}
+            Command::Wake | Command::SeenWorking => {}
+            Command::FeedGrew => self.following.expect_news(),
             Command::Look(reply) => waiting.looks.push(reply),
             Command::Settle(reply) => waiting.settles.push(reply),
             Command::Hook(hook) => self.hear(hook),

@@ -28,6 +28,8 @@ pub struct Pane {
     hooked: Option<Conversation>,
     /// What the harness's process last said of itself, after which hooks are not asked.
     reported: Option<(u32, Session)>,
+    /// The harness's process, and when that started.
+    started: Option<(u32, Option<Timestamp>)>,
     /// The fingerprint of the words of the dialog that is up, and when it came up.
     pub(super) asking: Option<(String, Timestamp)>,
 }
@@ -109,6 +111,7 @@ impl Pane {
             seat: seat.id.clone(),
             hooked: None,
             reported: None,
+            started: None,
             asking: None,
         }
     }
@@ -134,15 +137,13 @@ impl Pane {
 
     pub async fn look(&mut self) -> Result<Presence> {
         let at = Instant::now();
-        let (herdr, id) = (&self.herdr, &self.id);
-        let (pane, screen, processes) =
-            tokio::join!(herdr.pane(id), herdr.screen(id), herdr.foreground(id));
-        // Pane ids come back after a restart of the server; terminal ids do not.
-        let pane = pane?;
-        if let (Some(pane), Ok(processes)) = (&pane, &processes) {
+        let found = self.inspect().await?;
+        if let Some((pane, _, processes)) = &found {
             self.follow_handoff(pane, processes)?;
         }
-        let Some(pane) = pane.filter(|pane| pane.terminal_id.as_str() == self.seat.as_str()) else {
+        // Pane ids come back after a restart of the server; terminal ids do not.
+        let own = found.filter(|it| it.0.terminal_id.as_str() == self.seat.as_str());
+        let Some((pane, screen, processes)) = own else {
             return match self.follow_move().await? {
                 true => Box::pin(self.look()).await,
                 false => Ok(Presence::Gone),
@@ -153,14 +154,17 @@ impl Pane {
                 .agent
                 .map_or(Presence::Absent, |_| Presence::Foreign(pane.agent_status)));
         };
-        let (processes, launched) = (processes?, self.ledger.seat()?.launched);
+        let launched = self.ledger.seat()?.launched;
         let foreground = processes.iter().map(|it| it.pid).collect();
-        let Some((pid, started, own)) =
-            off_thread(move || identify(harness, &processes, launched)).await
+        let Some((pid, own)) = off_thread(move || identify(harness, &processes, launched)).await
         else {
             return Ok(Presence::Absent);
         };
-        let screen = screen?;
+        self.started.take_if(|it| it.0 != pid);
+        let started = self
+            .started
+            .get_or_insert_with(|| (pid, platform::started(pid)))
+            .1;
         let shown = Screen {
             ansi: &screen.text,
             title: pane.terminal_title.as_deref().unwrap_or_default(),
@@ -181,6 +185,21 @@ impl Pane {
             at,
             screen,
         })))
+    }
+
+    /// The pane's record, its screen and its foreground, or None if there is no such pane.
+    async fn inspect(&self) -> Result<Option<(herdr_api::Pane, herdr_api::Read, Vec<Process>)>> {
+        let (herdr, id) = (&self.herdr, &self.id);
+        if self.ledger.roster.has_feature(herdr_api::feature::INSPECT) {
+            return herdr.inspect(id).await;
+        }
+        let (pane, screen, processes) = Box::pin(async {
+            tokio::join!(herdr.pane(id), herdr.screen(id), herdr.foreground(id))
+        })
+        .await;
+        pane?
+            .map(|pane| Ok((pane, screen?, processes?)))
+            .transpose()
     }
 
     /// Looks until `wanted` holds or `deadline` passes, and returns the sight in which it held.
@@ -207,6 +226,7 @@ impl Pane {
             .or(self.reported.take().filter(|(by, _)| *by == pid));
         let hooked = |conversation| Session {
             background: false,
+            stop: None,
             conversation,
             activity: None,
             version: None,
@@ -271,13 +291,13 @@ impl Pane {
     }
 }
 
-/// The harness's process, when it started, and what it says of itself. Under a wrapper or another
+/// The harness's process, and what it says of itself. Under a wrapper or another
 /// name it is the one that has a session, or until one has, the one that was launched.
 fn identify(
     harness: &dyn Harness,
     foreground: &[Process],
     launched: Option<u32>,
-) -> Option<(u32, Option<Timestamp>, Option<Session>)> {
+) -> Option<(u32, Option<Session>)> {
     let pids = || foreground.iter().map(|it| it.pid);
     let likely = harness
         .process(foreground)
@@ -287,5 +307,5 @@ fn identify(
         .chain(pids().filter(|pid| *pid != likely));
     let speaking = candidates.find_map(|pid| Some((pid, Some(harness.session(pid)?))));
     let (pid, session) = speaking.unwrap_or((likely, None));
-    (!platform::is_stopped(pid)).then(|| (pid, platform::started(pid), session))
+    (!platform::is_stopped(pid)).then_some((pid, session))
 }

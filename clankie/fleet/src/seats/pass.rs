@@ -228,7 +228,7 @@ impl Actor {
             .and_then(|it| it.conversation)
             .or(own)
             .cloned();
-        self.read_feed(shown.as_ref()).await?;
+        self.read_announced(shown.as_ref()).await?;
         let flight = self.machine()?.flight().cloned();
         let news = self.lanes.feed_mut().news(flight.as_ref());
         let ended = news.iter().any(|it| matches!(it, Input::Told(_)));
@@ -247,6 +247,7 @@ impl Actor {
         }
         self.lanes.feed_mut().take_reports(sight);
         self.following.started = sight.started;
+        self.following.expect_news();
         self.hear_all(sight.session.as_ref().map(|it| &it.conversation))
             .await?;
         self.take_measures()?;

@@ -68,8 +68,10 @@ impl Worktrees {
             // It may have been moved or forgotten while it was counted.
             if self
                 .roster
-                .record(name)
-                .is_ok_and(|it| it.git != state && it.recipe.directory == directory)
+                .member(name, |it| {
+                    it.record.git != state && it.record.recipe.directory == directory
+                })
+                .is_ok_and(|it| it)
             {
                 self.roster.update(name, |_, record| {
                     record.git.clone_from(&state);

@@ -102,15 +102,15 @@ impl Worktrees {
         );
         let (target, is_named) = (target.to_owned(), name.as_str() == target);
         let found = off_thread(move || {
-            let variables = variables(
-                &record.recipe,
-                environment::load(&paths, &name).ok().flatten().as_ref(),
-            );
             let caller = caller.unwrap_or(Caller::Guarded(None));
             let directory = &record.recipe.directory;
             if !clankie_git::is_in_repository(directory) {
                 return Err(clankie_git::not_a_repository(directory));
             }
+            let variables = variables(
+                &record.recipe,
+                environment::load(&paths, &name).ok().flatten().as_ref(),
+            );
             let mut worktree = repositories.worktree(directory, caller)?;
             // A closed persona may last have been on a branch that has a newer worktree now.
             if !is_named && worktree.record().trashed.is_some() {

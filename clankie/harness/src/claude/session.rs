@@ -42,11 +42,12 @@ pub fn of(pid: u32) -> Option<Session> {
     }
     // Opening the agents view hands the conversation to a background process, which the pane
     // then only shows.
-    if let Some(job) = report.parked_job_id.take() {
+    let job = report.parked_job_id.take();
+    if let Some(job) = &job {
         report = entries(&reports)
             .filter(|path| path.extension().is_some_and(|it| it == "json"))
             .filter_map(|path| read(&path))
-            .find(|other| other.job_id.as_ref() == Some(&job))?;
+            .find(|other| other.job_id.as_ref() == Some(job))?;
     }
     let transcript = transcript(&home.join("projects"), &report);
     Some(Session {
@@ -62,6 +63,7 @@ pub fn of(pid: u32) -> Option<Session> {
             directory: Some(report.cwd.into()),
         },
         version: report.version,
+        stop: job.map(|job| ["stop".into(), job]),
         background: report.status.as_deref() == Some("shell"),
     })
 }

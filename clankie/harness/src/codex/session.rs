@@ -52,6 +52,7 @@ pub fn of(pid: u32) -> Option<Session> {
     }
     Some(Session {
         background: false,
+        stop: None,
         conversation: open.pop()?,
         activity: None,
         version: None,

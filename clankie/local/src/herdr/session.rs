@@ -8,7 +8,8 @@ use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::PaneId;
 use herdr_api::request::{Method, NewPane};
 use herdr_api::{
-    Client, Error, Events, Guard, Pane, Pong, Read, ReadFormat, ReadSource, Snapshot, Subscription,
+    Client, Error, Events, Inspection, Pane, Pong, ProcessInfo, Read, ReadFormat, ReadSource,
+    Snapshot, Subscription,
 };
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
@@ -20,6 +21,17 @@ pub struct Process {
     pub pid: u32,
     pub name: String,
     pub argv: Vec<String>,
+}
+
+impl Process {
+    fn all(listed: ProcessInfo) -> Vec<Self> {
+        let process = |it: herdr_api::Process| Self {
+            pid: it.pid,
+            name: it.name,
+            argv: it.argv,
+        };
+        Vec::from_iter(listed.foreground_processes.into_iter().map(process))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -172,16 +184,17 @@ impl Session {
     pub async fn foreground(&self, pane: &PaneId) -> Result<Vec<Process>> {
         let pane = pane.as_str().into();
         let listed = self.timed(self.client.process_info(&pane)).await?;
-        let process = |it: herdr_api::Process| Process {
-            pid: it.pid,
-            name: it.name,
-            argv: it.argv,
-        };
-        Ok(listed
-            .foreground_processes
-            .into_iter()
-            .map(process)
-            .collect())
+        Ok(Process::all(listed))
+    }
+
+    /// What `pane`, `screen` and `foreground` give, in one call. It needs the feature `inspect`.
+    pub async fn inspect(&self, pane: &PaneId) -> Result<Option<(Pane, Read, Vec<Process>)>> {
+        let pane_id = pane.as_str().into();
+        let call = self
+            .client
+            .send::<Inspection>(Method::PaneInspect { pane_id });
+        let found = self.found(call).await?;
+        Ok(found.map(|it| (it.pane, it.read, Process::all(it.process_info))))
     }
 
     /// Whether one request can carry this text.
@@ -203,20 +216,8 @@ impl Session {
         .await
     }
 
-    /// Returns false if the guard did not hold, and nothing was written.
-    pub async fn send_guarded(
-        &self,
-        pane: &PaneId,
-        text: &str,
-        keys: &[&str],
-        guard: &Guard,
-    ) -> Result<bool> {
-        let request = Method::PaneSendGuarded {
-            pane_id: pane.as_str().into(),
-            text: text.into(),
-            keys: keys.iter().map(ToString::to_string).collect(),
-            guard: guard.clone(),
-        };
+    /// Returns false if the request's guard did not hold, and nothing was written.
+    pub async fn send_guarded(&self, request: Method) -> Result<bool> {
         self.timed(async {
             match self.client.send::<IgnoredAny>(request).await {
                 Err(error) if error.code() == Some("guard_failed") => Ok(false),

@@ -1,5 +1,6 @@
 use std::ffi::OsStr;
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
@@ -16,11 +17,16 @@ pub fn executable(pid: u32) -> Option<PathBuf> {
 
 /// A field of `stat`, numbered as in proc(5).
 fn stat<T: std::str::FromStr>(pid: u32, field: usize) -> Option<T> {
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    let stat = String::from_utf8_lossy(&stat);
+    // One read, where `fs::read` would take six for a file that tells no size.
+    let mut stat = [0; 1024];
+    let length = File::open(format!("/proc/{pid}/stat"))
+        .ok()?
+        .read(&mut stat)
+        .ok()?;
+    let stat = String::from_utf8_lossy(&stat[..length]);
     // The name before the fields may itself hold spaces and brackets.
     let (_, fields) = stat.rsplit_once(')')?;
-    fields.split_whitespace().nth(field - 3)?.parse().ok()
+    fields.split_ascii_whitespace().nth(field - 3)?.parse().ok()
 }
 
 pub fn parent(pid: u32) -> Option<u32> {
@@ -77,5 +83,24 @@ pub fn files_being_written(pid: u32) -> Vec<PathBuf> {
 }
 
 pub fn environment(pid: u32) -> Option<Vec<u8>> {
-    fs::read(format!("/proc/{pid}/environ")).ok()
+    let (mut file, mut all) = (
+        File::open(format!("/proc/{pid}/environ")).ok()?,
+        Vec::with_capacity(8192),
+    );
+    file.read_to_end(&mut all).ok().map(|_| all)
+}
+
+/// Whether the TCP connection from the first port to the second was made by a user who is neither
+/// this one nor root.
+pub fn is_another_users_connection(ports: [u16; 2]) -> bool {
+    let ends = ports.map(|it| format!(":{it:04X}"));
+    let trusted = [0, rustix::process::getuid().as_raw()].map(|it| it.to_string());
+    let tables = ["/proc/net/tcp", "/proc/net/tcp6"].map(fs::read_to_string);
+    let mut sockets = tables.iter().flatten().flat_map(|it| it.lines());
+    sockets.any(|line| match Vec::from_iter(line.split_whitespace())[..] {
+        [_, from, to, _, _, _, _, user, ..] => {
+            from.ends_with(&ends[0]) && to.ends_with(&ends[1]) && !trusted.contains(&user.into())
+        }
+        _ => false,
+    })
 }

@@ -152,3 +152,15 @@ pub fn environment(pid: u32) -> Option<Vec<u8>> {
         .collect();
     Some(entries.join(&0))
 }
+
+/// Whether the TCP connection from the first port was made by another user. `lsof` shows only this
+/// user's processes, of which the service is one.
+pub fn is_another_users_connection([from, _]: [u16; 2]) -> bool {
+    let mut lsof = std::process::Command::new("/usr/sbin/lsof");
+    let listed = lsof
+        .args(["-nPt", &format!("-iTCP@127.0.0.1:{from}")])
+        .output();
+    listed.is_ok_and(|it| {
+        String::from_utf8_lossy(&it.stdout).trim() == std::process::id().to_string()
+    })
+}

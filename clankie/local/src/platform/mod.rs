@@ -13,13 +13,13 @@ mod system;
 
 pub use redraw::ask_for_redraw;
 pub use system::{
-    executable, files_being_written, has_terminal, is_namesake, is_stopped, outlive_login, parent,
-    processes, started,
+    executable, files_being_written, has_terminal, is_another_users_connection, is_namesake,
+    is_stopped, outlive_login, parent, processes, started,
 };
 
 /// A process, its parent, and so on up.
 pub fn lineage(pid: u32) -> impl Iterator<Item = u32> {
-    std::iter::successors(Some(pid), |&pid| parent(pid))
+    std::iter::successors(Some(pid), |&pid| (pid != 1).then(|| parent(pid))?)
 }
 
 /// The leader of a process's group, which a shell or `seat-run` started as one job.

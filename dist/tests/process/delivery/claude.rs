@@ -174,3 +174,23 @@ fn a_paste_that_shows_late_is_not_pasted_again() {
     assert_eq!(ada.prompts().last().unwrap().trim(), "late @@say:once");
     assert_eq!(ada.prompts().len(), 2);
 }
+
+#[test]
+fn a_close_ends_a_conversation_that_claude_has_moved_to_the_background() {
+    let ada = Seat::claude();
+    ada.start();
+    assert_eq!(ada.ask("ada", "x @@say:one"), "one");
+    let in_background = || {
+        let reports = std::fs::read_dir(ada.home().join(".claude/sessions")).unwrap();
+        let read = |path| serde_json::from_slice::<Value>(&std::fs::read(path).ok()?).ok();
+        Vec::from_iter(reports.filter_map(|it| read(it.ok()?.path())))
+    };
+    ada.keys(&["left"]);
+    let pid = scripted::eventually("the background process", || {
+        let reports = in_background();
+        let job = reports.iter().find_map(|it| it["parkedJobId"].as_str())?;
+        reports.iter().find(|it| it["jobId"] == job)?["pid"].as_u64()
+    });
+    ada.json(&["close", "ada"]);
+    until("its end", || !ada.processes().contains(&(pid as u32)));
+}

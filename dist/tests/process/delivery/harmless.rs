@@ -81,7 +81,7 @@ fn an_enter_that_is_delayed_approves_no_dialog(ada: Seat) {
     let delay = Arc::new((Mutex::new(()), Mutex::new(None)));
     let (shared, held) = (delay.clone(), delay.0.lock().unwrap());
     let before = move |request: &serde_json::Value| {
-        if request["params"]["keys"] == json!(["enter"]) && request["params"]["guard"].is_object() {
+        if request["method"] == "pane.submit" {
             *shared.1.lock().unwrap() = Some(request["params"].clone());
             drop(shared.0.lock());
         }
@@ -97,6 +97,7 @@ fn an_enter_that_is_delayed_approves_no_dialog(ada: Seat) {
     });
     // The screen alone must stop it, however much time is left.
     late["guard"]["deadline_unix_ms"].take();
+    late["keys"] = json!(["enter"]);
     let client = herdr_api::Client::new(&own.socket);
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let refused = runtime.block_on(client.call::<serde_json::Value>("pane.send_guarded", late));

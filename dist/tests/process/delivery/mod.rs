@@ -3,6 +3,7 @@
 //! A harness is slow to start, so each test takes one seat through several checks.
 
 pub mod answering;
+mod by_hand;
 mod claude;
 mod dialogs;
 mod endings;

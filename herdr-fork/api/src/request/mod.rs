@@ -66,6 +66,12 @@ pub enum Method {
     /// With `guarded_input`.
     #[serde(rename = "pane.send_guarded")]
     PaneSendGuarded { pane_id: PaneId, #[serde(default)] text: String, #[serde(default)] keys: Vec<String>, guard: Guard },
+    /// With `guarded_paste`. The guard must name a `foreground_pid`.
+    #[serde(rename = "pane.paste_lines")] PanePasteLines { pane_id: PaneId, text: String, guard: Guard },
+    /// With `guarded_paste`.
+    #[serde(rename = "pane.submit")] PaneSubmit { pane_id: PaneId, guard: Guard },
+    /// With `inspect`.
+    #[serde(rename = "pane.inspect")] PaneInspect { pane_id: PaneId },
     #[serde(rename = "pane.read")] PaneRead { pane_id: PaneId, #[serde(flatten)] read: ReadOptions },
     #[serde(rename = "pane.wait_for_output")]
     PaneWaitForOutput { #[serde(flatten)] watch: OutputWatch, timeout_ms: Option<u64> },

@@ -25,6 +25,9 @@ const UNRECOGNISED_TIMEOUT: Duration = Duration::from_secs(5);
 /// So does a box that has shown no paste in time for this long. Until then it may only be slow.
 const DEAF_TIMEOUT: Duration = Duration::from_secs(60);
 
+/// What a paste gets for each line, where it goes in a line at a time.
+const LINE_TIME: Duration = Duration::from_millis(5);
+
 /// How many looks an Enter gets, if the screen moves under each.
 const ENTER_TRIES: usize = 3;
 
@@ -212,7 +215,8 @@ impl Lane for TerminalLane {
             return Ok(false);
         }
         crash::point("pasted");
-        let deadline = idle_at + window;
+        let lines = wire.matches('\n').count() as u32 * u32::from(pane.pastes_by_line()?);
+        let deadline = idle_at + window + LINE_TIME * lines;
         let shown = pane
             .look_until(deadline, |it| !it.is_calm() || it.shows(wire))
             .await?;
