@@ -102,7 +102,10 @@ fn read_lines(path: &Path, offset: &mut u64, mut take: impl FnMut(&[u8], u64)) -
     } else if length == *offset {
         return Ok(false);
     }
-    let mut file = BufReader::with_capacity(64 << 10, File::open(path)?);
+    let mut file = BufReader::with_capacity(
+        (length - *offset).clamp(1, 64 << 10) as usize,
+        File::open(path)?,
+    );
     file.seek(SeekFrom::Start(*offset))?;
     let (stop, mut line) = (*offset + BATCH_BYTES, Vec::new());
     while *offset < stop {

@@ -238,6 +238,11 @@ pub trait Harness: Sync {
         None
     }
 
+    /// As `session`, for a process that has given `last` before.
+    fn session_again(&self, pid: u32, _last: &Session) -> Option<Session> {
+        self.session(pid)
+    }
+
     fn feed(&self, start: Start) -> Box<dyn Feed>;
 
     /// Whether its feed records the start and the end of every turn, so that it is idle between.
@@ -270,4 +275,6 @@ pub struct Session {
     pub background: bool,
     /// The harness's arguments that end its conversation, if that runs outside the pane.
     pub stop: Option<[String; 2]>,
+    /// The harness's own folder, if this was found there.
+    pub home: Option<PathBuf>,
 }

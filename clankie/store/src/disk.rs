@@ -5,6 +5,7 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
+use std::time::Duration;
 
 use clankie_core::failure::{Attempt, Failure, Reason, Result};
 use rusqlite::Connection;
@@ -14,10 +15,13 @@ use crate::failed;
 
 /// A transaction writes about four pages, so this keeps the log near SQLite's own 4 MiB.
 const COMMITS_PER_FOLD: usize = 250;
+const SHARING_TIME: Duration = Duration::from_millis(50);
 
 enum Job {
     Fold,
     Sync(oneshot::Sender<Result<()>>),
+    /// Answered by the next sync that someone else asks for.
+    Share(oneshot::Sender<Result<()>>),
     Finish(oneshot::Sender<Result<()>>),
 }
 
@@ -59,6 +63,13 @@ impl Disk {
         self.ask(Job::Sync).await
     }
 
+    pub async fn share_sync(&self) -> Result<()> {
+        match tokio::time::timeout(SHARING_TIME, self.ask(Job::Share)).await {
+            Ok(shared) => shared,
+            Err(_) => self.sync().await,
+        }
+    }
+
     /// Leaves all in the store's own file, so that a copy of that is whole.
     pub async fn finish(&self) -> Result<()> {
         self.ask(Job::Finish).await
@@ -76,7 +87,7 @@ fn work(db: &Connection, log: &Path, queue: &mpsc::Receiver<Job>) {
         db.execute_batch(&format!("PRAGMA wal_checkpoint({mode})"))
             .map_err(failed)
     };
-
+    let mut sharers = Vec::new();
     while let Ok(first) = queue.recv() {
         // One sync serves all who asked before it began.
         let jobs: Vec<_> = [first].into_iter().chain(queue.try_iter()).collect();
@@ -84,8 +95,10 @@ fn work(db: &Connection, log: &Path, queue: &mpsc::Receiver<Job>) {
         for job in jobs {
             match job {
                 Job::Fold => is_long = true,
+                Job::Share(reply) => sharers.push(reply),
                 Job::Sync(reply) => {
-                    drop(reply.send(synced.get_or_insert_with(|| sync(log)).clone()))
+                    let synced = synced.get_or_insert_with(|| sync(log));
+                    (sharers.drain(..).chain([reply])).for_each(|it| drop(it.send(synced.clone())));
                 }
                 Job::Finish(reply) => drop(reply.send(fold("TRUNCATE"))),
             }

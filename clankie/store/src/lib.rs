@@ -139,6 +139,11 @@ impl Store {
         self.disk.sync().await
     }
 
+    /// As `sync`, for a caller who expects that another will ask for one in a moment.
+    pub async fn share_sync(&self) -> Result<()> {
+        self.disk.share_sync().await
+    }
+
     /// Moves the log into the store's own file, so that a copy of that file is whole.
     pub async fn checkpoint(&self) -> Result<()> {
         self.disk.finish().await

@@ -41,7 +41,7 @@ pub async fn serve(
         Ok(Answer::Now(result)) => Ok(result),
         Ok(Answer::Programs(pane)) => (waits::for_programs(session, pane.as_ref()).await)
             .map(|process_info| Reply::PaneProcessInfo { process_info }),
-        Ok(Answer::Inspection(pane)) => waits::inspect(session, &pane).await,
+        Ok(Answer::Inspection(pane, after)) => waits::inspect(session, &pane, after).await,
         Ok(Answer::Wait(waiting)) => {
             let work = waiting.clone().answer(session);
             return wait(stream, id, &clients, clients.settle(busy), waiting, work).await;

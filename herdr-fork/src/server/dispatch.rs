@@ -21,7 +21,7 @@ pub enum Answer {
     Wait(Waiting),
     Prompt(Prompt),
     Programs(Option<PaneId>),
-    Inspection(PaneId),
+    Inspection(PaneId, Option<u64>),
     Subscribe(Vec<Subscription>),
     Window(Attach),
     Stop,
@@ -49,7 +49,10 @@ pub fn answer(session: &mut Session, method: Method) -> Result<Answer> {
             }));
         }
         Method::PaneProcessInfo { pane_id } => return Ok(Answer::Programs(pane_id)),
-        Method::PaneInspect { pane_id } => return Ok(Answer::Inspection(pane_id)),
+        Method::PaneInspect {
+            pane_id,
+            after_revision,
+        } => return Ok(Answer::Inspection(pane_id, after_revision)),
         Method::EventsSubscribe { subscriptions } => return Ok(Answer::Subscribe(subscriptions)),
         Method::WindowAttach(request) => return Ok(Answer::Window(request)),
         Method::ServerStop {} => return Ok(Answer::Stop),

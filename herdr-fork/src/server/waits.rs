@@ -260,11 +260,20 @@ pub async fn for_programs(
     }
 }
 
-pub async fn inspect(session: &Shared, pane: &PaneId) -> Result<Reply> {
+pub async fn inspect(session: &Shared, pane: &PaneId, after: Option<u64>) -> Result<Reply> {
+    const FOR_CHANGE: Duration = Duration::from_millis(50);
     session
         .borrow()
         .features
         .require(herdr_api::feature::INSPECT)?;
+    let unchanged = {
+        let session = session.borrow();
+        let pane = &session.panes[&session.find_pane(pane)?];
+        (after == Some(pane.runtime.term().screen().revision())).then(|| pane.output.subscribe())
+    };
+    if let Some(mut output) = unchanged {
+        let _ = tokio::time::timeout(FOR_CHANGE, output.changed()).await;
+    }
     let process_info = for_programs(session, Some(pane)).await?;
     let session = session.borrow();
     let key = session.find_pane(pane)?;

@@ -109,11 +109,18 @@ pub struct InFlight {
 }
 
 impl PersonaRecord {
+    /// Whether its directory was in one when it came there, or when it was last counted.
+    pub fn is_in_repository(&self) -> bool {
+        self.start.is_some() || self.git.is_some() || self.is_in_worktree()
+    }
+
+    fn is_in_worktree(&self) -> bool {
+        (self.recipe.directory.ancestors()).any(|it| it.ends_with(".clankie/worktrees"))
+    }
+
     /// Whether it is closed, and has no worktree with work that has not landed.
     pub fn is_finished(&self) -> bool {
-        let mut above = self.recipe.directory.ancestors();
-        let has_work = self.git.as_ref().is_some_and(|it| it.has_work())
-            && above.any(|it| it.ends_with(".clankie/worktrees"));
+        let has_work = self.git.as_ref().is_some_and(|it| it.has_work()) && self.is_in_worktree();
         matches!(self.stage, Stage::Closing | Stage::Closed) && self.seat.is_none() && !has_work
     }
 }

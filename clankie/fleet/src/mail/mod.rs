@@ -201,9 +201,12 @@ impl Mail {
             let id = store.add_message(&new)?;
             store.set_steering(&id, steer).map(|()| id)
         })?;
-        // The seat prepares while the disk syncs.
         self.roster.wake(to);
-        self.roster.store().sync().await?;
+        // An idle seat syncs the disk itself, just before it enters the message.
+        match live.status == Status::Idle && live.hold.is_none() {
+            true => self.roster.store().share_sync().await?,
+            false => self.roster.store().sync().await?,
+        }
         clankie_local::crash::point("accepted");
         Ok(id)
     }

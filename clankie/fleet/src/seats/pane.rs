@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use clankie_core::failure::Result;
-use clankie_core::model::{Conversation, Dialog, Hook, Need, PaneId, SeatId};
+use clankie_core::model::{Conversation, Dialog, Hook, LaneKind, Need, PaneId, SeatId};
 use clankie_core::seat::Activity;
 use clankie_harness::{Harness, Input, Screen, Session, View};
 use clankie_local::clock::now;
@@ -28,6 +28,8 @@ pub struct Pane {
     hooked: Option<Conversation>,
     /// What the harness's process last said of itself, after which hooks are not asked.
     reported: Option<(u32, Session)>,
+    /// That of the screen at the last look.
+    revision: Option<u64>,
     /// The harness's process, and when that started.
     started: Option<(u32, Option<Timestamp>)>,
     /// The fingerprint of the words of the dialog that is up, and when it came up.
@@ -111,6 +113,7 @@ impl Pane {
             seat: seat.id.clone(),
             hooked: None,
             reported: None,
+            revision: None,
             started: None,
             asking: None,
         }
@@ -136,8 +139,13 @@ impl Pane {
     }
 
     pub async fn look(&mut self) -> Result<Presence> {
+        self.look_after(None).await
+    }
+
+    /// Where herdr can, it first gives the screen a moment to move on from this revision.
+    async fn look_after(&mut self, revision: Option<u64>) -> Result<Presence> {
         let at = Instant::now();
-        let found = self.inspect().await?;
+        let found = self.inspect(revision).await?;
         if let Some((pane, _, processes)) = &found {
             self.follow_handoff(pane, processes)?;
         }
@@ -154,9 +162,17 @@ impl Pane {
                 .agent
                 .map_or(Presence::Absent, |_| Presence::Foreign(pane.agent_status)));
         };
-        let launched = self.ledger.seat()?.launched;
+        let (seat, last) = (self.ledger.seat()?, self.reported.clone());
+        // A bridge names the conversation itself, which spares a search of every open file.
+        let is_bridged = seat.control.lane == LaneKind::Native && harness.bridge().is_some();
+        let session = move |pid| match &last {
+            _ if is_bridged => None,
+            Some((by, last)) if *by == pid => harness.session_again(pid, last),
+            _ => harness.session(pid),
+        };
         let foreground = processes.iter().map(|it| it.pid).collect();
-        let Some((pid, own)) = off_thread(move || identify(harness, &processes, launched)).await
+        let Some((pid, own)) =
+            off_thread(move || identify(harness, &processes, seat.launched, session)).await
         else {
             return Ok(Presence::Absent);
         };
@@ -165,6 +181,7 @@ impl Pane {
             .started
             .get_or_insert_with(|| (pid, platform::started(pid)))
             .1;
+        self.revision = Some(screen.revision);
         let shown = Screen {
             ansi: &screen.text,
             title: pane.terminal_title.as_deref().unwrap_or_default(),
@@ -188,10 +205,13 @@ impl Pane {
     }
 
     /// The pane's record, its screen and its foreground, or None if there is no such pane.
-    async fn inspect(&self) -> Result<Option<(herdr_api::Pane, herdr_api::Read, Vec<Process>)>> {
+    async fn inspect(
+        &self,
+        after: Option<u64>,
+    ) -> Result<Option<(herdr_api::Pane, herdr_api::Read, Vec<Process>)>> {
         let (herdr, id) = (&self.herdr, &self.id);
         if self.ledger.roster.has_feature(herdr_api::feature::INSPECT) {
-            return herdr.inspect(id).await;
+            return herdr.inspect(id, after).await;
         }
         let (pane, screen, processes) = Box::pin(async {
             tokio::join!(herdr.pane(id), herdr.screen(id), herdr.foreground(id))
@@ -200,6 +220,18 @@ impl Pane {
         pane?
             .map(|pane| Ok((pane, screen?, processes?)))
             .transpose()
+    }
+
+    /// As `look_until`, for what has been typed since the last look.
+    pub async fn look_for_echo(
+        &mut self,
+        deadline: Instant,
+        wanted: impl Fn(&Sight) -> bool,
+    ) -> Result<Option<Box<Sight>>> {
+        match self.look_after(self.revision).await? {
+            Presence::Here(sight) if wanted(&sight) => Ok(Some(sight)),
+            _ => self.look_until(deadline, wanted).await,
+        }
     }
 
     /// Looks until `wanted` holds or `deadline` passes, and returns the sight in which it held.
@@ -227,6 +259,7 @@ impl Pane {
         let hooked = |conversation| Session {
             background: false,
             stop: None,
+            home: None,
             conversation,
             activity: None,
             version: None,
@@ -260,7 +293,9 @@ impl Pane {
         let seat = self.ledger.seat()?;
         let is_ours = |pid| foreground.iter().any(|it| it.pid == pid);
         // A restarted server's shell could have the id that the harness had.
-        let found = self.harness.and_then(|it| identify(it, foreground, None));
+        let found = self
+            .harness
+            .and_then(|it| identify(it, foreground, None, |_| None));
         if seat.pid.is_some_and(is_ours) && found.is_some() {
             let id = SeatId(pane.terminal_id.to_string());
             self.ledger.change_seat(|seat| seat.id = id.clone())?;
@@ -297,6 +332,7 @@ fn identify(
     harness: &dyn Harness,
     foreground: &[Process],
     launched: Option<u32>,
+    session: impl Fn(u32) -> Option<Session>,
 ) -> Option<(u32, Option<Session>)> {
     let pids = || foreground.iter().map(|it| it.pid);
     let likely = harness
@@ -305,7 +341,7 @@ fn identify(
     let mut candidates = [likely]
         .into_iter()
         .chain(pids().filter(|pid| *pid != likely));
-    let speaking = candidates.find_map(|pid| Some((pid, Some(harness.session(pid)?))));
+    let speaking = candidates.find_map(|pid| Some((pid, Some(session(pid)?))));
     let (pid, session) = speaking.unwrap_or((likely, None));
     (!platform::is_stopped(pid)).then_some((pid, session))
 }

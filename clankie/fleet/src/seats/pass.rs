@@ -152,7 +152,10 @@ impl Actor {
             .any(|it| matches!(it.0, Change::Ended { .. }))
             && self.ledger.record()?.seat.is_some()
         {
-            self.recounts.add_after_turn(&self.ledger.name);
+            // Only a tool could have made a repository of a plain folder, and that is counted.
+            if self.ledger.record()?.is_in_repository() {
+                self.recounts.add_after_turn(&self.ledger.name);
+            }
             self.ledger.roster.fire_watches(&self.ledger.name, true)?;
         }
         Ok(())

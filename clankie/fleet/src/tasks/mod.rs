@@ -191,6 +191,9 @@ impl Tasks {
 
     /// Takes back each task whose agent has been given more to do since it finished.
     fn notice_busy_agents(self: &Arc<Self>) {
+        if self.read(|list| list.tasks().next().is_none()) {
+            return;
+        }
         let has_finished = |task: &Task| match task.phase {
             Phase::Examining { .. } | Phase::Placed { .. } => true,
             Phase::Stuck { .. } => task.begun && !task.seated,

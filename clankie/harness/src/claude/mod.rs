@@ -206,6 +206,10 @@ impl Harness for Claude {
         session::of(pid)
     }
 
+    fn session_again(&self, pid: u32, last: &Session) -> Option<Session> {
+        (last.home.clone()).and_then(|home| session::in_home(pid, home))
+    }
+
     fn feed(&self, start: Start) -> Box<dyn Feed> {
         Jsonl::<Transcript>::open(start)
     }

@@ -30,8 +30,7 @@ pub fn of(pid: u32) -> Option<Session> {
         Some(folder) => PathBuf::from(folder),
         None => Path::new(&environment.get("HOME")?).join(".claude"),
     };
-    let reports = home.join("sessions");
-    let mut report = read(&reports.join(format!("{pid}.json")))?;
+    let report = read(&home.join(format!("sessions/{pid}.json")))?;
     let stamp = Stamp {
         start: report.proc_start.as_deref(),
         millisecond: report.started_at,
@@ -40,6 +39,13 @@ pub fn of(pid: u32) -> Option<Session> {
     if platform::is_namesake(pid, &stamp) {
         return None;
     }
+    in_home(pid, home)
+}
+
+/// For a process whose report is known to be its own.
+pub fn in_home(pid: u32, home: PathBuf) -> Option<Session> {
+    let reports = home.join("sessions");
+    let mut report = read(&reports.join(format!("{pid}.json")))?;
     // Opening the agents view hands the conversation to a background process, which the pane
     // then only shows.
     let job = report.parked_job_id.take();
@@ -63,6 +69,7 @@ pub fn of(pid: u32) -> Option<Session> {
             directory: Some(report.cwd.into()),
         },
         version: report.version,
+        home: Some(home),
         stop: job.map(|job| ["stop".into(), job]),
         background: report.status.as_deref() == Some("shell"),
     })

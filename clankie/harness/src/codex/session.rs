@@ -53,6 +53,7 @@ pub fn of(pid: u32) -> Option<Session> {
     Some(Session {
         background: false,
         stop: None,
+        home: None,
         conversation: open.pop()?,
         activity: None,
         version: None,

@@ -188,11 +188,16 @@ impl Session {
     }
 
     /// What `pane`, `screen` and `foreground` give, in one call. It needs the feature `inspect`.
-    pub async fn inspect(&self, pane: &PaneId) -> Result<Option<(Pane, Read, Vec<Process>)>> {
+    pub async fn inspect(
+        &self,
+        pane: &PaneId,
+        after_revision: Option<u64>,
+    ) -> Result<Option<(Pane, Read, Vec<Process>)>> {
         let pane_id = pane.as_str().into();
-        let call = self
-            .client
-            .send::<Inspection>(Method::PaneInspect { pane_id });
+        let call = self.client.send::<Inspection>(Method::PaneInspect {
+            pane_id,
+            after_revision,
+        });
         let found = self.found(call).await?;
         Ok(found.map(|it| (it.pane, it.read, Process::all(it.process_info))))
     }

@@ -70,8 +70,8 @@ pub enum Method {
     #[serde(rename = "pane.paste_lines")] PanePasteLines { pane_id: PaneId, text: String, guard: Guard },
     /// With `guarded_paste`.
     #[serde(rename = "pane.submit")] PaneSubmit { pane_id: PaneId, guard: Guard },
-    /// With `inspect`.
-    #[serde(rename = "pane.inspect")] PaneInspect { pane_id: PaneId },
+    /// With `inspect`. It waits up to 50 ms for the screen to move on from `after_revision`.
+    #[serde(rename = "pane.inspect")] PaneInspect { pane_id: PaneId, after_revision: Option<u64> },
     #[serde(rename = "pane.read")] PaneRead { pane_id: PaneId, #[serde(flatten)] read: ReadOptions },
     #[serde(rename = "pane.wait_for_output")]
     PaneWaitForOutput { #[serde(flatten)] watch: OutputWatch, timeout_ms: Option<u64> },

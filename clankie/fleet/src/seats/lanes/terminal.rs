@@ -218,7 +218,7 @@ impl Lane for TerminalLane {
         let lines = wire.matches('\n').count() as u32 * u32::from(pane.pastes_by_line()?);
         let deadline = idle_at + window + LINE_TIME * lines;
         let shown = pane
-            .look_until(deadline, |it| !it.is_calm() || it.shows(wire))
+            .look_for_echo(deadline, |it| !it.is_calm() || it.shows(wire))
             .await?;
         let Some(shown) = shown.filter(|it| it.pid == sight.pid && it.is_calm() && it.shows(wire))
         else {
