@@ -300,3 +300,14 @@ fn a_server_that_claude_left_in_the_background_does_not_stop_a_merge() {
     assert_eq!(owner.json(&["merge", "ada"])["changed"], true);
     owner.json(&["close", "ada", "--remove"]);
 }
+
+#[test]
+fn a_harness_that_is_exiting_is_not_named_as_left_running() {
+    let owner = with_repository(Owner::real());
+    for harness in ["codex", "claude"] {
+        let work = ["--worktree", "--brief", "Hello", "--wait"];
+        owner.json(&[&["hire", harness, "--harness", harness], &work[..]].concat());
+        let closed = owner.json(&["close", harness, "--remove"]);
+        assert_eq!(closed["removed"]["ended"], json!([]), "{closed}");
+    }
+}

@@ -43,14 +43,7 @@ fn closings() -> Value {
 async fn the_fleet_stream_tells_every_change_in_order_with_whole_records() {
     let fork = Fork::start();
     let client = Client::new(&fork.socket);
-    assert_eq!(
-        client.ping().await.unwrap().features(),
-        [
-            feature::EDGES,
-            feature::FLEET_EVENTS,
-            feature::GUARDED_INPUT
-        ]
-    );
+    assert_eq!(client.ping().await.unwrap().features(), feature::ALL);
     let mut events = client.subscribe(&[Subscription::Fleet]).await.unwrap();
     let Some(Event::FleetSynced(synced)) = next(&mut events).await else {
         panic!("the stream opens with all panes")

@@ -1,7 +1,7 @@
 //! The features `guarded_input` and `guarded_paste`. The server has one thread, so nothing comes
 //! between a check and the write that follows it.
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use herdr_api::{Guard, GuardRow, feature};
 use herdr_term::{Read, Rows};
@@ -11,6 +11,8 @@ use crate::protocol::{Error, Result, refuse};
 
 /// Output that takes longer than this to read is a screen that is still changing.
 const CATCH_UP: Duration = Duration::from_millis(5);
+/// Keys that have changed nothing on the screen by now never will.
+const TO_DRAW_KEYS: Duration = Duration::from_millis(300);
 
 impl Session {
     pub fn send_guarded(&self, key: Key, text: &str, keys: &[String], guard: &Guard) -> Result<()> {
@@ -72,6 +74,7 @@ impl Session {
         );
         let screen = terminal.screen().read(read);
         let is_foreground = |pid| terminal.foreground().iter().any(|it| it.pid == pid);
+        let is_recent = |at: Instant| at.elapsed() < TO_DRAW_KEYS;
         let is_past = |ms| {
             SystemTime::now()
                 .duration_since(UNIX_EPOCH)
@@ -81,6 +84,8 @@ impl Session {
             "another process has the pane"
         } else if terminal.unsent() > 0 {
             "the program has not read its earlier input"
+        } else if guard.cursor.is_some() && terminal.undrawn_typing().is_some_and(is_recent) {
+            "the program has not drawn the last keys"
         } else if terminal.has_output()
             || guard
                 .cursor

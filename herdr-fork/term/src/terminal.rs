@@ -68,7 +68,8 @@ pub struct Terminal {
     /// It goes before `input`.
     paste: Option<Box<LinePaste>>,
     input: VecDeque<u8>,
-    was_typed_in: bool,
+    /// When it was last typed in, and the screen's revision then.
+    typed: Option<(Instant, u64)>,
     /// Output that was read, and is waiting for the next turn.
     unparsed: Vec<u8>,
 }
@@ -122,7 +123,7 @@ impl Terminal {
             screen,
             paste: None,
             input: VecDeque::new(),
-            was_typed_in: false,
+            typed: None,
             unparsed: Vec::new(),
         })
     }
@@ -158,7 +159,7 @@ impl Terminal {
             screen,
             paste: None,
             input: input.into(),
-            was_typed_in: false,
+            typed: None,
             unparsed: Vec::new(),
         })
     }
@@ -252,17 +253,23 @@ impl Terminal {
 
     /// As [`Self::write`], for the keys and pastes of a person or a script.
     pub fn type_in(&mut self, bytes: &[u8]) -> Result<(), InputFull> {
-        self.was_typed_in = true;
+        self.typed = Some((Instant::now(), self.screen.revision()));
         self.write(bytes)
     }
 
     /// Whether [`Self::type_in`] was called since [`Self::forget_typing`].
     pub fn was_typed_in(&self) -> bool {
-        self.was_typed_in
+        self.typed.is_some()
+    }
+
+    /// When it was typed in, if the program has drawn nothing since.
+    pub fn undrawn_typing(&self) -> Option<Instant> {
+        let (at, revision) = self.typed?;
+        (revision == self.screen.revision()).then_some(at)
     }
 
     pub fn forget_typing(&mut self) {
-        self.was_typed_in = false;
+        self.typed = None;
     }
 
     /// Gives `bytes` to the process `reader` a line at a time, ahead of any other input. It needs

@@ -2,8 +2,8 @@
 
 use clankie_core::failure::{Failure, Reason, Result};
 use clankie_core::model::{
-    Answer, Answered, Decision, Dialog, HookReply, KeysRequest, LaneKind, Name, Request, Role,
-    stale_dialog,
+    Answer, Answered, Decision, Dialog, HookReply, KeysRequest, LaneKind, Name, Need, Request,
+    Role, Status, stale_dialog,
 };
 use clankie_core::seat::{Activity, AnswerMethod, Asked, Asking, Deciding, Signs};
 use clankie_local::clock::now;
@@ -12,6 +12,7 @@ use clankie_store::NewMessage;
 use super::Actor;
 use super::pane::Sight;
 use crate::mailbox::{Reply, RequestPoll};
+use crate::roster::Member;
 
 #[derive(Default)]
 pub struct Dialogs {
@@ -60,6 +61,23 @@ impl Dialogs {
         asked
             .and_then(|it| it.screen.clone())
             .unwrap_or(fingerprint)
+    }
+}
+
+/// Hooks and plugins repeat their requests to a new service within this time.
+const REPEAT_TIMEOUT: std::time::Duration = std::time::Duration::from_millis(1500);
+
+impl super::Seats {
+    /// A new service waits for the dialogs that the last one knew of, so that no list leaves one out.
+    pub async fn await_known_dialogs(&self) {
+        let is_awaited = |_: &Name, it: &Member| {
+            let was_asking = matches!(it.record.told, Some((Need::Dialog, _)));
+            (was_asking && it.live.status == Status::Working).then_some(())
+        };
+        let (deadline, mut changes) = (self.started + REPEAT_TIMEOUT, self.roster.changes());
+        while tokio::time::Instant::now() < deadline && self.roster.find(is_awaited).is_some() {
+            let _ = tokio::time::timeout_at(deadline, changes.changed()).await;
+        }
     }
 }
 

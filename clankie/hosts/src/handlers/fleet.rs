@@ -16,6 +16,7 @@ impl Handler for op::ReadFleet {
     }
 
     async fn route(router: &Router, call: Call<Self>) -> Result<Snapshot> {
+        router.fleet.seats.await_known_dialogs().await;
         router.snapshot(call.request.live)
     }
 }

@@ -53,6 +53,7 @@ impl Handler for op::MarkRead {
 
 impl Handler for op::ReadDigest {
     async fn here(router: &Router, call: Call<Self>) -> Result<Digest> {
+        router.fleet.seats.await_known_dialogs().await;
         let digest = router.fleet.history.digest(call.request.since).await?;
         let tasks = router.fleet.tasks.open_rows().await?;
         Ok(Digest { tasks, ..digest })

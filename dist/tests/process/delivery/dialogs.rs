@@ -155,3 +155,14 @@ fn a_dialog_that_comes_again_has_another_fingerprint(ada: Seat) {
     assert_eq!(asked[0]["question"], asked[1]["question"]);
     assert_ne!(asked[0]["fingerprint"], asked[1]["fingerprint"]);
 }
+
+contract!(the_first_list_after_a_restart_has_the_dialog: claude, codex);
+fn the_first_list_after_a_restart_has_the_dialog(ada: Seat) {
+    ada.start();
+    ada.send("ada", "x @@bash");
+    ada.dialog("made.txt");
+    for list in ["digest", "roster"] {
+        ada.json(&["down"]);
+        assert_eq!(ada.json(&[list])["seats"][0]["attention"]["kind"], "dialog");
+    }
+}

@@ -132,3 +132,16 @@ fn hanging_up_ends_jobs_orphans_and_children_in_other_sessions() {
     until(|| ending.is_over() && !pids.iter().any(running));
     assert!(!Process::exists(terminal.pid()));
 }
+
+#[test]
+fn typing_is_known_until_it_is_forgotten_and_undrawn_until_the_screen_changes() {
+    let mut terminal = shell("cat");
+    terminal.write(b"report").unwrap();
+    assert!(!terminal.was_typed_in());
+    terminal.type_in(b"key").unwrap();
+    assert!(terminal.undrawn_typing().is_some());
+    shows(&mut terminal, "key");
+    assert!(terminal.was_typed_in() && terminal.undrawn_typing().is_none());
+    terminal.forget_typing();
+    assert!(!terminal.was_typed_in());
+}
