@@ -26,7 +26,9 @@ pub struct Row {
 
 impl Row {
     fn new(cells: Vec<Cell>) -> Self {
-        let mut text: String = cells.iter().map(|cell| cell.symbol).collect();
+        // Rules, which most rows of a box are, take three bytes a cell.
+        let mut text = String::with_capacity(cells.len() * 3);
+        text.extend(cells.iter().map(|cell| cell.symbol));
         text.truncate(text.trim_end_matches(' ').len());
         Self { cells, text }
     }

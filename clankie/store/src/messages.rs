@@ -105,9 +105,10 @@ impl Store {
 
     /// How many of a persona's messages are queued, and how many are in flight.
     pub fn count_pending(&self, to: &Name) -> Result<(usize, usize)> {
-        let sql = "SELECT count(*) FILTER (WHERE state = 'queued'), count(*) FILTER (WHERE state != 'queued')
-                   FROM messages INDEXED BY messages_by_state
-                   WHERE persona = ? AND state IN ('queued', 'sent', 'delivered')";
+        // It runs at every write, and for an `IN` of three SQLite would build a table each time.
+        let sql = "SELECT (SELECT count(*) FROM messages WHERE persona = ?1 AND state = 'queued'),
+                          (SELECT count(*) FROM messages WHERE persona = ?1 AND state = 'sent')
+                        + (SELECT count(*) FROM messages WHERE persona = ?1 AND state = 'delivered')";
         let counts: Vec<(u32, u32)> = self.rows(sql, [to.as_str()], |row| row.try_into())?;
         Ok(counts
             .first()

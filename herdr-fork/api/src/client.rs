@@ -178,12 +178,15 @@ impl Client {
             return Err(Error::TooLarge(line.len()));
         }
         line.push(b'\n');
-        let connected = UnixStream::connect(&self.socket).await;
-        let mut stream = BufReader::new(connected.map_err(|source| Error::Connect {
+        // A Unix socket connects at once or not at all, so the request need not wait for the event loop.
+        let connected = mio::net::UnixStream::connect(&self.socket);
+        let mut stream = connected.map_err(|source| Error::Connect {
             socket: self.socket.clone(),
             source,
-        })?);
-        stream.write_all(&line).await?;
+        })?;
+        let sent = io::Write::write(&mut stream, &line).unwrap_or(0);
+        let mut stream = BufReader::new(UnixStream::from_std(stream.into())?);
+        stream.write_all(&line[sent..]).await?;
         line.clear();
         stream.read_until(b'\n', &mut line).await?;
         if !line.ends_with(b"\n") {

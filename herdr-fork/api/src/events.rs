@@ -2,6 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::{AgentStatus, Pane, PaneId, TerminalId};
@@ -49,20 +50,24 @@ pub enum Event {
 impl Event {
     pub(crate) fn parse(line: &[u8]) -> serde_json::Result<Self> {
         #[derive(Deserialize)]
-        struct Envelope {
+        struct Envelope<'a> {
             event: String,
-            #[serde(default)]
-            data: Value,
+            #[serde(borrow)]
+            data: Option<&'a RawValue>,
         }
         let Envelope { event: name, data } = serde_json::from_slice(line)?;
+        let data = data.map_or("null", RawValue::get);
         Ok(match name.as_str() {
-            "pane.agent_status_changed" => Self::Status(serde_json::from_value(data)?),
-            "fleet.synced" => Self::FleetSynced(serde_json::from_value(data)?),
-            "fleet.pane" => Self::FleetPane(serde_json::from_value(data)?),
+            "pane.agent_status_changed" => Self::Status(serde_json::from_str(data)?),
+            "fleet.synced" => Self::FleetSynced(serde_json::from_str(data)?),
+            "fleet.pane" => Self::FleetPane(serde_json::from_str(data)?),
             "events.lagged" => Self::Lagged,
-            "agent.prompted" => Self::Prompted(serde_json::from_value(data)?),
-            "agent.spawned" => Self::Spawned(serde_json::from_value(data)?),
-            _ => Self::Other { name, data },
+            "agent.prompted" => Self::Prompted(serde_json::from_str(data)?),
+            "agent.spawned" => Self::Spawned(serde_json::from_str(data)?),
+            _ => Self::Other {
+                name,
+                data: serde_json::from_str(data)?,
+            },
         })
     }
 }

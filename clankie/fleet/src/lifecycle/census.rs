@@ -69,7 +69,12 @@ impl Census {
         if before.as_ref() == Some(&state) {
             return Ok(());
         }
-        let (lifecycle, record) = (&self.lifecycle, self.lifecycle.roster.record(&name)?);
+        let (lifecycle, record) = (
+            &self.lifecycle,
+            self.lifecycle
+                .roster
+                .member(&name, |it| it.record.clone())?,
+        );
         let is_same_agent =
             before.is_some_and(|it| it.0 == state.0 && it.2 != AgentStatus::Unknown);
         let is_idle = lifecycle.roster.member(&name, |it| {
@@ -96,7 +101,7 @@ impl Census {
             return self.adopt(&pane, None).await;
         }
         match &pane.name {
-            None if record.seat.is_some_and(|seat| seat.hired) => {
+            None if record.seat.as_ref().is_some_and(|seat| seat.hired) => {
                 let (lifecycle, pane) = (lifecycle.clone(), pane_id(&pane.pane_id));
                 tokio::spawn(async move { lifecycle.name_agent(&name, &pane).await });
             }
@@ -110,7 +115,7 @@ impl Census {
                 if lifecycle.roster.record(&name).is_ok() {
                     lifecycle.apply(&name, lifecycle::Event::Renamed)?;
                 }
-                self.adopt(&pane, Some(record.recipe)).await?;
+                self.adopt(&pane, Some(record.recipe.clone())).await?;
             }
             _ => {}
         }
