@@ -246,7 +246,9 @@ fn real_claude_works_from_an_installed_bundle_through_an_update_and_a_rollback()
 
     let hired = owner.json(&["hire", "ada", "--brief", "@@say:installed", "--wait"]);
     assert_eq!(hired["message"]["reply"], "installed");
-    if scripted::expects_features() == Some(true) {
+    // The manifest is this source's, whichever build it is packed with.
+    let is_this_build = std::env::var_os("CLANKIE_TEST_OLD_BUILD").is_none();
+    if is_this_build && scripted::expects_features() == Some(true) {
         assert_eq!(
             owner.binding()["features"],
             json!(publisher.manifest.features)

@@ -1,5 +1,7 @@
 //! What only Claude does: turns and dialogs of its own, and hooks.
 
+use std::sync::{Arc, Mutex};
+
 use rustix::process::Signal;
 use scripted::process::signal;
 use scripted::{Owner, until};
@@ -7,6 +9,7 @@ use serde_json::Value;
 
 use super::contract;
 use super::seat::{Seat, id};
+use crate::binding::Own;
 
 contract!(a_turn_that_claude_starts_is_no_messages_answer: claude, old_claude);
 fn a_turn_that_claude_starts_is_no_messages_answer(ada: Seat) {
@@ -150,25 +153,31 @@ fn delivery_needs_no_hook_and_no_usual_set_up() {
 #[test]
 fn a_paste_that_shows_late_is_not_pasted_again() {
     let ada = Seat::claude_typed();
+    let (own, to_stop) = (Own::start(&ada, "mine"), Arc::new(Mutex::new(None)));
+    let shared = to_stop.clone();
+    // Claude is stopped just as the paste goes in.
+    let before = move |request: &Value| {
+        if request["params"]["text"].is_string()
+            && let Some(claude) = shared.lock().unwrap().take()
+        {
+            signal(claude, Signal::STOP);
+        }
+    };
+    crate::relay::bind(&ada, &own.socket, before, |_| {});
     // Behind a shell that waits for it, a stopped Claude stays in the pane's foreground.
     ada.wrap("claude", "");
     ada.start();
     assert_eq!(ada.ask("ada", "go @@say:first"), "first");
 
-    let claude = *ada
-        .foreground()
-        .iter()
-        .find(|&&pid| {
-            ada.home()
-                .join(format!(".claude/sessions/{pid}.json"))
-                .exists()
-        })
-        .unwrap();
-    signal(claude, Signal::STOP);
+    let has_report = |pid: &u32| {
+        ada.home()
+            .join(format!(".claude/sessions/{pid}.json"))
+            .exists()
+    };
+    let claude = ada.processes().into_iter().find(has_report).unwrap();
+    *to_stop.lock().unwrap() = Some(claude);
     let late = ada.send("ada", "late @@say:once");
-    ada.json_run(&["wait", &late, "--timeout", "5"])
-        .output()
-        .exits(4);
+    ada.expect_held(&late, "late");
     signal(claude, Signal::CONT);
     ada.expect_reply(&late, "once");
     assert_eq!(ada.prompts().last().unwrap().trim(), "late @@say:once");
