@@ -8,10 +8,10 @@ use utoipa::ToSchema;
 
 use super::message::words;
 use super::{
-    Binding, Control, CutOff, Decision, Dialog, HerdrSettings, LaneKind, Message, Name, PaneId,
-    Request, Seat, Stance, Status, Variables,
+    Binding, Control, CutOff, Dialog, HerdrSettings, LaneKind, Message, Name, Seat, Stance, Status,
+    Variables,
 };
-use crate::failure::{Failure, Reason};
+use crate::failure::Failure;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -329,27 +329,6 @@ pub struct ResumeResult {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Hook {
-    pub event: String,
-    pub session_id: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub last_message: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(value_type = Option<String>)]
-    pub transcript_path: Option<PathBuf>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub prompt_id: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub source: Option<String>,
-    #[schema(value_type = String)]
-    pub socket_path: PathBuf,
-    /// The process that ran the hook, which tells a seat from a harness started inside it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub pid: Option<u32>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct ServiceStatus {
     pub running: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -368,78 +347,6 @@ pub struct HerdrStatus {
     pub settings: HerdrSettings,
     /// None while the service is down.
     pub active: Option<Binding>,
-}
-
-/// The pane that a request came from, as the caller's environment tells it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Caller {
-    pub pane: PaneId,
-    pub socket: PathBuf,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Identity {
-    /// None for the owner.
-    pub seat: Option<Name>,
-}
-
-pub fn not_a_seat() -> Failure {
-    let fix = "run it from an agent's own pane in the fleet";
-    Failure::new(Reason::UnknownSeat, "this terminal is not an agent's", fix)
-}
-
-/// A seat's channel server, asking for its next event.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct ChannelRequest {
-    #[schema(value_type = String)]
-    pub socket_path: PathBuf,
-    /// The harness that started the server.
-    pub pid: u32,
-    /// Tells this server from the harness's earlier ones.
-    #[schema(value_type = String, format = DateTime)]
-    pub started_at: jiff::Timestamp,
-    /// The latest message that it passed on.
-    pub last: Option<super::MessageId>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[serde(tag = "outcome", rename_all = "snake_case")]
-pub enum ChannelReply {
-    Event {
-        id: super::MessageId,
-        content: String,
-    },
-    /// This server will never get an event.
-    Unwanted,
-}
-
-/// A harness's hook, asking for the owner's decision.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct HookRequest {
-    #[schema(value_type = String)]
-    pub socket_path: PathBuf,
-    /// The harness that ran the hook.
-    pub pid: u32,
-    pub request: Request,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct HookReply {
-    /// None leaves the dialog to the pane.
-    pub decision: Option<Decision>,
-}
-
-/// Refuses a worker, so that one agent does not approve another's dialog by accident.
-pub fn owner_only(caller: Option<&Name>, what: &str) -> Result<(), Failure> {
-    caller.map_or(Ok(()), |caller| {
-        Err(Failure::new(
-            Reason::OwnerOnly,
-            format!("{what} is for the owner, and this is {caller}'s pane"),
-            "ask the owner to do it from a terminal of their own",
-        ))
-    })
 }
 
 words! {
