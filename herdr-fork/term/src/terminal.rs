@@ -25,7 +25,7 @@ const REPLY_LIMIT: usize = 64 << 10;
 const READ_SIZE: usize = 16 << 10;
 /// A few bytes can ask for a screenful of work, so a turn is bounded by time and not by size.
 const PARSE_TIME: Duration = Duration::from_micros(500);
-const SLICE: usize = 512;
+const SLICE: usize = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pump {
